@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/installed
+LOCK := $(BIN)/uv pip compile --quiet --universal --generate-hashes --python-version 3.11 --no-header --no-annotate
+
+.PHONY: demo test lint browser lock
+
+demo: $(INSTALLED)  ## Review a real prompt edit: with Claude if a key is set, else with a small local model
+	$(BIN)/expertbank demo
+
+test: $(INSTALLED) browser  ## Run the tests, which need no key
+	$(BIN)/pytest -q -n auto
+
+lint: $(INSTALLED)  ## Check style, types and the direction of imports
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+browser: $(INSTALLED)
+	@sh scripts/ensure-browser.sh
+
+lock: $(INSTALLED)  ## Rewrite the hashed requirements from pyproject.toml
+	$(LOCK) pyproject.toml --extra all --group dev -o requirements/dev.txt
+	$(LOCK) pyproject.toml --extra openai --group build -c requirements/dev.txt -o requirements/action.txt
+	$(LOCK) pyproject.toml --extra openai --extra browser --group build -c requirements/dev.txt -o requirements/grade.txt
+
+$(INSTALLED): pyproject.toml requirements/dev.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --require-hashes -r requirements/dev.txt
+	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --no-build-isolation -e .
+	touch $@

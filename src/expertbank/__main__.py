@@ -1,0 +1,3 @@
+from expertbank.cli.app import main
+
+main()

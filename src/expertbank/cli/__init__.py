@@ -1,0 +1,1 @@
+"""The command line: reads the environment, builds clients and calls a job."""

@@ -1,0 +1,68 @@
+"""The `expertbank` command."""
+
+import importlib.util
+import io
+import os
+import sys
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperGroup
+
+from expertbank import __version__
+from expertbank.cli.common import command_app, tell
+from expertbank.errors import UserError
+from expertbank.safety.redaction import redact
+
+_SECRET_VARIABLES = ("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GITHUB_TOKEN", "GH_TOKEN")
+
+# Each is a module of this package with an `app`.
+COMMANDS = ("review", "demo", "init", "experts", "scenarios", "improve", "reflect", "grade", "drill", "merge", "action")
+
+
+class _Commands(TyperGroup):
+    """Imports a command when it is called, so that no job pays for another's libraries."""
+
+    def list_commands(self, ctx: Any) -> list[str]:
+        return [name for name in COMMANDS if importlib.util.find_spec(f"expertbank.cli.{name}")]
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        command = typer.main.get_command(importlib.import_module(f"expertbank.cli.{cmd_name}").app)
+        command.name = cmd_name
+        return command
+
+
+app = command_app(cls=_Commands, no_args_is_help=True)
+
+
+@app.callback(invoke_without_command=True)
+def _top(version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False) -> None:
+    """Find out whether a prompt change broke anything.
+
+    Exit codes: 0 pass or nothing to do, 1 fail, 2 bad usage or settings, 3 inconclusive.
+
+    Example: expertbank review --base main
+    """
+    if version:
+        print(f"expertbank {__version__}")
+        raise typer.Exit
+
+
+def main(arguments: list[str] | None = None) -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    secrets = [value for name in _SECRET_VARIABLES if len(value := os.environ.get(name, "")) >= 8]
+    try:
+        app(arguments, prog_name="expertbank")
+    except UserError as error:
+        tell(f"Error: {redact(str(error), secrets)}")
+        sys.exit(2)
+    except Exception:  # noqa: BLE001
+        import traceback
+
+        # Python's own exit code for a crash is 1, which here would read as a failed change.
+        tell(redact(traceback.format_exc(), secrets) + "\nThat is a bug in expertbank, so there is no verdict.")
+        sys.exit(3)

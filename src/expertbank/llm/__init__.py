@@ -1,0 +1,1 @@
+"""Calling models: providers, structured replies, the cache, retries and the budget."""

@@ -1,0 +1,49 @@
+"""A spending limit that holds however many calls are in flight."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+
+from expertbank.llm.failures import BudgetSpent
+from expertbank.llm.messages import Request, Tokens, Usage
+from expertbank.llm.models import Model
+from expertbank.llm.prices import price_of
+
+
+class Budget:
+    def __init__(self, limit_usd: float, usage: Usage) -> None:
+        self._limit = limit_usd
+        self._usage = usage
+        self._held: list[float] = []
+        self._released = asyncio.Event()
+
+    @contextlib.asynccontextmanager
+    async def reserve(self, request: Request) -> AsyncIterator[None]:
+        """Hold the most that `request` can cost, waiting for other calls to give back what they did not use."""
+        price = price_of(request.model)
+        worst = price.of(Tokens(_most_input_tokens(request), request.max_tokens)) if price else 0.0
+        while worst and self._usage.cost_usd + sum(self._held) + worst > self._limit:
+            if not self._held:
+                raise BudgetSpent(f"the next call could take the run past its budget of ${self._limit:g} (max-cost)")
+            self._released.clear()
+            await self._released.wait()
+        self._held.append(worst)
+        try:
+            yield
+        finally:
+            self._held.remove(worst)
+            self._released.set()
+
+    def charge(self, model: Model, tokens: Tokens) -> None:
+        self._usage.input_tokens += tokens.input
+        self._usage.output_tokens += tokens.output
+        if price := price_of(model):
+            self._usage.cost_usd = round(self._usage.cost_usd + price.of(tokens), 9)
+        elif str(model) not in self._usage.unpriced_models:
+            self._usage.unpriced_models.append(str(model))
+
+
+def _most_input_tokens(request: Request) -> int:
+    # English runs at about four characters a token; other scripts can take more than a token a character.
+    plain = request.system.isascii() and all(message.content.isascii() for message in request.messages)
+    return request.characters // 2 if plain else request.characters * 2

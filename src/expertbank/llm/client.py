@@ -1,0 +1,194 @@
+"""The one way in which jobs call a model: through the cache, the pacer and the budget."""
+
+import asyncio
+import json
+from collections import defaultdict
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Self
+
+from expertbank.errors import UserError, require_extra
+from expertbank.llm.budget import Budget
+from expertbank.llm.cache import ReplyCache, default_folder, key_of
+from expertbank.llm.failures import NoAnswer, TryAgain
+from expertbank.llm.messages import Message, Provider, Reply, Request, Usage
+from expertbank.llm.models import Endpoints, Model
+from expertbank.llm.pacing import Pacer
+from expertbank.llm.structured import Shape, read_object, schema_of
+from expertbank.safety.redaction import redact
+
+
+@dataclass(frozen=True)
+class ClientOptions:
+    concurrency: int = 32
+    max_cost: float = 5.0
+    timeout: float = 180.0
+    """Seconds for one reply."""
+    patience: float = 60.0
+    """Seconds of nothing but errors before giving up."""
+    cache_dir: Path | None = field(default_factory=default_folder)
+    """None keeps nothing on disk."""
+    fresh: bool = False
+    """Draw every reply anew, and let it replace the cached one."""
+    announce: Callable[[str], None] = lambda message: None
+    """Told about slow steps, such as a model's download."""
+
+
+class ModelClient:
+    """Use with `async with`. Calls raise `NoAnswer` when they cannot tell, and `UserError` for a bad key or model."""
+
+    def __init__(self, endpoints: Endpoints, options: ClientOptions) -> None:
+        self.endpoints = endpoints
+        self.options = options
+        self.usage = Usage()
+        self._cache = ReplyCache(options.cache_dir)
+        self._budget = Budget(options.max_cost, self.usage)
+        self._providers: dict[str, Provider] = {}
+        self._pacers: dict[Model, Pacer] = defaultdict(lambda: Pacer(options.concurrency, options.patience))
+        self._in_flight: dict[str, asyncio.Task[str]] = {}
+        self._drawn: set[str] = set()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        unfinished = list(self._in_flight.values())
+        for task in unfinished:
+            task.cancel()
+        await asyncio.gather(*unfinished, return_exceptions=True)
+        for provider in self._providers.values():
+            await provider.close()
+        self._cache.close()
+
+    async def complete(self, request: Request) -> str:
+        return await self._once(request, lambda: self._send(request))
+
+    async def structured(
+        self, request: Request, shape: type[Shape], check: Callable[[Shape], None] | None = None
+    ) -> Shape:
+        """A reply of the given shape. `check` raises ValueError to reject one; the model then gets one more try."""
+        request = replace(request, schema=schema_of(shape))
+        shown = "\n".join(message.content for message in request.messages)
+
+        def read(text: str) -> Shape:
+            answer = read_object(text, shape, shown)
+            if check:
+                check(answer)
+            return answer
+
+        def problem_with(text: str) -> str | None:
+            try:
+                read(text)
+            except ValueError as problem:
+                return str(problem)
+            return None
+
+        async def ask() -> str:
+            text = await self._send(request)
+            if problem := problem_with(text):
+                text = await self._send(_with_correction(request, text, problem))
+                if problem := problem_with(text):
+                    raise NoAnswer(f"the reply from {request.model} could not be used, twice: {problem}")
+            return text
+
+        return read(await self._once(request, ask, usable=lambda text: not problem_with(text)))
+
+    def cached_reply(self, request: Request) -> str | None:
+        return self._lookup(self._key(request))
+
+    def _key(self, request: Request) -> str:
+        return key_of(request, self.endpoints.url_of(request.model) or _file_version(request.model))
+
+    def _lookup(self, key: str) -> str | None:
+        return None if self.options.fresh and key not in self._drawn else self._cache.get(key)
+
+    async def _once(
+        self, request: Request, draw: Callable[[], Awaitable[str]], usable: Callable[[str], bool] = lambda text: True
+    ) -> str:
+        """The cached reply, or the one that is already on its way, or a new one."""
+        key = self._key(request)
+
+        async def draw_and_keep() -> str:
+            try:
+                text = await draw()
+                self._cache.put(key, text)
+                self._drawn.add(key)
+                return text
+            finally:
+                del self._in_flight[key]
+
+        if key in self._in_flight:
+            text = await asyncio.shield(self._in_flight[key])
+        elif (cached := self._lookup(key)) is not None and usable(cached):
+            text = cached
+        else:
+            self._in_flight[key] = asyncio.create_task(draw_and_keep())
+            return await asyncio.shield(self._in_flight[key])
+        self.usage.cached += 1
+        return text
+
+    async def _send(self, request: Request) -> str:
+        provider = self._provider(request.model)
+
+        async def attempt() -> Reply:
+            async with self._budget.reserve(request):
+                self.usage.requests += 1
+                try:
+                    # A local model answers one call at a time, so a call's wait says nothing about its health.
+                    async with asyncio.timeout(None if request.model.is_local else self.options.timeout):
+                        reply = await provider.send(request)
+                except TimeoutError as error:
+                    raise TryAgain(f"no reply within {self.options.timeout:g} s") from error
+                self._budget.charge(request.model, reply.tokens)
+                return reply
+
+        try:
+            reply = await self._pacers[request.model].run(attempt)
+        except (NoAnswer, UserError) as error:
+            # Some servers repeat the key in their error message.
+            error.args = (redact(str(error), self.endpoints.secrets),)
+            raise
+        if reply.unfinished:
+            raise NoAnswer(f"{request.model} {reply.unfinished}")
+        return reply.text.encode(errors="replace").decode()
+
+    def _provider(self, model: Model) -> Provider:
+        name = str(model) if model.is_local else model.provider
+        if name not in self._providers:
+            self.endpoints.require(model)
+            self._providers[name] = _connect(model, self.endpoints, self.options)
+        return self._providers[name]
+
+
+def _connect(model: Model, endpoints: Endpoints, options: ClientOptions) -> Provider:
+    # Each SDK takes seconds to import, which a run served from the cache never pays.
+    if model.provider == "anthropic":
+        from expertbank.llm.providers.anthropic import AnthropicProvider
+
+        return AnthropicProvider(endpoints, options.timeout)
+    if model.provider == "openai":
+        require_extra("openai", "openai")
+        from expertbank.llm.providers.openai import OpenAIProvider
+
+        return OpenAIProvider(endpoints, options.timeout)
+    require_extra("local", "xllamacpp", "gguf", "huggingface_hub")
+    from expertbank.llm.providers.local import LocalProvider
+
+    return LocalProvider(model, options.announce)
+
+
+def _with_correction(request: Request, reply: str, problem: str) -> Request:
+    correction = (
+        f"That reply cannot be used: {problem}. "
+        f"Reply again with one JSON object and nothing else. Its schema:\n{json.dumps(request.schema)}"
+    )
+    turns = (Message("assistant", reply.strip() or "(nothing)"), Message("user", correction))
+    return replace(request, messages=request.messages + turns)
+
+
+def _file_version(model: Model) -> str:
+    """A model file can be replaced under the same name."""
+    if model.is_local and (file := Path(model.name).expanduser()).exists():
+        return f"{file.resolve()} {file.stat().st_size} {file.stat().st_mtime_ns}"
+    return ""

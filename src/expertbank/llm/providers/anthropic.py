@@ -1,0 +1,70 @@
+"""Claude, through the Messages API."""
+
+import re
+from typing import Any
+
+import anthropic
+
+from expertbank.llm.failures import Outage, TryAgain, from_status
+from expertbank.llm.messages import Reply, Request, Tokens
+from expertbank.llm.models import Endpoints
+
+_TAKES_EFFORT = re.compile(r"claude-[a-z]+-(4-[6-9]|[5-9])\b")
+_UNFINISHED = {
+    "max_tokens": "was cut off at its token limit (max-tokens)",
+    "refusal": "refused to answer",
+    "model_context_window_exceeded": "ran out of context",
+}
+
+
+class AnthropicProvider:
+    def __init__(self, endpoints: Endpoints, timeout: float) -> None:
+        self._sdk = anthropic.AsyncAnthropic(
+            api_key=endpoints.anthropic_key,
+            base_url=endpoints.anthropic_url or "https://api.anthropic.com",
+            timeout=timeout,
+            max_retries=0,  # The SDK would obey any retry-after, however long.
+        )
+
+    async def send(self, request: Request) -> Reply:
+        try:
+            message = await self._sdk.messages.create(**_parameters(request))
+        except anthropic.EnforcedSpendLimitReachedError as error:
+            raise Outage("the Anthropic account has reached its spend limit") from error
+        except anthropic.APIStatusError as error:
+            raise from_status(request.model, error.status_code, error.body, error.response.headers) from error
+        except (anthropic.APIError, ValueError) as error:
+            raise TryAgain(str(error)) from error
+        try:
+            return _read(message)
+        except (AttributeError, TypeError) as error:
+            raise TryAgain("the server's reply was not a message") from error
+
+    async def close(self) -> None:
+        await self._sdk.close()
+
+
+def _parameters(request: Request) -> dict[str, Any]:
+    # Current models reject temperature and top_p, so neither is ever sent.
+    output: dict[str, Any] = {}
+    if request.schema:
+        output["format"] = {"type": "json_schema", "schema": anthropic.transform_schema(request.schema)}
+    if request.effort and _TAKES_EFFORT.match(request.model.name):
+        output["effort"] = request.effort
+    return {
+        "model": request.model.name,
+        "max_tokens": request.max_tokens,
+        "messages": [{"role": message.role, "content": message.content} for message in request.messages],
+        "system": request.system if request.system.strip() else anthropic.omit,
+        "output_config": output or anthropic.omit,
+    }
+
+
+def _read(message: anthropic.types.Message) -> Reply:
+    usage, stop = message.usage, str(message.stop_reason)
+    read, written = usage.cache_read_input_tokens or 0, usage.cache_creation_input_tokens or 0
+    return Reply(
+        text="".join(block.text for block in message.content if block.type == "text"),
+        tokens=Tokens(usage.input_tokens + read + written, int(usage.output_tokens), read, written),
+        unfinished=None if stop == "end_turn" else _UNFINISHED.get(stop, f"stopped early ({stop})"),
+    )

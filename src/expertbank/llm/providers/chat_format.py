@@ -1,0 +1,46 @@
+"""The chat-completions wire format, which OpenAI-compatible servers and llama.cpp share."""
+
+from typing import Any
+
+from expertbank.llm.failures import TryAgain
+from expertbank.llm.messages import Reply, Request, Tokens
+
+_UNFINISHED = {"length": "was cut off at its token limit (max-tokens)", "content_filter": "refused to answer"}
+
+
+def chat_request(request: Request) -> dict[str, Any]:
+    system = [{"role": "system", "content": request.system}] if request.system.strip() else []
+    body: dict[str, Any] = {
+        "model": request.model.name,
+        "max_completion_tokens": request.max_tokens,
+        "messages": system + [{"role": message.role, "content": message.content} for message in request.messages],
+    }
+    if request.schema:
+        schema = {"name": "reply", "strict": True, "schema": _closed(request.schema)}
+        body["response_format"] = {"type": "json_schema", "json_schema": schema}
+    return body
+
+
+def read_chat_reply(body: Any) -> Reply:
+    try:
+        choice, usage = body["choices"][0], body.get("usage") or {}
+        stop = "content_filter" if choice["message"].get("refusal") else choice["finish_reason"]
+        return Reply(
+            text="" + (choice["message"].get("content") or ""),
+            tokens=Tokens(int(usage.get("prompt_tokens") or 0), int(usage.get("completion_tokens") or 0)),
+            unfinished=None if stop == "stop" else _UNFINISHED.get(stop, f"stopped early ({stop})"),
+        )
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        raise TryAgain("the server's reply was not a chat completion") from error
+
+
+def _closed(schema: Any) -> Any:
+    """Strict mode wants every property required and no others allowed."""
+    if isinstance(schema, list):
+        return [_closed(item) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    closed = {key: _closed(value) for key, value in schema.items()}
+    if closed.get("type") == "object":
+        closed |= {"additionalProperties": False, "required": list(closed.get("properties", {}))}
+    return closed

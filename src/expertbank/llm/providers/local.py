@@ -1,0 +1,63 @@
+"""llama.cpp inside this process."""
+
+import asyncio
+import os
+import secrets
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import xllamacpp
+
+from expertbank.errors import UserError
+from expertbank.llm.failures import NoAnswer
+from expertbank.llm.messages import Reply, Request
+from expertbank.llm.models import Model
+from expertbank.llm.providers.chat_format import chat_request, read_chat_reply
+from expertbank.llm.providers.weights import gguf_file
+
+CONTEXT_TOKENS = 8192
+# Small models ramble when they run hot, and sometimes never stop.
+TEMPERATURE = 0.3
+MOST_OUTPUT_TOKENS = 1024
+
+
+class LocalProvider:
+    def __init__(self, model: Model, announce: Callable[[str], None]) -> None:
+        self._server = _start(model, announce)
+        # One call keeps every core busy; more at once would only push each other's prompt out of memory.
+        self._worker = ThreadPoolExecutor(max_workers=1)
+
+    async def send(self, request: Request) -> Reply:
+        body = chat_request(request) | {
+            "max_completion_tokens": min(request.max_tokens, MOST_OUTPUT_TOKENS),
+            "temperature": TEMPERATURE,
+        }
+        try:
+            reply = await asyncio.wrap_future(self._worker.submit(self._server.handle_chat_completions, body))
+        except RuntimeError as error:
+            raise NoAnswer(f"{request.model} failed ({error})") from error
+        if "choices" not in reply:
+            raise NoAnswer(f"{request.model} failed ({reply.get('error', reply).get('message')})")
+        return read_chat_reply(reply)
+
+    async def close(self) -> None:
+        await asyncio.to_thread(self._worker.shutdown, cancel_futures=True)
+        del self._server
+
+
+def _start(model: Model, announce: Callable[[str], None]) -> Any:
+    path = gguf_file(model.name, announce)
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 2
+    params = xllamacpp.CommonParams()
+    params.model.path = str(path)
+    params.n_ctx = CONTEXT_TOKENS
+    params.n_parallel = 1
+    params.cpuparams.n_threads = params.cpuparams_batch.n_threads = min(cores, 8)
+    params.verbosity = -1
+    params.warmup = False
+    params.api_keys = [secrets.token_hex(16)]  # The binding also listens on loopback.
+    try:
+        return xllamacpp.Server(params)
+    except RuntimeError as error:
+        raise UserError(f"{path}: llama.cpp could not load it ({error}). Give a GGUF file of a chat model.") from error

@@ -1,0 +1,32 @@
+"""Any server that speaks OpenAI's chat-completions API."""
+
+import json
+
+import openai
+
+from expertbank.llm.failures import TryAgain, from_status
+from expertbank.llm.messages import Reply, Request
+from expertbank.llm.models import Endpoints
+from expertbank.llm.providers.chat_format import chat_request, read_chat_reply
+
+
+class OpenAIProvider:
+    def __init__(self, endpoints: Endpoints, timeout: float) -> None:
+        self._sdk = openai.AsyncOpenAI(
+            api_key=endpoints.openai_key or "unused",  # A self-hosted server needs none, but the SDK does.
+            base_url=endpoints.openai_url or "https://api.openai.com/v1",
+            timeout=timeout,
+            max_retries=0,
+        )
+
+    async def send(self, request: Request) -> Reply:
+        try:
+            response = await self._sdk.chat.completions.with_raw_response.create(**chat_request(request))
+            return read_chat_reply(json.loads(await response.http_response.aread()))
+        except openai.APIStatusError as error:
+            raise from_status(request.model, error.status_code, error.body, error.response.headers) from error
+        except (openai.APIError, ValueError) as error:
+            raise TryAgain(str(error)) from error
+
+    async def close(self) -> None:
+        await self._sdk.close()

@@ -1,0 +1,1 @@
+"""Keeping foreign text as text, and secrets inside the process."""

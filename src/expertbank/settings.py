@@ -1,0 +1,85 @@
+"""The optional settings file, `.github/expertbank.yml`."""
+
+from typing import Annotated, Literal
+
+from pathspec import GitIgnoreSpec
+from pydantic import AfterValidator, Field
+
+from expertbank.errors import UserError
+from expertbank.files.authored import AnyCase, Authored, OneOrMany, Version, load
+from expertbank.files.tree import Tree, text_at
+from expertbank.llm.client import ClientOptions
+from expertbank.llm.models import DEFAULT_MODEL, Model
+
+SETTINGS_PATHS = (".github/expertbank.yml", ".github/expertbank.yaml")
+
+
+def _a_model(name: str) -> str:
+    try:
+        Model.parse(name)
+    except UserError as error:
+        raise ValueError(str(error)) from error
+    return name
+
+
+def _a_glob(pattern: str) -> str:
+    pattern = pattern.strip().replace("\\", "/").removeprefix("./")
+    try:
+        GitIgnoreSpec.from_lines([pattern])
+    except Exception as error:  # pathspec lets the regex module's errors through.
+        raise ValueError(f"'{pattern}' is not a valid pattern. Write it as in a .gitignore file.") from error
+    return pattern
+
+
+ModelName = Annotated[str, AfterValidator(_a_model)]
+Glob = Annotated[str, Field(min_length=1), AfterValidator(_a_glob)]
+Globs = Annotated[list[Glob], OneOrMany]
+
+
+class Settings(Authored):
+    """Settings for expertbank. Flags and action inputs win over them."""
+
+    version: Version = 1
+    """The version of this format."""
+    prompts: Globs | None = None
+    """Which files are prompts, as .gitignore patterns. Replaces the defaults."""
+    ignore: Globs = []
+    """Files that are never reviewed."""
+    domains: dict[Glob, Annotated[str, AnyCase]] = {}
+    """The domain of the prompts that match each pattern. The first match wins."""
+    model: ModelName = DEFAULT_MODEL
+    """The model that answers: anthropic:ID, openai:ID or local:REPO_OR_FILE."""
+    judge_model: ModelName | None = None
+    """The model that judges answers. By default, the one that answers."""
+    pass_rate: float = Field(default=0.65, ge=0, le=1)
+    """The share of scenarios, from 0 to 1, that a new prompt must pass."""
+    min_scenarios: int = Field(default=3, ge=1)
+    """With fewer applicable bundled scenarios than this, a prompt is not covered."""
+    not_covered: Annotated[Literal["skip", "block"], AnyCase] = "skip"
+    """Whether a prompt that no scenarios cover is skipped, or makes the run inconclusive."""
+    max_prompts: int = Field(default=20, ge=1)
+    """The most prompts reviewed in one run."""
+    max_cost: float = Field(default=ClientOptions.max_cost, ge=0)
+    """The most that one run may spend, in US dollars."""
+    max_tokens: int = Field(default=8192, ge=1)
+    """The most tokens in one answer, thinking included."""
+    concurrency: int = Field(default=ClientOptions.concurrency, ge=1, le=1000)
+    """The most calls in flight to one model."""
+    timeout: float = Field(default=ClientOptions.timeout, gt=0)
+    """Seconds to wait for one reply."""
+    patience: float = Field(default=ClientOptions.patience, gt=0)
+    """Seconds of nothing but errors from a model before giving up."""
+
+    def overridden(self, **given: object) -> "Settings":
+        """With the flags or inputs that were given; None means not given."""
+        return self.model_copy(update={name: value for name, value in given.items() if value is not None})
+
+    def client_options(self) -> ClientOptions:
+        return ClientOptions(self.concurrency, self.max_cost, self.timeout, self.patience)
+
+
+def load_settings(tree: Tree) -> Settings:
+    found = [path for path in tree.files_in(".github") if path.lower() in SETTINGS_PATHS]
+    if len(found) > 1:
+        raise UserError(f"{' and '.join(found)} both hold settings. Keep one of them.")
+    return load(Settings, text_at(tree, found[0]) or "", found[0]) if found else Settings()
