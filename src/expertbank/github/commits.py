@@ -1,0 +1,82 @@
+"""A commit's files, read through the API so that nothing has to be checked out."""
+
+import base64
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import quote
+
+from expertbank.errors import UserError
+from expertbank.files.text import TooLarge
+from expertbank.github.api import GitHub
+from expertbank.github.failures import NotFound
+from expertbank.github.pulls import PullRequest
+
+READ = "contents: read"
+_LONGEST_LISTING = 1000
+
+
+@dataclass(frozen=True)
+class CommitTree:
+    """A `Tree`. Each path is asked for once."""
+
+    github: GitHub
+    repository: str
+    sha: str
+    _seen: dict[str, Any] = field(default_factory=dict, repr=False, compare=False)
+
+    def files_in(self, folder: str) -> list[str]:
+        folder = "" if folder == "." else folder.strip("/")
+        entries = self._contents(folder)
+        if not isinstance(entries, list):
+            return []
+        if len(entries) >= _LONGEST_LISTING:
+            tree = self._get(f"git/trees/{self.sha}:{quote(folder, safe='')}", folder)["tree"]
+            return sorted(f"{folder}/{entry['path']}".lstrip("/") for entry in tree if entry["type"] == "blob")
+        return sorted(entry["path"] for entry in entries if entry["type"] in ("file", "symlink"))
+
+    def read(self, path: str, limit: int) -> bytes | None:
+        entry = self._contents(path)
+        if not isinstance(entry, dict) or entry["type"] == "submodule":
+            return None
+        # GitHub follows a link to a file in the repository by itself.
+        if entry["type"] == "symlink":
+            raise UserError(f"{path}: links to a file outside the repository. Keep the file itself here.")
+        if entry["size"] > limit:
+            raise TooLarge(path, limit)
+        if entry.get("encoding") != "base64":  # Past 1 MB the content is left out.
+            entry = self._seen[path] = {**entry, **self._get(f"git/blobs/{entry['sha']}", path)}
+        return base64.b64decode(entry["content"])
+
+    def _contents(self, path: str) -> Any:
+        # Such a path would address another part of the API.
+        if path and {"", ".", ".."} & set(path.split("/")):
+            return None
+        if path not in self._seen:
+            try:
+                self._seen[path] = self._get(f"contents/{quote(path, errors='replace')}", path, ref=self.sha)
+            except NotFound as error:
+                # An unknown commit is a 404 too, and must not read as a commit without the file.
+                if "No commit found" in str(error):
+                    raise
+                self._seen[path] = None
+        return self._seen[path]
+
+    def _get(self, route: str, path: str, **query: object) -> Any:
+        doing = f"read {path or 'the top folder'} at {self.sha[:7]}"
+        return self.github.get(f"/repos/{self.repository}/{route}", doing, READ, **query)
+
+
+def branch_tip(github: GitHub, repository: str, branch: str) -> str | None:
+    """None when there is no such branch, or the token cannot see it."""
+    try:
+        found = github.get(f"/repos/{repository}/git/ref/heads/{quote(branch)}", f"find the branch {branch}", READ)
+    except NotFound:
+        return None
+    return str(found["object"]["sha"])
+
+
+def base_branch(github: GitHub, pull: PullRequest) -> CommitTree:
+    """The branch that `pull` targets, as it stands now. Whatever judges a pull request is read from here."""
+    # `base.sha` stays behind until the pull request is pushed to again.
+    repository = pull.name.repository
+    return CommitTree(github, repository, branch_tip(github, repository, pull.base.ref) or pull.base.sha)
