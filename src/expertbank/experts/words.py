@@ -1,6 +1,11 @@
 """Turns text into words that can be compared, whatever their case, number or punctuation."""
 
 import re
+from functools import lru_cache
+
+import snowballstemmer
+
+Phrase = tuple[str, ...]
 
 # "C++", "C#" and "P&L" are single words. Hyphens, slashes, dots and underscores separate words.
 _WORD = re.compile(r"[^\W_]+(?:&[^\W_]+|\+\+|#)?")
@@ -28,16 +33,33 @@ _EVERYDAY = """
     value ve very want was way we week well were what when where whether which while who whole why will with within
     without word work would write wrong year yes yet you your
 """
-# Words that turn up in prompts on any subject, and so say nothing about this one's.
-EVERYDAY_WORDS = frozenset(_EVERYDAY.split())
 
 
-def split_words(text: str) -> list[str]:
+def split_words(text: str) -> Phrase:
     """The words of a text in lower case, without web addresses."""
-    return _WORD.findall(_ADDRESS.sub(" ", text).casefold())
+    return tuple(_WORD.findall(_ADDRESS.sub(" ", text).casefold()))
 
 
-def singular(word: str) -> str:
+@lru_cache(maxsize=20_000)
+def stem(word: str) -> str:
+    # A stemmer holds state while it works, so threads must not share one. Left to itself, it misses plural acronyms.
+    return str(snowballstemmer.stemmer("english").stemWord(_singular(word)))
+
+
+def stems_of(words: Phrase) -> Phrase:
+    return tuple(map(stem, words))
+
+
+def same_but_for_number(first: Phrase, second: Phrase) -> bool:
+    return tuple(map(_singular, first)) == tuple(map(_singular, second))
+
+
+def is_everyday(word: str) -> bool:
+    """Whether the word turns up in prompts on any subject, and so says nothing about this one's."""
+    return len(word) < 3 or word[0].isdigit() or stem(word) in _EVERYDAY_STEMS
+
+
+def _singular(word: str) -> str:
     """Folds regular English plurals. The result is for comparing, and need not be a real word."""
     if len(word) <= 3 or word.endswith(("ss", "us")):
         return word
@@ -46,3 +68,6 @@ def singular(word: str) -> str:
     if word.endswith(("sses", "xes", "ches", "shes")):
         return word[:-2]
     return word.removesuffix("s")
+
+
+_EVERYDAY_STEMS = frozenset(stems_of(split_words(_EVERYDAY)))
