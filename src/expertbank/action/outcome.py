@@ -1,0 +1,62 @@
+"""What a mode hands back."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from expertbank.errors import UserError
+from expertbank.results import Verdict
+from expertbank.safety.escaping import markdown_block, shorten
+
+
+@dataclass(frozen=True)
+class Post:
+    """What to write on the pull request."""
+
+    comment: str | None
+    """Markdown within `comment.REPORT_LIMIT`, with foreign text escaped. None posts no comment and closes nothing."""
+    quiet: bool = False
+    """Correct an earlier comment, but start none."""
+    status: bool = True
+    """Set the commit status from the verdict."""
+    verdict_label: bool = True
+    labels: Mapping[str, bool] = field(default_factory=dict)
+    """Other labels to add (True) or remove (False)."""
+    spared: str | None = None
+    """Why this fail must not close the pull request, as a sentence of Markdown."""
+    commit: str | None = None
+    """The commit that was evaluated, when an earlier job did that. By default, `Run.head`."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    verdict: Verdict
+    reason: str
+    """One line of plain text, for the log and the commit status."""
+    summary: str
+    """Markdown for the job summary, within `runner.SUMMARY_CHARACTERS`."""
+    post: Post | None = None
+    score: float | None = None
+    cost: float = 0.0
+    result_path: Path | None = None
+    """From `Run.save`."""
+    outputs: Mapping[str, str] = field(default_factory=dict)
+    """More outputs, or other values for the usual ones."""
+    error: UserError | None = None
+    """What kept the evaluation from taking place."""
+    read_only: bool = False
+    """A later job publishes, so this one leaves even the rerun label alone."""
+
+
+def nothing_to_do(reason: str) -> Outcome:
+    """`reason` is our own text."""
+    return Outcome(Verdict.SKIPPED, reason, f"### expertbank: nothing to do\n\n{reason}")
+
+
+def not_evaluated(error: UserError, quiet: bool = True) -> Outcome:
+    """Sets no status. The comment and label are corrected, so that an earlier commit's pass does not stand for this."""
+    text = (
+        "### expertbank: inconclusive\n\nThis commit was not evaluated, which says nothing about the change.\n\n"
+        + markdown_block(shorten(str(error), 4000))
+    )
+    return Outcome(Verdict.INCONCLUSIVE, str(error), text, Post(text, quiet=quiet, status=False), error=error)
