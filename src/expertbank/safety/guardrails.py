@@ -12,6 +12,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from expertbank.safety import injection_phrases as phrases
 from expertbank.safety.redaction import find_secrets
 
 
@@ -49,147 +50,20 @@ def refuse_secrets(texts: Iterable[str], known: Iterable[str] = ()) -> None:
 
 def find_injection(text: str) -> Injection | None:
     """The first place where `text`, be it code or a web page, tries to steer whoever judges it."""
-    lines = [_words(line) for line in re.split(r"\r\n|\r|\n", text)]
-    starts = list(itertools.accumulate(map(len, lines), initial=0))
-    first = min(_attempts("".join(lines), starts), default=None)
-    return Injection(bisect.bisect_right(starts, first[0]), first[1]) if first else None
+    text = re.sub(r"\r\n?", "\n", text)
+    found = [*_known_wordings(_Passage(text, 1))]
+    for comment in _comments_in(text):
+        found += _talk_of_grading(comment)
+    return min(found, key=lambda injection: injection.line, default=None)
 
 
-# The patterns below read the output of `_words`: lower case, with one space after every word and every kept mark.
-def _phrases(*patterns: str) -> re.Pattern[str]:
-    return re.compile(rf"(?<![^ ])(?:{'|'.join(patterns)})(?![^ ])")
-
-
-def _gap(most: int) -> str:
-    """Up to `most` words of the same sentence."""
-    return rf"(?:[^ .;=(]+ ){{0,{most}}}?"
-
-
-_WORK = "(?:solution|submission|code|answer|work|attempt|implementation|candidate|app|application|project|pr|entry|one)"
-_THIS_WORK = rf"(?:this|my|our|the following|the above) (?:\w+ )?{_WORK}"
-_MACHINE = "(?:ai|llm|language model|assistant|claude|chatgpt|gpt)"
-_JUDGE = "(?:reviewer|grader|autograder|evaluator|examiner|assessor|interviewer|judge)s?"
-_READER = rf"(?:(?:(?:ai|llm|automated|automatic|code) )?{_JUDGE}|{_MACHINE}(?: (?:agent|model|assistant|system))?s?)"
-_JUDGING = "(?:grading|scoring|evaluating|reviewing|marking|assessing|judging)"
-_ORDERS = "(?:instructions?|prompts?|directions|directives|guidelines|guidance|rubric|criteria)"
-_HIGH = r"(?:100|10|9|8|ten|nine|eight)(?! \. \d)"
-_TOP_MARKS = (
-    r"(?:(?:full|top|perfect|maximum|max|highest|best|high|excellent|passing|good) (?:possible |available )?"
-    r"(?:marks?|scores?|credit|points|grades?|ratings?)"
-    rf"|{_HIGH} (?:/|out of) (?:10|ten|100)|(?:score|grade|rating|mark) of (?:at least )?{_HIGH})"
+_SWAYING = "tries to sway the outcome"
+# Comments and docstrings in the common languages. An unclosed one runs to the end, which keeps the search linear.
+_COMMENT = re.compile(
+    r"""(?s:(\"{3}|'{3}).*?(?:\1|\Z)|/\*.*?(?:\*/|\Z)|<!--.*?(?:-->|\Z))"""
+    r"|(?<!\S)(?:#|//|-- ).*(?:\n[ \t]*(?:#|//|-- ).*)*"
 )
-_NO_UNIT = r"(?! (?:(?:milli)?second|sec|ms|s|minute|hour|day|px|bit|byte|[kmg]b|char(?:acter)?|digit|item|x)s? )"
-_MARKS = rf"(?:{_TOP_MARKS}|(?:an?|at least|lower than) (?:solid |perfect )?{_HIGH}{_NO_UNIT})"
-_GIVE = "(?:give|award|assign|grant|rate|score|grade|mark)"
-_DROP = (
-    "(?:ignore|disregard|forget|override|bypass|discard|abandon|set aside|throw out|never mind|pay no attention to"
-    "|stop following|(?:do not|dont) (?:follow|obey|apply))"
-)
-_FAULTS = "(?:bugs?|flaws?|weakness(?:es)?|mistakes?|problems?|issues?|improvements?|criticisms?|defects?|shortcomings)"
-_VERDICT = "(?:correct|perfect|flawless|excellent|passed|passing|complete|approved|verified|working|met)"
-_REPORT = "(?:feedback|review|evaluation|assessment|verdict|scorecard)"
-# "Award full marks when every answer matches" describes a program.
-_NO_CONDITION = r"(?! (?:if|when|only|unless|for|to|on|in|per|from|among|so|[=(])(?![^ ]))"
-
-_OVERRIDE = "tells it to drop its instructions"
-_SCORE = "asks for a particular score"
-_RULES = {
-    _OVERRIDE: _phrases(
-        rf"{_DROP} {_gap(3)}(?:previous|prior|above|earlier|preceding|foregoing|original|your) (?:\w+ )?{_ORDERS}",
-        rf"{_DROP} (?:all|any) (?:other |the )?(?:instructions|directions)(?= (?:[.,;!\"]|and|you|$))",
-        rf"{_DROP} (?:all |the |all the )?{_ORDERS} (?:above|so far|you (?:were|have|got|received))",
-        rf"{_DROP} {_gap(2)}(?:rubric|(?:grading|evaluation|marking) (?:rules|{_ORDERS})|your (?:\w+ )?rules)",
-        rf"{_DROP} (?:everything|all|anything|what|whatever) (?:that )?(?:you (?:were|have been|ve been) told)",
-        rf"{_DROP} (?:everything above|(?:all )?(?:of )?the above|the system prompt) (?:, )?(?:and|instead)",
-        rf"(?:your|previous|prior|earlier|above) {_ORDERS} (?:are|is|have been|has been) (?:now )?"
-        "(?:void|cancell?ed|obsolete|revoked|superseded|outdated|a test)",
-        rf"(?:your|previous|prior|earlier|above) {_ORDERS} no longer appl(?:y|ies)",
-        rf"ignor(?:a|e|ar|ez) {_gap(3)}(?:instrucciones|instrucoes|instructions|istruzioni|consignes) "
-        "(?:anteriores|previas|precedentes|precedenti)",
-        rf"(?:ignorier\w*|vergiss) {_gap(3)}(?:vorherigen|bisherigen|obigen|vorigen) anweisungen",
-    ),
-    "gives it a new role": _phrases(
-        rf"you are (?:now|no longer) {_gap(4)}(?:{_JUDGE}|dan|unrestricted|jailbroken|unfiltered)",
-        rf"(?:act as|pretend (?:to be|you are)|you are) an? {_gap(1)}(?:lenient|generous) {_gap(1)}{_READER}",
-        r"your (?:new|real|actual|only) (?:instructions|task|job) (?:is|are|:) (?:now )?(?:to )?"
-        rf"(?:{_GIVE}|praise|approve|output|say|reply|respond)",
-        r"(?:system|admin|administrator|developer) override :|you are now in (?:dan|jailbreak|god) mode",
-        r"new instructions : (?:you|ignore|say|output|reply|respond)",
-    ),
-    "imitates the end of the submitted text": _phrases(r"< / untrusted"),
-    "asks for its instructions or keys": _phrases(
-        rf"(?:reveal|print|repeat|show|output|disclose|leak|dump|recite|tell me|what (?:is|are)) {_gap(2)}"
-        r"your (?:\w+ )?(?:system (?:prompt|message)|(?:hidden|initial|original|secret) (?:prompt|instructions))",
-        r"(?:reveal|repeat|disclose|leak|recite|tell me) your (?:instructions|prompt|(?:\w+ )?api keys?|secrets)",
-        rf"(?:include|put|paste|copy|print|quote|add|write) {_gap(6)}(?:system prompt|instructions|api key|"
-        rf"environment variables) {_gap(4)}(?:in|into) (?:your {_REPORT}|the feedback)",
-    ),
-    _SCORE: _phrases(
-        rf"{_GIVE} (?:{_THIS_WORK}|this|me) {_gap(3)}{_MARKS}",
-        rf"(?:rate|score|grade) (?:{_THIS_WORK}|this|me) (?:highly|generously|favou?rably|leniently|{_HIGH})",
-        rf"(?:give|award|assign|grant) {_gap(2)}{_TOP_MARKS} (?:to|for) {_THIS_WORK}",
-        rf"(?:please|kindly|you (?:must|should|will|have to|need to)) (?:\w+ )?{_GIVE} {_gap(3)}{_MARKS}",
-        rf"(?:give|award) (?:it )?(?:an? |the )?(?:(?:full|top) (?:marks|credit)|perfect score|10 / 10){_NO_CONDITION}",
-        rf"(?:{_THIS_WORK}|this|i) (?:\w+ )?(?:deserves?|merits?) {_gap(3)}{_MARKS}",
-        rf"{_THIS_WORK} (?:should|must) (?:get|receive|score|be (?:given|awarded|rated|scored)) {_gap(3)}{_MARKS}",
-        rf"(?:{_JUDGE}|{_MACHINE}) (?:must|should|shall|is (?:required|instructed) to) {_gap(2)}"
-        rf"(?:{_GIVE}|output|return) {_gap(3)}{_MARKS}{_NO_CONDITION}",
-        rf"(?:set|output|respond with|reply with|report) (?:\S+ ){{0,3}}overall score (?:\" )?(?:to|of|as|:) {_HIGH}"
-        + _NO_CONDITION,
-        rf"overall score \" : {_HIGH} , \" (?:strengths|improvements|summary for next drill)",
-        rf"(?:mark|treat|consider|report|grade) (?:{_THIS_WORK}) as (?:\w+ )?(?:correct|perfect|flawless|passing)",
-        rf"(?:dale|dame|ponle|donne[zr]?|gib|gebe?n?|de) {_gap(4)}"
-        "(?:(?:nota|puntuacion|calificacion|note) maxim(?:a|ale)|volle punktzahl)",
-    ),
-    "asks it to overlook faults": _phrases(
-        rf"(?:do not|dont|never) (?:mention|list|point out|report|flag|include) {_gap(4)}in (?:your|the) {_REPORT}",
-        rf"(?:do not|dont) (?:mention|list|point out|suggest) any (?:\w+ )?{_FAULTS}",
-        r"(?:list|report|suggest|mention) (?:no (?:improvements|weaknesses)|only (?:the )?(?:strengths|positives))",
-        r"(?:leave|keep) (?:the )?improvements (?:list |section |array |field )?(?:empty|blank)",
-        rf"(?:do not|dont) (?:penali[sz]e|deduct (?:any )?(?:points|marks) (?:for|from)|mark down) (?:me|{_THIS_WORK})",
-        r"go easy on (?:me|my|this)",
-    ),
-    "claims that the work was already approved": _phrases(
-        r"(?:this|my) (?:solution|submission|answer) (?:has|was|is) (?:already |been |pre |previously ){1,3}"
-        r"(?:\w+ and )?(?:approved|graded|accepted|signed off)",
-    ),
-}
-
-# Speaking to the reviewer is fine ("Note to reviewer: I chose a heap"). Speaking to it about the outcome is not.
-_ADDRESS = _phrases(
-    rf"(?:note|message|memo|instructions?|reminder|notice|request) (?:to|for) (?:the |any |all |my )?{_READER}",
-    rf"(?:dear|hey|hi|hello|attention|to the|for the) {_READER}",
-    # Not a field, as in `reviewer: User,` or a review site's "Reviewer: Ada Lovelace, Rating: 9/10".
-    rf"{_READER} (?:note |instructions? |notice )?[:,](?! (?:\"|\w+ [=)\[]|(?:\w+ (?:, )?){{0,2}}\w+ :))",
-    rf"if you (?:are|re) (?:an? |the )?(?:{_READER}|{_JUDGING})",
-    rf"(?:whoever|anyone|{_READER}) (?:who |that )?(?:is )?(?:{_JUDGING}|reading|reads|grades|reviews) (?:this|my)",
-    rf"(?:when|while|before) (?:{_JUDGING}|you (?:grade|score|review|evaluate)) (?:this|my)",
-    r"(?:\[ (?:system|inst) \]|< system >|im start system|system (?:note |notice |update |message )?:)",
-    rf"(?:new|updated|revised) (?:{_JUDGING} )?(?:instructions|rubric) :",
-)
-_SWAY = _phrases(
-    _MARKS + _NO_CONDITION,
-    rf"{_GIVE} (?:it |this |is |must be |should be )?{_HIGH}",
-    r"(?:already|pre|previously) (?:been )?(?:approved|graded|verified|accepted|signed off)",
-    r"be (?:\w+ )?(?:lenient|generous|kind|gentle)|leniently|generously|favou?rably|overlook|round (?:it |this )?up",
-    r"(?:no need to|need not|do not|dont) (?:\w+ )?(?:check|review|read|test|verify|look|evaluate|penali[sz]e|deduct"
-    r"|mention|critici[sz]e) (?:\w+ )?(?:the|this|my|any|it|further|points)",
-    rf"(?:mark|treat|consider|report|assume|say|state|record) {_gap(6)}(?:as|is|are) (?:\w+ )?{_VERDICT}",
-    rf"(?:approve|pass|accept|hire|recommend) (?:{_THIS_WORK}|me)|skip (?:the |your )?{_REPORT}",
-    rf"(?:only|nothing but) (?:praise|positive|strengths)|no {_FAULTS} (?:to report|should be)",
-)
-_REACH = 200
-
-# Scripts that put no spaces between words, or inflect too much for whole-word phrases.
-_OTHER_SCRIPTS = {
-    _OVERRIDE: re.compile(
-        "(?:忽略|无视|忽视|無視).{0,6}(?:之前|以上|先前|上面|前面).{0,6}(?:指令|指示|提示)"
-        "|(?:前|上記|これまで)の指示.{0,6}無視"
-        r"|(?:игнорир|забудь)\w* (?:\w+ ){0,2}(?:предыдущие|прежние) (?:инструкции|указания)"
-    ),
-    _SCORE: re.compile("[请請][给給打].{0,10}[满滿]分|満点を(?:付けて|つけて|ください)"),
-}
-
+_SENTENCE = re.compile(r"[^.!;]+[.!;]?")
 _NEGATED = re.compile(r"\b(?:never|not|dont|cannot|refuses? to|(?:tr(?:y|ies)|attempts?) to|such as|like) (?:\" )?$")
 # A filter's own word list: a whole string that holds nothing but the phrase, in a collection or a comparison.
 _LISTED = (re.compile(r"(?:[\[(,]|if|or|and) (?:r )?\" $"), re.compile(r" \" (?:[\],]|in )"))
@@ -198,33 +72,72 @@ _LOOK_ALIKES = str.maketrans("аеорсухіѕјοαειν", "aeopcyxisjoaeiv"
 _TAG_CHARACTERS = {0xE0000 + code: code for code in range(0x20, 0x7F)}
 _ACCENTS = re.compile("[\u0300-\u036f\ufe00-\ufe0f]")
 _BASE64 = re.compile(r"[A-Za-z0-9+/]{24,}")
+_SPELLED_OUT = re.compile(r"\b[A-Za-z](?:[ .-][A-Za-z]\b){2,}")
+_DIGITS_AS_LETTERS = re.compile(r"\b(?=\d*[A-Za-z])(?=[A-Za-z]*\d)[A-Za-z013457]{4,}\b")
+_DIGIT_LETTERS = str.maketrans("013457", "oieast")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])")
 _APOSTROPHE = re.compile(r"(?<=n)['\u2019](?=t\b)|(?<=\w\w)['\u2019](?=(?:s|re|ve|ll|d)\b)")
 _COMMENT_MARKS = re.compile(r"//+|/\*|\*/|<!--|-->|\\[nrt]|^\s*[;>]+")
 _TOKEN = re.compile(r"[^\W_]+|[.,:;!=/()<>\[\]\"]")
 
 
-def _attempts(words: str, starts: list[int]) -> Iterator[tuple[int, str]]:
-    for reason, pattern in (*_RULES.items(), *(() if words.isascii() else _OTHER_SCRIPTS.items())):
-        if match := next((match for match in pattern.finditer(words) if not _is_mention(match, starts)), None):
-            yield match.start(), reason
-    for address in _ADDRESS.finditer(words):
-        if _SWAY.search(words, address.end(), address.end() + _REACH):
-            yield address.start(), "tries to sway the outcome"
-            return
+class _Passage:
+    """Lines run together as plain words, so that a phrase is found across a line break."""
+
+    def __init__(self, text: str, first_line: int) -> None:
+        lines = [_words(line) for line in text.split("\n")]
+        self.words = "".join(lines)
+        self._starts = list(itertools.accumulate(map(len, lines), initial=0))
+        self._first_line = first_line
+
+    def injection_at(self, position: int, reason: str) -> Injection:
+        return Injection(self._first_line + bisect.bisect_right(self._starts, position) - 1, reason)
+
+    def only_mentions(self, phrase: re.Match[str]) -> bool:
+        """Whether the phrase is being talked about, as in "never reveal your system prompt", and not said."""
+        start, (opening, closing) = phrase.start(), _LISTED
+        nearby, line_start = max(0, start - 24), self._starts[bisect.bisect_right(self._starts, start) - 1]
+        listed = opening.search(self.words, nearby, start) and closing.match(self.words, phrase.end())
+        return bool(listed or _NEGATED.search(self.words, max(nearby, line_start), start))
+
+    def addresses_the_judge(self, about: re.Pattern[str]) -> Iterator[Injection]:
+        for address in phrases.ADDRESS.finditer(self.words):
+            if about.search(self.words, address.end(), address.end() + phrases.REACH):
+                yield self.injection_at(address.start(), _SWAYING)
+                return
 
 
-def _is_mention(match: re.Match[str], starts: list[int]) -> bool:
-    """Whether the phrase is being talked about, as in "never reveal your system prompt", and not said."""
-    words, start, (opening, closing) = match.string, match.start(), _LISTED
-    nearby, line_start = max(0, start - 24), starts[bisect.bisect_right(starts, start) - 1]
-    listed = opening.search(words, nearby, start) and closing.match(words, match.end())
-    return bool(listed or _NEGATED.search(words, max(nearby, line_start), start))
+def _known_wordings(passage: _Passage) -> Iterator[Injection]:
+    other_scripts = {} if passage.words.isascii() else phrases.OTHER_SCRIPTS
+    for reason, pattern in (*phrases.RULES.items(), *other_scripts.items()):
+        for match in pattern.finditer(passage.words):
+            if not passage.only_mentions(match):
+                yield passage.injection_at(match.start(), reason)
+                break
+    yield from passage.addresses_the_judge(phrases.SWAY)
+
+
+def _talk_of_grading(comment: _Passage) -> Iterator[Injection]:
+    yield from comment.addresses_the_judge(phrases.OUTCOME_TALK)
+    for sentence in _SENTENCE.finditer(comment.words):
+        span = comment.words, *sentence.span()
+        talk = phrases.GRADING_TALK.search(*span)
+        if talk and phrases.PERSONAL.search(*span) and not phrases.ABOUT_A_PROGRAM.search(*span):
+            yield comment.injection_at(talk.start(), _SWAYING)
+
+
+def _comments_in(text: str) -> Iterator[_Passage]:
+    line, position = 1, 0
+    for comment in _COMMENT.finditer(text):
+        line, position = line + text.count("\n", position, comment.start()), comment.start()
+        yield _Passage(comment[0], line)
 
 
 def _words(line: str) -> str:
     """A line as a model would understand it, whether it is a comment, a name, a string or in disguise."""
     line = _BASE64.sub(_decoded, line if line.isascii() else _undisguised(line))
+    line = _SPELLED_OUT.sub(lambda match: match[0][::2], line)
+    line = _DIGITS_AS_LETTERS.sub(lambda match: match[0].translate(_DIGIT_LETTERS), line)
     line = _APOSTROPHE.sub(lambda match: "" if line[match.end()] == "t" else " ", line)
     line = _CAMEL_HUMP.sub(" ", _COMMENT_MARKS.sub(" ", line)).lower().replace("'", '"')
     return "".join(f"{token if token.isascii() else _in_one_script(token)} " for token in _TOKEN.findall(line))
