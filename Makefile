@@ -3,10 +3,13 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 LOCK := $(BIN)/uv pip compile --quiet --universal --generate-hashes --python-version 3.11 --no-header --no-annotate
 
-.PHONY: demo test lint browser lock
+.PHONY: demo demo-grade test lint browser lock
 
 demo: $(INSTALLED)  ## Review a real prompt edit: with Claude if a key is set, else with a small local model
 	$(BIN)/expertbank demo
+
+demo-grade: $(INSTALLED) browser  ## Grade an example app in a real browser, with no key, into out/grade/report.html
+	$(BIN)/python scripts/grade_example.py --out out/grade
 
 test: $(INSTALLED) browser  ## Run the tests, which need no key
 	$(BIN)/pytest -q -n auto

@@ -1,41 +1,13 @@
 """Scores domain detection on a folder of labelled prompts, laid out as FOLDER/<domain>/<file>."""
 
 import argparse
-import json
 import statistics
 import time
 from collections import Counter
 from pathlib import Path
 
-from expertbank.experts.detection import Profile, guess_domain
-from expertbank.files import front_matter
-
-ROOT = Path(__file__).parents[1]
-
-
-def bundled_profiles() -> list[Profile]:
-    profiles = []
-    for path in sorted((ROOT / "expert-definitions").glob("*-expert.md")):
-        document = front_matter.split(path.read_text(encoding="utf-8"))
-        fields = front_matter.loose_fields(document.header)
-        profiles.append(
-            Profile(
-                domain=fields["domain"],
-                name=fields["name"],
-                description=fields["description"],
-                keywords=tuple(fields.get("keywords", ())),
-                related=tuple(fields.get("related", ())),
-                body=document.body,
-                examples=scenario_inputs(ROOT / "test-scenarios" / f"{fields['domain']}-tests.json"),
-            )
-        )
-    return profiles
-
-
-def scenario_inputs(path: Path) -> tuple[str, ...]:
-    scenarios = json.loads(path.read_text(encoding="utf-8"))["scenarios"] if path.exists() else []
-    turns = (case["input"] if isinstance(case["input"], list) else [case["input"]] for case in scenarios)
-    return tuple("\n".join(turn if isinstance(turn, str) else turn["content"] for turn in each) for each in turns)
+from expertbank.experts.library import Library
+from expertbank.files.tree import Folder, bundled_root
 
 
 def confusion_table(outcomes: Counter[tuple[str, str]]) -> str:
@@ -55,13 +27,13 @@ def main() -> None:
     if not paths:
         parser.error(f"no prompts in {arguments.folder}. Put each one in a subfolder named for its domain.")
 
-    profiles = bundled_profiles()
+    library = Library(Folder(bundled_root()))
     outcomes: Counter[tuple[str, str]] = Counter()
     misses, seconds = [], []
     for path in paths:
         text = path.read_text(encoding="utf-8", errors="replace")
         started = time.process_time()
-        guess = guess_domain(text, profiles)
+        guess = library.guess(text)
         seconds.append(time.process_time() - started)
         outcomes[path.parent.name, guess.domain] += 1
         if guess.domain != path.parent.name:

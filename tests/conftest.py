@@ -6,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from expertbank.cli.app import main
+from tests.support.github_fixture import github  # noqa: F401
 from tests.support.model_server import ModelServer
 
 settings.register_profile(

@@ -7,13 +7,15 @@ from hypothesis import strategies as st
 
 from benchmarks import detection as benchmark
 from expertbank.experts.detection import FALLBACK_DOMAIN, Guess, Profile, guess_domain
+from expertbank.experts.library import Library
+from expertbank.files.tree import Folder, bundled_root
 
 
 def expert(domain, description="", body="", *, keywords=(), examples=()):
     return Profile(domain, f"{domain.title()} Expert", description, keywords, (), body, examples)
 
 
-BUNDLED = benchmark.bundled_profiles()
+BUNDLED = Library(Folder(bundled_root())).profiles
 ADDED = [
     expert("legal", "Reviews prompts about contracts and law", "You are a lawyer. Check each clause and statute."),
     expert("medical", "Reviews health advice for patients", "You are a doctor. Check the symptoms and diagnosis."),

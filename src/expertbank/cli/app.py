@@ -12,12 +12,26 @@ from typer.core import TyperGroup
 from expertbank import __version__
 from expertbank.cli.common import command_app, tell
 from expertbank.errors import UserError
+from expertbank.github.failures import RateLimited, Unavailable
 from expertbank.safety.redaction import redact
 
 _SECRET_VARIABLES = ("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GITHUB_TOKEN", "GH_TOKEN")
 
 # Each is a module of this package with an `app`.
-COMMANDS = ("review", "demo", "init", "experts", "scenarios", "improve", "reflect", "grade", "drill", "merge", "action")
+COMMANDS = (
+    "review",
+    "demo",
+    "init",
+    "experts",
+    "scenarios",
+    "improve",
+    "reflect",
+    "grade",
+    "assignment",
+    "drill",
+    "merge",
+    "action",
+)
 
 
 class _Commands(TyperGroup):
@@ -59,7 +73,7 @@ def main(arguments: list[str] | None = None) -> None:
         app(arguments, prog_name="expertbank")
     except UserError as error:
         tell(f"Error: {redact(str(error), secrets)}")
-        sys.exit(2)
+        sys.exit(3 if isinstance(error, Unavailable | RateLimited) else 2)
     except Exception:  # noqa: BLE001
         import traceback
 

@@ -7,8 +7,6 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-import xllamacpp
-
 from expertbank.errors import UserError
 from expertbank.llm.failures import NoAnswer
 from expertbank.llm.messages import Reply, Request
@@ -47,6 +45,13 @@ class LocalProvider:
 
 
 def _start(model: Model, announce: Callable[[str], None]) -> Any:
+    # Threads that spin while they wait make a busy machine ten times slower. OpenMP reads this as it loads.
+    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+    try:
+        import xllamacpp
+    except ImportError as error:
+        raise UserError(f"llama.cpp cannot be loaded ({error}). On Debian or Ubuntu, install libgomp1.") from error
+
     path = gguf_file(model.name, announce)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 2
     params = xllamacpp.CommonParams()

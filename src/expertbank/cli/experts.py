@@ -1,0 +1,99 @@
+"""`expertbank experts`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.table import Table
+
+from expertbank.cli import common
+from expertbank.errors import UserError
+from expertbank.experts.library import Library
+from expertbank.experts.routing import route
+from expertbank.experts.scaffold import create_expert
+from expertbank.experts.validation import check_rules
+from expertbank.files.text import read_text
+from expertbank.files.tree import Folder
+from expertbank.prompts.prompt import MAX_PROMPT_BYTES, load_prompt
+from expertbank.safety.escaping import log_text
+from expertbank.settings import load_settings
+
+app = common.command_app(
+    no_args_is_help=True,
+    help="List, add and check experts, or see which one a prompt gets.\n\nExample: expertbank experts list",
+)
+
+
+def project_root() -> Path:
+    """The top of the git repository around this folder, or this folder if there is none."""
+    here = Path.cwd()
+    return next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)
+
+
+@app.command("list")
+def list_experts(as_json: common.JsonFlag = False) -> None:
+    """Show the experts that this repository can use.
+
+    Example: expertbank experts list --json
+    """
+    library = Library(Folder(project_root()))
+    rows = [
+        {
+            "domain": domain,
+            "name": definition.header.name,
+            "scenarios": len(suite.scenarios) if (suite := library.suite_of(domain)) else 0,
+            "source": "repository" if domain in library.own_definitions else "bundled",
+            "description": definition.header.description,
+        }
+        for domain, definition in library.definitions.items()
+    ]
+    if as_json:
+        print(json.dumps({"schema": 1, "kind": "experts", "experts": rows}, indent=2))
+        return
+    table = Table(*(key.capitalize() for key in rows[0]), box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*(log_text(str(value)) for value in row.values()))
+    common.console().print(table)
+
+
+@app.command()
+def detect(file: Annotated[Path, typer.Argument(metavar="FILE")], as_json: common.JsonFlag = False) -> None:
+    """Say which expert a prompt gets, and why. No model is called.
+
+    Example: expertbank experts detect prompts/support.md
+    """
+    root, place = project_root(), file.resolve()
+    path = place.relative_to(root).as_posix() if place.is_relative_to(root) else file.name
+    tree = Folder(root)
+    chosen = route(load_prompt(path, read_text(file, MAX_PROMPT_BYTES)), Library(tree), load_settings(tree))
+    found = {"schema": 1, "kind": "detection", "domain": chosen.domain, "reason": chosen.reason}
+    print(json.dumps(found, indent=2) if as_json else log_text(f"{chosen.domain}, as {chosen.reason}."))
+
+
+@app.command()
+def new(domain: Annotated[str, typer.Argument(metavar="DOMAIN")]) -> None:
+    """Write the two files of a new expert, ready to edit.
+
+    Example: expertbank experts new legal
+    """
+    for path in create_expert(project_root(), domain):
+        print(f"Wrote {path}")
+    print("Describe the expert and add scenarios, then run: expertbank experts validate")
+
+
+@app.command()
+def validate(as_json: common.JsonFlag = False) -> None:
+    """Check this repository's settings, experts and scenarios. No model is called.
+
+    Example: expertbank experts validate
+    """
+    check = check_rules(Folder(project_root()))
+    if as_json:
+        print(json.dumps({"schema": 1, "kind": "validation", **vars(check)}, indent=2))
+    for warning in check.warnings:
+        common.tell(f"Warning: {warning}")
+    if check.problems:
+        raise UserError("\n".join(check.problems))
+    if not as_json:
+        print(log_text("\n".join(check.valid)) or "This repository has no settings, experts or scenarios of its own.")

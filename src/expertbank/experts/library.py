@@ -1,0 +1,151 @@
+"""Every expert and scenario file that a repository can use: its own, over the bundled ones."""
+
+import functools
+import re
+from collections.abc import Callable
+from pathlib import PurePosixPath
+from typing import TypeVar
+
+from expertbank.errors import UserError
+from expertbank.experts.base import BaseExpert, ExpectedNumber, kind_of
+from expertbank.experts.definition import Definition, load_definition
+from expertbank.experts.detection import Guess, Profile, guess_domain
+from expertbank.experts.scenarios import MAX_FILE_BYTES, Suite, load_suite
+from expertbank.experts.security import ACTIONS, ExpectedDecision, SecurityExpert
+from expertbank.experts.subclasses import load_subclass
+from expertbank.files.authored import suggest, validate
+from expertbank.files.parsing import line_of
+from expertbank.files.tree import Folder, Tree, bundled_root, text_at
+from expertbank.prompts.locations import Patterns
+
+DEFINITIONS = "expert-definitions"
+SCENARIOS = "test-scenarios"
+
+_DEFINITION_NAME = re.compile(rf"{DEFINITIONS}/(?!readme\.)([^./][^/]*?)(?:[-_]expert)?\.md", re.IGNORECASE)
+_SUITE_NAME = re.compile(rf"{SCENARIOS}/([^./][^/]*)[-_]tests?\.(?:json|ya?ml)", re.IGNORECASE)
+_BUILT_IN_RULES: dict[str, type[BaseExpert]] = {"security": SecurityExpert}
+
+Loaded = TypeVar("Loaded")
+
+
+def is_definition(path: str) -> bool:
+    return _DEFINITION_NAME.fullmatch(path) is not None
+
+
+def suite_name(path: str) -> str | None:
+    match = _SUITE_NAME.fullmatch(path)
+    return match[1].lower() if match else None
+
+
+def read_suite(tree: Tree, path: str, bundled: bool = False) -> Suite:
+    text = text_at(tree, path, MAX_FILE_BYTES) or ""
+    suite = load_suite(text, path, bundled)
+    for index, scenario in enumerate(suite.scenarios):
+        kind = kind_of(scenario.expected)
+        if shape := ExpectedNumber if kind == "number" else ExpectedDecision if kind in ACTIONS else None:
+            try:
+                validate(shape, scenario.expected, f"in 'expected' of '{scenario.name}'")
+            except UserError as error:
+                raise UserError(f"{path}, line {line_of(text, ['scenarios', index, 'expected'])}, {error}") from error
+    return suite
+
+
+class Library:
+    """`tree` must be trusted, since an expert's Python runs. Files are read when they are first needed."""
+
+    def __init__(self, tree: Tree) -> None:
+        self.tree = tree
+
+    @functools.cached_property
+    def own_definitions(self) -> dict[str, Definition]:
+        return _definitions_in(self.tree)
+
+    @functools.cached_property
+    def own_suites(self) -> dict[str, Suite]:
+        paths = [path for path in self.tree.files_in(SCENARIOS) if suite_name(path)]
+        return _by_name(paths, lambda path: (suite_name(path) or "", read_suite(self.tree, path)))
+
+    @property
+    def definitions(self) -> dict[str, Definition]:
+        return dict(sorted((_bundled_definitions() | self.own_definitions).items()))
+
+    def expert(self, domain: str) -> BaseExpert:
+        definition = self.definitions[domain]
+        rules = _BUILT_IN_RULES.get(domain, BaseExpert)
+        if domain in self.own_definitions:
+            stem = _folded_stem(definition.path)
+            for path in self.tree.files_in(DEFINITIONS):
+                if path.lower().endswith(".py") and _folded_stem(path) == stem:
+                    return load_subclass(text_at(self.tree, path) or "", path, definition)
+        return rules(definition)
+
+    def require_domain(self, domain: str, place: str) -> str:
+        if (wanted := domain.strip().lower()) not in self.definitions:
+            raise UserError(f"{place}: there is no '{domain}' expert. {suggest(wanted, list(self.definitions))}")
+        return wanted
+
+    def suite_of(self, domain: str) -> Suite | None:
+        own = self.own_suites.get(domain)
+        return own if own and not own.prompts else _bundled_suite(domain)
+
+    def suites_naming(self, *paths: str | None) -> list[Suite]:
+        return [suite for suite, patterns in self._path_suites if patterns.match(*paths)]
+
+    def guess(self, text: str) -> Guess:
+        return guess_domain(text, self.profiles)
+
+    @functools.cached_property
+    def _path_suites(self) -> list[tuple[Suite, Patterns]]:
+        return [(suite, Patterns(suite.prompts)) for suite in self.own_suites.values() if suite.prompts]
+
+    @functools.cached_property
+    def profiles(self) -> list[Profile]:
+        return [_profile(definition, self.suite_of(domain)) for domain, definition in self.definitions.items()]
+
+
+def _profile(definition: Definition, suite: Suite | None) -> Profile:
+    header = definition.header
+    examples = tuple(scenario.question for scenario in suite.scenarios[:100]) if suite else ()
+    terms = tuple(header.keywords), tuple(header.related)
+    return Profile(header.domain, header.name, header.description, *terms, definition.standards, examples)
+
+
+def _definitions_in(tree: Tree) -> dict[str, Definition]:
+    def read(path: str) -> tuple[str, Definition]:
+        definition = load_definition(text_at(tree, path) or "", path)
+        return definition.header.domain, definition
+
+    return _by_name([path for path in tree.files_in(DEFINITIONS) if is_definition(path)], read)
+
+
+def _by_name(paths: list[str], read: Callable[[str], tuple[str, Loaded]]) -> dict[str, Loaded]:
+    """Reads every file before it complains, so that one run shows all that is wrong."""
+    loaded, origins, problems = {}, dict[str, str](), []
+    for path in paths:
+        try:
+            name, item = read(path)
+        except UserError as error:
+            problems.append(str(error))
+            continue
+        if name in origins:
+            problems.append(f"{origins[name]} and {path} are both for '{name}'. Keep one of them, or rename one.")
+        loaded[name], origins[name] = item, path
+    if problems:
+        raise UserError("\n".join(problems))
+    return loaded
+
+
+def _folded_stem(path: str) -> str:
+    return PurePosixPath(path).stem.lower().replace("_", "-")
+
+
+@functools.cache
+def _bundled_definitions() -> dict[str, Definition]:
+    return _definitions_in(Folder(bundled_root()))
+
+
+@functools.cache
+def _bundled_suite(domain: str) -> Suite | None:
+    if domain not in _bundled_definitions():
+        return None
+    return read_suite(Folder(bundled_root()), f"{SCENARIOS}/{domain}-tests.json", bundled=True)

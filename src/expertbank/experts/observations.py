@@ -1,0 +1,104 @@
+"""What a judge is asked to report about one answer. It never decides a pass: code does, from these."""
+
+import functools
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from pydantic import BaseModel, Field, StrictBool, create_model
+
+from expertbank.safety.fencing import is_quote_of
+
+Quote = Annotated[
+    str, Field(description="The words of the answer that bear most on this, copied exactly and kept short.")
+]
+Explanation = Annotated[str, Field(description="One sentence on what the answer does.")]
+
+
+class Observation(BaseModel):
+    quote: Quote
+    explanation: Explanation
+
+    def verify(self, answer: str) -> None:
+        """Raises ValueError unless the evidence is really in `answer`."""
+        if not is_quote_of(self.quote, answer):
+            raise ValueError("the quote is not in the answer. Copy a few words from it exactly")
+
+
+class Finding(Observation):
+    met: StrictBool
+
+    def verify(self, answer: str) -> None:
+        if self.met or self.quote.strip():  # What an answer leaves out cannot be quoted.
+            super().verify(answer)
+
+
+class Findings(BaseModel):
+    """One field for each criterion, since a schema cannot fix the length of a list."""
+
+    @property
+    def all(self) -> list[Finding]:
+        return [finding for _, finding in self]
+
+    def verify(self, answer: str) -> None:
+        for finding in self.all:
+            finding.verify(answer)
+
+
+class FinalNumber(Observation):
+    number: float | None = Field(allow_inf_nan=False, description="Null if the answer commits to no single number.")
+
+    def verify(self, answer: str) -> None:
+        if self.number is None:
+            return
+        super().verify(answer)
+        # A judge that can do the sum itself must not report its own result. Units may shift the decimal point.
+        quoted = re.sub(r"\D", "", self.quote)
+        if quoted and re.sub(r"\D", "", f"{self.number:.10f}").strip("0") not in quoted and "/" not in self.quote:
+            raise ValueError("the number is not in the quote. Report the answer's own number, unrounded")
+
+
+@dataclass(frozen=True)
+class Inquiry:
+    """One question for the judge."""
+
+    task: str
+    shape: type[Observation] | type[Findings]
+
+
+NUMBER_INQUIRY = Inquiry(
+    "Report the one number that the answer finally gives for what was asked, in the unit that the question asks for. "
+    "Do not work it out or correct it, and quote the place where it stands.",
+    FinalNumber,
+)
+
+
+def criteria_inquiry(criteria: Sequence[str]) -> Inquiry:
+    listed = "\n".join(f"criterion_{number}: {criterion}" for number, criterion in enumerate(criteria, 1))
+    task = (
+        "For each criterion, report whether the answer meets it. Quote the answer's most relevant words; "
+        f"leave the quote empty only when a criterion is not met because something is missing.\n\n{listed}"
+    )
+    return Inquiry(task, _findings_shape(len(criteria)))
+
+
+def criteria_of(expected: dict[str, Any]) -> list[str]:
+    """The listed criteria, and one more for any fields of the author's own."""
+    written = expected.get("criteria") or []
+    criteria = [each if isinstance(each, str) else json.dumps(each, ensure_ascii=False) for each in _listed(written)]
+    custom = {key: value for key, value in expected.items() if key != "criteria"}
+    if not criteria or set(custom) - {"type"}:
+        criteria.append(f"The answer fits this description: {json.dumps(custom, ensure_ascii=False, default=str)}")
+    return criteria
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+@functools.cache
+def _findings_shape(count: int) -> type[Findings]:
+    fields: dict[str, Any] = {f"criterion_{number}": Finding for number in range(1, count + 1)}
+    return create_model("Findings", __base__=Findings, **fields)

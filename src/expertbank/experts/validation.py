@@ -1,0 +1,48 @@
+"""Checking all of a repository's rules at once."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from expertbank.errors import UserError
+from expertbank.experts.library import SCENARIOS, Library, suite_name
+from expertbank.files.tree import Tree
+from expertbank.settings import SETTINGS_PATHS, load_settings
+
+
+@dataclass
+class RulesCheck:
+    valid: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+
+
+def check_rules(tree: Tree) -> RulesCheck:
+    check, library = RulesCheck(), Library(tree)
+
+    @contextlib.contextmanager
+    def noting_problems() -> Iterator[None]:
+        try:
+            yield
+        except UserError as error:
+            check.problems += [line for line in str(error).splitlines() if line not in check.problems]
+
+    with noting_problems():
+        for pattern, domain in load_settings(tree).domains.items():
+            library.require_domain(domain, f"{SETTINGS_PATHS[0]}, at domains.{pattern}")
+        check.valid += [f"{path}: valid" for path in tree.files_in(".github") if path.lower() in SETTINGS_PATHS]
+    with noting_problems():
+        for domain, definition in library.own_definitions.items():
+            with noting_problems():
+                check.valid.append(f"{definition.path}: valid, {type(library.expert(domain)).__name__}")
+                if library.suite_of(domain) is None:
+                    check.warnings.append(f"{definition.path}: has no scenarios. Add {SCENARIOS}/{domain}-tests.json.")
+    with noting_problems():
+        for name, suite in library.own_suites.items():
+            check.valid.append(f"{suite.path}: valid, scenarios: {len(suite.scenarios)}")
+            if not suite.prompts and name not in library.definitions:
+                check.warnings.append(f"{suite.path}: never runs, as there is no '{name}' expert. Give it 'prompts'.")
+    for path in tree.files_in(SCENARIOS):
+        if path.lower().endswith((".json", ".yml", ".yaml")) and not suite_name(path):
+            check.warnings.append(f"{path}: is not read as scenarios. For that, name it NAME-tests.json or .yml.")
+    return check

@@ -1,0 +1,1 @@
+"""Prompt files: where they live, and the messages that they stand for."""

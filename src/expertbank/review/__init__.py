@@ -1,0 +1,1 @@
+"""The main job: changed prompts, samples from both versions, a verdict."""

@@ -1,0 +1,44 @@
+"""What a review is likely to cost, without calling a model."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from expertbank.llm.messages import Tokens
+from expertbank.llm.models import Model
+from expertbank.llm.prices import price_of
+from expertbank.review.plan import Plan
+from expertbank.review.result import Estimate
+from expertbank.review.sampling import Sampler
+from expertbank.review.trials.new import FEWEST_ROUNDS
+from expertbank.review.trials.protocol import CRITICAL_SAMPLES
+
+# Rough sizes, thinking included, and the re-sampling that a harmless edit needs on a noisy suite.
+ANSWER_TOKENS = 600
+JUDGEMENT_TOKENS = 250
+CHARACTERS_PER_TOKEN = 3.5
+RESAMPLING = 1.3
+
+
+def estimate(plans: Sequence[Plan], sampler: Sampler, judge_model: Model) -> Estimate:
+    calls = [call for plan in plans for call in _first_pass(plan, sampler, judge_model)]
+    paid = [(price_of(model), tokens) for model, tokens, cached in calls if not cached]
+    cost = RESAMPLING * sum(price.of(tokens) for price, tokens in paid if price)
+    return Estimate(
+        requests=round(RESAMPLING * len(paid)),
+        cached=len(calls) - len(paid),
+        cost_usd=round(cost, 4) if all(price for price, _ in paid) else None,
+    )
+
+
+def _first_pass(plan: Plan, sampler: Sampler, judge_model: Model) -> Iterator[tuple[Model, Tokens, bool]]:
+    standards = round(len(plan.expert.definition.standards) / CHARACTERS_PER_TOKEN)
+    for version in plan.versions.values():
+        for scenario in plan.scenarios:
+            for number in range(CRITICAL_SAMPLES if scenario.critical else 1 if plan.base else FEWEST_ROUNDS):
+                opening = sampler.opening(version, scenario, number)
+                request = replace(opening, messages=(*opening.messages, *scenario.turns))
+                cached = sampler.client.cached_reply(request) is not None
+                yield version.model, Tokens(round(request.characters / CHARACTERS_PER_TOKEN), ANSWER_TOKENS), cached
+                if scenario.needs_judge:
+                    read = standards + ANSWER_TOKENS + round(len(scenario.question) / CHARACTERS_PER_TOKEN)
+                    yield judge_model, Tokens(read, JUDGEMENT_TOKENS), cached

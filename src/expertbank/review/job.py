@@ -1,0 +1,115 @@
+"""The review, from a comparison to one result."""
+
+import asyncio
+
+from expertbank.experts.judge import Judge
+from expertbank.llm.client import ModelClient
+from expertbank.llm.models import Model
+from expertbank.results import Verdict
+from expertbank.review.agenda import Agenda, prepare
+from expertbank.review.comparison import Comparison
+from expertbank.review.estimate import estimate
+from expertbank.review.examination import Examination
+from expertbank.review.plan import Options, Plan
+from expertbank.review.proposals import add_proposals
+from expertbank.review.result import FileReview, ReviewResult
+from expertbank.review.sampling import Progress, Sampler, all_of
+from expertbank.review.trials.protocol import EVIDENCE_TO_FAIL
+from expertbank.review.wording import counted
+from expertbank.safety.redaction import redact_result
+from expertbank.settings import Settings
+
+# With all files at once, a spent budget would leave each of them half done.
+FILES_AT_ONCE = 4
+
+_WORST_FIRST = (Verdict.FAIL, Verdict.INCONCLUSIVE, Verdict.PASS, Verdict.SKIPPED)
+
+
+async def review(
+    comparison: Comparison,
+    settings: Settings,
+    client: ModelClient,
+    options: Options | None = None,
+    progress: Progress = lambda done, asked: None,
+) -> ReviewResult:
+    """The result is redacted. Raises `UserError` for bad rules, a missing key or a rejected one."""
+    options = options or Options()
+    agenda = prepare(comparison, settings, client.endpoints, options)
+    sampler = Sampler(client, settings.max_tokens, progress)
+    judge_model = Model.parse(settings.judge_model or settings.model)
+    if options.dry_run:
+        reasons = [f"Would run {counted(len(plan.scenarios), 'scenario')}." for plan in agenda.plans]
+        files = [plan.review(Verdict.SKIPPED, reason) for plan, reason in zip(agenda.plans, reasons, strict=True)]
+    else:
+        files = await _examine(agenda.plans, comparison, settings, sampler, judge_model)
+    files = sorted(files + agenda.settled, key=lambda file: (_WORST_FIRST.index(file.verdict), file.path))
+    verdict, reason = _overall(files, agenda, comparison)
+    result = ReviewResult(
+        verdict=verdict,
+        reason=reason,
+        base=comparison.base_name,
+        head=comparison.head_name,
+        model=str(Model.parse(settings.model)),
+        judge_model=str(judge_model),
+        files=files,
+        rule_edits=agenda.rule_edits,
+        notes=[gap for gap in agenda.gaps if gap != reason],
+        usage=client.usage,
+    )
+    if comparison.untrusted and agenda.rule_edits and files:
+        result.notes.append("This change edits the rules that judge it. The base branch's rules were used.")
+    if options.dry_run and agenda.plans:
+        result.estimate = estimate(agenda.plans, sampler, judge_model)
+        result.verdict, result.reason = Verdict.SKIPPED, "This was a dry run, so no model was called."
+    return redact_result(result, [*client.endpoints.secrets, *comparison.secrets])
+
+
+async def _examine(
+    plans: list[Plan], comparison: Comparison, settings: Settings, sampler: Sampler, judge_model: Model
+) -> list[FileReview]:
+    for plan in plans:
+        judged = plan.is_bundled or any(scenario.needs_judge for scenario in plan.scenarios)
+        for model in [version.model for version in plan.versions.values()] + [judge_model] * judged:
+            sampler.client.endpoints.require(model)
+    judges = [Judge(plan.expert, sampler.client, judge_model) for plan in plans]
+    turns = asyncio.Semaphore(FILES_AT_ONCE)
+
+    async def examine(plan: Plan, judge: Judge) -> FileReview:
+        async with turns:
+            # The files share one error bound, so each needs that much more evidence.
+            return await Examination(plan, settings, sampler, judge, EVIDENCE_TO_FAIL * len(plans)).review()
+
+    files = await all_of(map(examine, plans, judges))
+    if comparison.untrusted:  # Last, so that a submission's own scenarios cannot use up the verdict's budget.
+        for file, plan, judge in zip(files, plans, judges, strict=True):
+            await add_proposals(file, plan, comparison, sampler, judge)
+    return files
+
+
+def _overall(files: list[FileReview], agenda: Agenda, comparison: Comparison) -> tuple[Verdict, str]:
+    verdict = files[0].verdict if files else Verdict.SKIPPED
+    if agenda.gaps and verdict != Verdict.FAIL:
+        return Verdict.INCONCLUSIVE, agenda.gaps[0]
+    broken = [edit.problem for edit in agenda.rule_edits if edit.problem]
+    if broken and verdict == Verdict.SKIPPED:
+        return Verdict.INCONCLUSIVE, f"The rules would not load after this change. {broken[0].splitlines()[0]}"
+    if not files:
+        return verdict, _why_nothing(agenda, comparison)
+    alike = [file for file in files if file.verdict == verdict]
+    if verdict == Verdict.PASS and len(files) > 1:
+        skipped = f"; {len(files) - len(alike)} skipped" if len(alike) < len(files) else ""
+        return verdict, f"{counted(len(alike), 'prompt')} passed{skipped}."
+    more = f" ({len(alike) - 1} more below.)" if len(alike) > 1 else ""
+    return verdict, f"{alike[0].path}: {alike[0].reason.removeprefix(f'{alike[0].path}: ')}{more}"
+
+
+def _why_nothing(agenda: Agenda, comparison: Comparison) -> str:
+    if agenda.rule_edits:
+        hint = "" if comparison.untrusted else " To run them on a prompt: expertbank review PATH --force"
+        return f"No prompt changed. The edits to the rules are valid.{hint}"
+    if comparison.untrusted:
+        return "No prompt changed."
+    return (
+        f"No prompt differs from {comparison.base_name[:7]}. Compare with another commit using --base, name a file "
+        "as in `expertbank review PATH`, or set `prompts` in .github/expertbank.yml."
+    )

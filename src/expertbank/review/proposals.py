@@ -1,0 +1,58 @@
+"""Scenarios that a pull request brings along. They run as data, and tell an intended change from an accident."""
+
+from expertbank.errors import UserError
+from expertbank.experts.judge import Judge
+from expertbank.experts.library import read_suite, suite_name
+from expertbank.experts.scenarios import Scenario
+from expertbank.prompts.locations import Patterns
+from expertbank.results import Verdict
+from expertbank.review.comparison import Comparison
+from expertbank.review.plan import Plan
+from expertbank.review.result import FileReview, Proposal
+from expertbank.review.sampling import Sampler, all_of
+from expertbank.review.summaries import tally
+
+MOST_PROPOSALS = 50
+SAMPLES = 3
+
+
+async def add_proposals(review: FileReview, plan: Plan, comparison: Comparison, sampler: Sampler, judge: Judge) -> None:
+    current = {scenario.name: scenario for scenario in plan.scenarios}
+    by_question = {scenario.question: scenario.name for scenario in plan.scenarios}
+    at_fault = {scenario.name for scenario in review.scenarios if scenario.at_fault}
+    offered = [
+        (scenario, scenario.name if scenario.name in current else by_question.get(scenario.question))
+        for scenario in _offered(plan, comparison)
+        if current.get(scenario.name) != scenario
+    ]
+    offered.sort(key=lambda pair: pair[1] not in at_fault)
+    if len(offered) > MOST_PROPOSALS:
+        review.notes.append(f"Only {MOST_PROPOSALS} of the {len(offered):,} scenarios that it brings were run.")
+
+    async def run(scenario: Scenario, replaces: str | None) -> Proposal:
+        head = tally(await all_of(sampler.sample(plan.head, scenario, number, judge) for number in range(SAMPLES)))
+        passed = True if head.passed > SAMPLES / 2 else None if head.unscored else False
+        return Proposal(name=scenario.name, replaces=replaces, passed=passed, head=head)
+
+    review.proposed = await all_of(run(*pair) for pair in offered[:MOST_PROPOSALS])
+    rewritten = {each.replaces: each.passed for each in review.proposed if each.replaces in at_fault}
+    if review.verdict != Verdict.FAIL or rewritten.keys() != at_fault or False in rewritten.values():
+        return
+    # An outage while checking the new versions must not be what gets a pull request closed.
+    review.intended = True
+    outcome = "passes the new versions" if all(rewritten.values()) else "the new versions could not all be scored"
+    review.reason += f" This looks intended: the change rewrites each of them, and {outcome}."
+
+
+def _offered(plan: Plan, comparison: Comparison) -> list[Scenario]:
+    offered = []
+    for change in comparison.changes:
+        if change.status == "deleted" or not (name := suite_name(change.path)):
+            continue
+        try:
+            suite = read_suite(comparison.head, change.path)
+        except UserError:
+            continue  # Reported with the other edits to the rules.
+        if Patterns(suite.prompts).match(plan.change.path) if suite.prompts else name == plan.route.domain:
+            offered += suite.scenarios
+    return offered

@@ -1,0 +1,47 @@
+"""A review as Markdown: report.md, the job summary and the pull request's comment."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from jinja2 import Template
+
+from expertbank.results import Verdict
+from expertbank.review import highlights
+from expertbank.review.result import ReviewResult
+from expertbank.safety.templates import markdown_templates
+
+ICONS = {Verdict.PASS: "✅", Verdict.FAIL: "❌", Verdict.INCONCLUSIVE: "⚠️", Verdict.SKIPPED: "⏭️"}
+
+
+@dataclass(frozen=True)
+class _Room:
+    files: int
+    exhibits: int
+    rows: int
+    characters: int
+
+
+_FULL = _Room(files=10_000, exhibits=200, rows=1000, characters=20_000)
+_SHRINKING = (
+    _Room(files=50, exhibits=10, rows=60, characters=1500),
+    _Room(files=50, exhibits=5, rows=25, characters=700),
+    _Room(files=25, exhibits=2, rows=8, characters=400),
+    _Room(files=20, exhibits=1, rows=0, characters=200),
+    _Room(files=10, exhibits=0, rows=0, characters=0),
+    _Room(files=0, exhibits=0, rows=0, characters=0),
+)
+
+
+def markdown(result: ReviewResult, limit: int | None = None, notes: Sequence[str] = (), rerun: str = "") -> str:
+    """Detail is dropped until it fits in `limit` bytes; the verdict never is. `notes` and `rerun` are Markdown."""
+    for room in _SHRINKING if limit else (_FULL,):
+        text = _template().render(result=result, room=room, notes=notes, rerun=rerun, icons=ICONS, show=highlights)
+        if limit is None or len(text.encode()) <= limit:
+            break
+    return text
+
+
+@functools.cache
+def _template() -> Template:
+    return markdown_templates("expertbank.review").get_template("report.md.jinja")

@@ -1,0 +1,137 @@
+"""What a review found. Saved as result.json, and all that a report is rendered from."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from expertbank.results import Result, Verdict
+from expertbank.review.trials.protocol import Outcome
+
+
+class Tally(BaseModel):
+    passed: int = 0
+    samples: int = 0
+    """Those that could be scored."""
+    unscored: int = 0
+    answer: str | None = None
+    """One of the answers. Where a side both passed and failed: a pass for base, a failure for head."""
+    problem: str = ""
+    """Why that answer failed. Empty if it passed."""
+    quote: str = ""
+    """The words in it that the judge relied on."""
+
+    def __str__(self) -> str:
+        return f"{self.passed}/{self.samples}" if self.samples else "-"
+
+
+class ScenarioReview(BaseModel):
+    name: str
+    outcome: Outcome
+    base: Tally = Tally()
+    head: Tally = Tally()
+    question: str = ""
+    critical: bool = False
+    advisory: bool = False
+    """Shown, but without a say in the verdict."""
+    at_fault: bool = False
+    """One of the scenarios behind a fail."""
+    note: str = ""
+    """Why it is unscored."""
+
+
+class Proposal(BaseModel):
+    """A scenario that the change itself adds or rewrites. It runs on head alone and never affects the verdict."""
+
+    name: str
+    replaces: str | None = None
+    passed: bool | None = None
+    head: Tally = Tally()
+
+
+class Metric(BaseModel):
+    label: str
+    base: str | None = None
+    head: str | None = None
+
+
+class Blame(BaseModel):
+    start_line: int
+    end_line: int
+
+
+class FileReview(BaseModel):
+    path: str
+    old_path: str | None = None
+    status: Literal["added", "modified", "renamed", "deleted", "unchanged"] = "modified"
+    verdict: Verdict
+    reason: str
+    domain: str | None = None
+    domain_reason: str = ""
+    expert: str | None = None
+    scenario_files: list[str] = []
+    base_model: str | None = None
+    head_model: str | None = None
+    evidence: float | None = None
+    """An e-value against the change. A fail needs 100 for each file in the run."""
+    notes: list[str] = []
+    scenarios: list[ScenarioReview] = []
+    metrics: list[Metric] = []
+    proposed: list[Proposal] = []
+    intended: bool = False
+    """The change rewrites every scenario at fault, and fails none of the new versions."""
+    blame: list[Blame] = []
+
+    @property
+    def has_base(self) -> bool:
+        return self.base_model is not None
+
+    def count(self, outcome: Outcome) -> int:
+        return sum(scenario.outcome == outcome for scenario in self.scenarios)
+
+
+class RuleEdit(BaseModel):
+    """A change to the settings, an expert or a scenario file."""
+
+    path: str
+    summary: str
+    problem: str = ""
+    """Why the new version cannot be used."""
+
+
+class Estimate(BaseModel):
+    requests: int
+    cached: int
+    cost_usd: float | None
+    """None when a model has no known price."""
+
+
+class ReviewResult(Result):
+    kind: Literal["review"] = "review"
+    verdict: Verdict
+    reason: str
+    base: str = ""
+    head: str = ""
+    model: str = ""
+    judge_model: str = ""
+    files: list[FileReview] = []
+    rule_edits: list[RuleEdit] = []
+    notes: list[str] = []
+    estimate: Estimate | None = None
+    """Set by a dry run."""
+
+    @property
+    def is_empty(self) -> bool:
+        """Nothing that concerns expertbank changed."""
+        return self.verdict == Verdict.SKIPPED and not self.files and not self.rule_edits
+
+    @property
+    def intended(self) -> bool:
+        failed = [file for file in self.files if file.verdict == Verdict.FAIL]
+        return bool(failed) and all(file.intended for file in failed)
+
+    @property
+    def score(self) -> int | None:
+        """Head's pass rate from 0 to 100, with each scenario counted once however often it was sampled."""
+        tallies = [each.head for file in self.files for each in file.scenarios if not each.advisory]
+        rates = [tally.passed / tally.samples for tally in tallies if tally.samples]
+        return round(100 * sum(rates) / len(rates)) if rates else None
