@@ -153,8 +153,9 @@ class _Publisher:
         with self.published.step():
             self._set_status()
         wanted = {**self.post.labels, **dict.fromkeys(self.stale_labels, False)}
-        if self.post.verdict_label and (self.earlier or not self.post.quiet):
-            wanted |= labels.for_verdict(self.outcome.verdict)
+        if self.post.verdict_label:
+            silent = self.post.quiet and not self.earlier
+            wanted |= labels.for_verdict(Verdict.SKIPPED if silent else self.outcome.verdict)
         if commented and wanted and not self.earlier:
             labels.offer(self.run.github, self.pull.name.repository, wanted)
         with self.published.step():

@@ -9,6 +9,7 @@ from pydantic import AliasPath, BaseModel, BeforeValidator, ConfigDict, Field
 
 from expertbank.errors import UserError
 from expertbank.github.api import GitHub
+from expertbank.github.failures import NotFound
 from expertbank.safety.escaping import shorten
 
 READ = "pull-requests: read"
@@ -106,7 +107,10 @@ def open_pulls(github: GitHub, repository: str) -> list[PullName]:
 def events_of(github: GitHub, name: PullName) -> list[IssueEvent]:
     """Oldest first."""
     listed = github.pages(f"{name.issue_path}/events", f"read the history of {name}", READ)
-    return sorted(map(IssueEvent.model_validate, listed), key=lambda event: event.created_at)
+    try:
+        return sorted(map(IssueEvent.model_validate, listed), key=lambda event: event.created_at)
+    except NotFound:  # GitHub always has a history, but some servers that speak its API keep none.
+        return []
 
 
 def close_pull(github: GitHub, name: PullName) -> None:

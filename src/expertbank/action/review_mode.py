@@ -1,0 +1,65 @@
+"""The action's review mode: the pull request's changed prompts, judged by the base branch's rules."""
+
+import asyncio
+from dataclasses import replace
+
+from expertbank.action import forks, labels
+from expertbank.action.comment import REPORT_LIMIT
+from expertbank.action.outcome import Outcome, Post, not_evaluated
+from expertbank.action.run import Run
+from expertbank.action.runner import SUMMARY_BYTES
+from expertbank.errors import UserError
+from expertbank.llm.client import ModelClient
+from expertbank.results import Verdict
+from expertbank.review.agenda import prepare
+from expertbank.review.comparison import Comparison, of_pull_request
+from expertbank.review.job import review
+from expertbank.review.report import markdown
+from expertbank.review.result import ReviewResult
+
+
+def evaluate(run: Run) -> Outcome:
+    comparison = replace(
+        of_pull_request(run.github, run.pull, run.diff), rules=run.rules, secrets=tuple(run.runner.secrets)
+    )
+    plans = prepare(comparison, run.settings, run.endpoints).plans
+    models = [str(version.model) for plan in plans for version in plan.versions.values()]
+    if keyless := forks.without_key(run, *models, run.settings.judge_model if plans else None):
+        return keyless
+    client = run.client()
+    try:
+        result = asyncio.run(_review(run, comparison, client))
+    except UserError as error:
+        return replace(not_evaluated(error, quiet=not plans), cost=client.usage.cost_usd)
+    return outcome_of(run, result)
+
+
+def outcome_of(run: Run, result: ReviewResult) -> Outcome:
+    path = run.save(result, markdown(result))
+    notes, rerun = _notes(result), _how_to_rerun(run)
+    post = Post(
+        comment=markdown(result, REPORT_LIMIT, notes, rerun),
+        quiet=result.is_empty,
+        spared="It rewrites every scenario that regressed." if result.intended else None,
+    )
+    summary = markdown(result, SUMMARY_BYTES, notes, rerun)
+    return Outcome(result.verdict, result.reason, summary, post, result.score, result.usage.cost_usd, path)
+
+
+async def _review(run: Run, comparison: Comparison, client: ModelClient) -> ReviewResult:
+    async with client:
+        return await review(comparison, run.settings, client)
+
+
+def _notes(result: ReviewResult) -> list[str]:
+    if result.verdict is Verdict.FAIL and result.intended:
+        return [f"If it is intended, a maintainer can add the label `{labels.ACCEPT}` to turn the check green."]
+    return []
+
+
+def _how_to_rerun(run: Run) -> str:
+    link = f" [This run]({run.runner.run_url}) has the log and a longer report." if run.runner.run_url else ""
+    return (
+        f"Add the label `{labels.RERUN}` to run again with fresh samples, "
+        f"or `{labels.ACCEPT}` to let this commit through as it is.{link}"
+    )
