@@ -1,0 +1,56 @@
+name: expertbank
+
+# pull_request_target gives a fork's run the secrets and a write token. That is safe while no step checks out or runs
+# the pull request's files, so add none that does. In a public repository, an admin must first allow this event.
+on:
+  pull_request_target: # zizmor: ignore[dangerous-triggers]
+    types: [opened, synchronize, reopened, ready_for_review, edited, labeled]
+  workflow_dispatch:
+    inputs:
+      pr-number:
+        description: The pull request's number
+        required: true
+      mode:
+        description: What to do with it
+        type: choice
+        options: [review, drill]
+
+permissions: {}
+
+jobs:
+  expertbank:
+    name: expertbank
+    # Other labels, and edits that keep the base branch, start no job.
+    if: >-
+      (github.event.action != 'labeled' && github.event.action != 'edited') || github.event.changes.base
+      || github.event.label.name == 'expertbank:rerun' || github.event.label.name == 'expertbank:accept'
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    permissions:
+      contents: read # the prompts, settings and scenarios
+      pull-requests: write # the comment, labels and closing
+      statuses: write # the check expertbank/review
+    concurrency:
+      group: ${{ github.workflow }}-${{ github.event.pull_request.number || inputs.pr-number }}
+      cancel-in-progress: ${{ github.event.action == 'synchronize' }}
+    steps:
+      - id: cache
+        uses: actions/cache/restore@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
+        with:
+          path: ${{ runner.temp }}/expertbank-cache
+          key: expertbank-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: expertbank-
+      - id: expertbank
+        uses: OWNER/expertbank@v1
+        with:
+          anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}
+          mode: ${{ inputs.mode || 'review' }}
+          pr-number: ${{ inputs.pr-number }}
+          max-cost: 2 # US dollars for each run, which anyone can now start
+          auto-close: false # true closes a pull request on a confirmed fail
+      # pull_request_target can restore a cache but not save one.
+      - if: always() && github.event_name == 'workflow_dispatch' && steps.expertbank.outputs.verdict != 'skipped'
+        uses: actions/cache/save@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
+        with:
+          path: ${{ runner.temp }}/expertbank-cache
+          key: ${{ steps.cache.outputs.cache-primary-key }}

@@ -1,0 +1,63 @@
+import pytest
+import yaml
+
+from expertbank.experts.library import Library
+from expertbank.files.tree import Folder
+from tests.support.workflows import ROOT
+
+WORKFLOW = ".github/workflows/expertbank.yml"
+
+
+@pytest.fixture
+def repository(tmp_path, monkeypatch):
+    (tmp_path / ".git").mkdir()
+    (tmp_path / "prompts").mkdir()
+    monkeypatch.chdir(tmp_path / "prompts")
+    return tmp_path
+
+
+def job_of(repository):
+    return yaml.safe_load((repository / WORKFLOW).read_text())["jobs"]["expertbank"]
+
+
+def test_it_writes_the_documented_workflow_at_the_top_of_the_repository(cli, repository):
+    ran = cli("init")
+    assert (repository / WORKFLOW).read_text() == (ROOT / "examples/workflows/review.yml").read_text()
+    assert job_of(repository)["permissions"] == {"contents": "read", "pull-requests": "write", "statuses": "write"}
+    assert (ran.code, "replace OWNER/expertbank@v1" in ran.out) == (0, True)
+    assert len(Library(Folder(repository)).own_suites["starter"].scenarios) == 3
+
+
+@pytest.mark.parametrize("name", ["prompts/support.md", "prompts/[é] a*.md", "top.md", "#1.md"])
+def test_the_starter_scenarios_are_for_the_named_prompt_alone(cli, repository, name):
+    (repository / name).write_text("Be kind.")
+    cli("init", repository / name)
+    library = Library(Folder(repository))
+    assert library.suites_naming(name)
+    assert not library.suites_naming(f"other/{name}", "prompts/é ab.md")
+
+
+def test_options_reach_the_workflow(cli, repository):
+    ran = cli("init", "--action", "docker://ghcr.io/acme/expertbank:1.0.0", "--forks", "--auto-close")
+    step = job_of(repository)["steps"][1]
+    assert step["uses"] == "docker://ghcr.io/acme/expertbank:1.0.0"
+    assert (step["with"]["github-token"], step["with"]["auto-close"]) == ("${{ github.token }}", True)
+    assert "pull_request_target:" in (repository / WORKFLOW).read_text()
+    assert "replace OWNER" not in ran.out
+
+
+def test_nothing_is_overwritten_unasked_and_scenarios_never_are(cli, repository):
+    cli("init")
+    files = [repository / WORKFLOW, repository / "test-scenarios/starter-tests.json"]
+    for file in files:
+        file.write_text("mine")
+    assert "Kept" in cli("init").out
+    assert [file.read_text() for file in files] == ["mine", "mine"]
+    cli("init", "--force", "--action", "acme/expertbank@v2")
+    assert (job_of(repository)["steps"][1]["uses"], files[1].read_text()) == ("acme/expertbank@v2", "mine")
+
+
+@pytest.mark.parametrize("arguments", [["--action", "expertbank"], ["--action", "a/b@v1\nrun: x"], ["missing.md"]])
+def test_bad_arguments_write_nothing(cli, repository, arguments):
+    assert cli("init", *arguments).code == 2
+    assert not (repository / ".github").exists()
