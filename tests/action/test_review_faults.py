@@ -130,7 +130,7 @@ def test_a_huge_report_loses_detail_but_not_its_verdict(github, bot, model):
 
 
 def test_a_bug_of_ours_is_inconclusive_and_still_leaves_a_summary(github, bot, monkeypatch):
-    monkeypatch.setattr(github, "_changes", lambda base, head: [{"unheard": "of"}])
+    monkeypatch.setattr(github, "_changes", lambda base, head: [{"filename": "with no status"}])
     monkeypatch.setattr("traceback.format_exc", lambda: "the details")
     ran = bot(github.open_pull(shop.BREAKING), auto_close=True)
     assert (ran.code, ran.outputs["verdict"], github.statuses) == (3, "inconclusive", [])

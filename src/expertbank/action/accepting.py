@@ -32,7 +32,7 @@ def with_waiting_label(run: Run, state: State, commit: str) -> State:
     """Honour, on a dispatch, a label whose own run could not write because it was for a fork."""
     # Publishing a commit's first result removes any older label, so this one was added for this commit.
     waiting = labels.ACCEPT in run.pull.labels and state.commit == commit != state.accepted_commit
-    if run.trigger.kind != "dispatch" or not waiting:
+    if run.trigger.kind != "dispatch" or run.inputs.mode != "review" or not waiting:
         return state
     events = events_of(run.github, run.pull.name)
     adders = [

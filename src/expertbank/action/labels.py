@@ -19,6 +19,7 @@ _LOOKS = {
     OF_VERDICT[Verdict.PASS]: ("1a7f37", "The latest evaluation passed"),
     OF_VERDICT[Verdict.FAIL]: ("cf222e", "The latest evaluation failed"),
     OF_VERDICT[Verdict.INCONCLUSIVE]: ("d4a72c", "The latest evaluation could not tell"),
+    "expertbank:partial-pass": ("d4a72c", "The latest grading gave a Partial Pass"),
     RERUN: ("0969da", "Add to evaluate again with fresh samples"),
     KEEP_OPEN: ("0969da", "Add to stop expertbank from closing this pull request"),
     ACCEPT: ("8250df", "Add, with write access, to turn the check green for the current commit"),

@@ -162,10 +162,11 @@ class _Publisher:
             labels.keep_in_step(self.run.github, self.pull, wanted)
 
     def _set_status(self) -> None:
-        if not self.post.status:
+        accepted = self.state.accepted_commit == self.commit
+        if not (self.post.status or accepted):
             return
         state, text = _STATUSES[self.outcome.verdict], self.run.runner.redact(self.outcome.reason)
-        if self.state.accepted_commit == self.commit and state != "success":
+        if accepted and state != "success":
             state, text = "success", accepting.description(self.state)
         repository = self.pull.name.repository
         statuses.set_status(self.run.github, repository, self.commit, self.run.check_name, state, text, self.url)

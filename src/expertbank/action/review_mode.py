@@ -26,6 +26,8 @@ def evaluate(run: Run) -> Outcome:
     models = [str(version.model) for plan in plans for version in plan.versions.values()]
     if keyless := forks.without_key(run, *models, run.settings.judge_model if plans else None):
         return keyless
+    for plan in plans:
+        run.runner.log(f"Reviewing {plan.change.path} with the {plan.expert.name}.")
     client = run.client()
     try:
         result = asyncio.run(_review(run, comparison, client))

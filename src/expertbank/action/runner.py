@@ -68,7 +68,8 @@ class Runner:
 
     def hand_back(self, folder: Path) -> None:
         """The container runs as root, and a runner cannot clear away what root owns."""
-        if not hasattr(os, "geteuid") or os.geteuid() != 0:
+        homes = (self.workspace, Path(self.environment.get("RUNNER_TEMP") or self.workspace))
+        if not hasattr(os, "geteuid") or os.geteuid() != 0 or not any(map(folder.is_relative_to, homes)):
             return
         with contextlib.suppress(OSError):
             owner = self.workspace.stat()
