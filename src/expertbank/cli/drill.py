@@ -1,0 +1,187 @@
+"""`expertbank drill`: practice exercises, and feedback on solutions."""
+
+import asyncio
+import contextlib
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.console import Console
+from rich.padding import Padding
+from rich.text import Text
+
+from expertbank.cli.common import (
+    CacheDirFlag,
+    JsonFlag,
+    MaxCostFlag,
+    ModelFlag,
+    NoCacheFlag,
+    command_app,
+    console,
+    deliver,
+    model_client,
+    tell,
+)
+from expertbank.drills.drill import Position, bundled_drills, drills_in, load_drill
+from expertbank.drills.evaluator import MAX_SOLUTION_BYTES
+from expertbank.drills.feedback import Improvement, band_of
+from expertbank.drills.feedback_files import save_feedback
+from expertbank.drills.practice import Practice
+from expertbank.drills.report import render
+from expertbank.drills.result import DrillResult, evaluate_files
+from expertbank.drills.store import Store
+from expertbank.drills.web.access import Access
+from expertbank.errors import require_extra
+from expertbank.files.output import write_text
+from expertbank.files.text import read_text
+from expertbank.files.tree import Folder
+from expertbank.llm.models import Model
+from expertbank.safety.escaping import log_text
+from expertbank.settings import Settings, load_settings
+
+DATABASE = Path(".expertbank/drills/practice.sqlite")
+# Someone is waiting, so an outage is reported far sooner than in a review.
+PATIENCE_SECONDS = 8.0
+
+DrillsFlag = Annotated[
+    Path | None, typer.Option("--drills", metavar="DIR", help="Your own drills, in place of the bundled ones.")
+]
+
+app = command_app(no_args_is_help=True)
+
+
+@app.callback()
+def _drill() -> None:
+    """Practise on exercises, and get feedback on your solutions.
+
+    Example: expertbank drill serve
+    """
+
+
+@app.command()
+def serve(
+    host: Annotated[str, typer.Option(help="Any address but loopback needs an access token.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
+    model: ModelFlag = None,
+    drills: DrillsFlag = None,
+    token: Annotated[
+        str, typer.Option(envvar="EXPERTBANK_ACCESS_TOKEN", help="The access token. Others can see a flag in ps.")
+    ] = "",
+    allow_host: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Another name for this server. Needs an access token.")
+    ] = None,
+    max_cost: MaxCostFlag = None,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Keep the database and feedback files under here.")] = Path(),
+    as_json: Annotated[bool, typer.Option("--json", help="Print the server's address as JSON.")] = False,
+) -> None:
+    """Serve the practice page and its API, until Ctrl+C.
+
+    Example: expertbank drill serve --model local:HuggingFaceTB/SmolLM2-360M-Instruct
+    """
+    access = Access(host.strip("[]"), token.strip(), tuple(allow_host or ()))
+    require_extra("drills", "fastapi", "uvicorn")
+    from expertbank.drills.web import server
+
+    settings = _settings(model, max_cost)
+    client, chosen = model_client(settings), Model.parse(settings.model)
+    client.endpoints.require(chosen)
+    written = drills_in(drills) if drills else bundled_drills()
+
+    def ready(url: str) -> None:
+        tell(f"Practise at {url} with {chosen}. API reference: {url}/docs. Ctrl+C stops the server.")
+        if as_json:
+            print(json.dumps({"schema": 1, "kind": "drill-server", "url": url}), flush=True)
+
+    with server.listen(access.host, port) as listener, contextlib.closing(Store(out / DATABASE)) as store:
+        write_text((out / DATABASE).with_name(".gitignore"), "*\n")
+
+        async def run() -> None:
+            async with client:
+                await server.serve(Practice(store, client, chosen, out, written), access, listener, ready)
+
+        with contextlib.suppress(KeyboardInterrupt):
+            asyncio.run(run())
+
+
+@app.command()
+def evaluate(
+    solution: Annotated[Path, typer.Argument(metavar="SOLUTION", help="The file with your solution. It is never run.")],
+    drill: Annotated[Path, typer.Option(metavar="FILE", help="A drill's file or folder, or a bundled drill's name.")],
+    company: Annotated[str, typer.Option(help="The company that you are practising for.")] = Position().company_name,
+    role: Annotated[str, typer.Option(help="The role that you are practising for.")] = Position().role,
+    model: ModelFlag = None,
+    max_cost: MaxCostFlag = None,
+    no_cache: NoCacheFlag = False,
+    cache_dir: CacheDirFlag = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write result.json, report.md and the feedback file under here.")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Get feedback on one solution, and save it under docs/drills/feedbacks.
+
+    Exits with 0 at any score, 1 when the solution tries to steer the evaluator, and 3 when the model gives no answer.
+
+    Example: expertbank drill evaluate --drill rate-limiter my_solution.py
+    """
+    exercise, files = load_drill(drill), {str(solution): read_text(solution, MAX_SOLUTION_BYTES)}
+    settings, position = _settings(model, max_cost), Position(company_name=company, role=role)
+
+    async def run() -> DrillResult:
+        async with model_client(settings, no_cache, cache_dir) as client:
+            return await evaluate_files(client, Model.parse(settings.model), exercise, files, position)
+
+    result = asyncio.run(run())
+    try:
+        if result.feedback:
+            result.feedback_file_path = ((out or Path()) / save_feedback(out or Path(), result)).as_posix()
+    finally:
+        deliver(result, lambda: render(result), lambda screen: _show(screen, result), as_json, out)
+    raise typer.Exit(result.verdict.exit_code)
+
+
+@app.command("list")
+def list_drills(drills: DrillsFlag = None, as_json: JsonFlag = False) -> None:
+    """List the written drills. With --drills, this also checks your own.
+
+    Example: expertbank drill list --drills drills
+    """
+    found = drills_in(drills) if drills else bundled_drills()
+    if as_json:
+        listed = {name: drill.model_dump() for name, drill in found.items()}
+        print(json.dumps({"schema": 1, "kind": "drills", "drills": listed}, indent=2))
+        return
+    width = max(map(len, found))
+    for name, drill in found.items():
+        console().print(log_text(f"{name:{width}}  {drill.type:13}  {drill.title}"))
+
+
+def _settings(model: str | None, max_cost: float | None) -> Settings:
+    settings = load_settings(Folder(Path()))
+    patience = None if "patience" in settings.model_fields_set else PATIENCE_SECONDS
+    return settings.overridden(model=model, max_cost=max_cost, patience=patience)
+
+
+def _show(screen: Console, result: DrillResult) -> None:
+    def say(text: str, style: str = "", indent: int = 0) -> None:
+        screen.print(Padding(Text(log_text(text), style), (0, 0, 0, indent), expand=False))
+
+    if not (feedback := result.feedback):
+        say(result.reason)
+        return
+    colour, words = band_of(feedback.overall_score)
+    say(f"{feedback.overall_score}/10  {words}: {result.drill.title}", f"bold {colour}")
+    for caveat in result.caveats:
+        say(caveat, "dim")
+    for heading, points in (("Strengths", feedback.strengths), ("Improvements", feedback.improvements)):
+        screen.print(f"\n{heading}" if points else f"\n{heading}: none", style="bold")
+        for point in points:
+            say(point.title, "dark_orange" if isinstance(point, Improvement) else "green", 2)
+            say(point.description, indent=4)
+            if isinstance(point, Improvement):
+                say(f"Try: {point.suggestion}", indent=4)
+    screen.print("\nPractise next", style="bold")
+    say(feedback.summary_for_next_drill, indent=2)
+    if result.feedback_file_path:
+        screen.print(log_text(f"\nSaved to {result.feedback_file_path}"), soft_wrap=True)

@@ -1,0 +1,1 @@
+"""The practice server. Only this package needs the `drills` extra."""

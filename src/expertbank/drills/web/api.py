@@ -1,0 +1,149 @@
+"""The JSON routes. Their docstrings are the OpenAPI descriptions."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Request, Response
+from pydantic import AfterValidator, BaseModel, Field
+
+from expertbank.drills.drill import Drill, Position
+from expertbank.drills.evaluator import is_blank
+from expertbank.drills.feedback import Feedback
+from expertbank.drills.practice import Practice
+from expertbank.drills.problems import Problem
+from expertbank.drills.store import Session, SessionDrill, Submission
+from expertbank.drills.web.access import COOKIE, Access
+from expertbank.drills.web.replies import Failure, Success
+
+MAX_NAME_CHARACTERS = 10_000
+
+_FAILURES = {
+    400: "The injection guard refused the text, the body is unreadable, or the Host header is unknown.",
+    401: "The server has an access token, and it was not sent.",
+    403: "The request came from another site.",
+    404: "There is no such session, drill or submission.",
+    413: "The solution is over 100 KB, or the request over 1 MB.",
+    422: "A field is missing, blank or of the wrong type.",
+    500: "The database or the feedback file could not be written.",
+    502: "The model's reply was unusable or held a secret, or its key was rejected.",
+    503: "The model is unavailable, or the budget is spent.",
+}
+
+
+def _failures(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    always = (400, 401, 403, 413, 422, 500)
+    return {status: {"model": Failure, "description": _FAILURES[status]} for status in sorted({*always, *statuses})}
+
+
+def _not_blank(text: str) -> str:
+    if is_blank(text):
+        raise ValueError("must not be blank")
+    return text
+
+
+Filled = Annotated[str, Field(min_length=1), AfterValidator(_not_blank)]
+Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME_CHARACTERS), AfterValidator(_not_blank)]
+Id = Annotated[str, Field(min_length=1)]
+
+
+class NewSession(BaseModel):
+    company_name: Name
+    role: Name
+
+
+class DrillChoice(BaseModel):
+    written: Id | None = Field(default=None, description="A written drill's name. No model is asked.")
+    submission_id: Id | None = Field(default=None, description="Whose weak areas to aim at. By default, the latest's.")
+
+
+class Solution(BaseModel):
+    drill_id: Id = Field(description="From generate-drill, in the same session.")
+    solution: Filled = Field(description="Up to 100 KB. It is read, never run.")
+
+
+class SavedFeedback(Feedback):
+    feedback_file_path: str = Field(description="From the folder that the server keeps its files in.")
+
+
+class History(Session):
+    drills: list[SessionDrill]
+    submissions: list[Submission]
+
+
+class SignIn(BaseModel):
+    token: str
+
+
+# These are async so that FastAPI calls them on the event loop, which is where the store lives.
+async def _practice(request: Request) -> Practice:
+    practice: Practice = request.app.state.practice
+    return practice
+
+
+ThePractice = Annotated[Practice, Depends(_practice)]
+
+
+async def _session(session_id: str, practice: ThePractice) -> Session:
+    return practice.session(session_id)
+
+
+TheSession = Annotated[Session, Depends(_session)]
+
+router = APIRouter(prefix="/api")
+
+
+@router.post("/sessions", responses=_failures())
+async def create_session(body: NewSession, practice: ThePractice) -> Success[Session]:
+    """Start practising for a role at a company. Whoever knows the session's id can read and add to it."""
+    return Success(data=practice.start(Position(company_name=body.company_name.strip(), role=body.role.strip())))
+
+
+@router.post("/generate-drill/{session_id}", responses=_failures(404, 502, 503))
+async def generate_drill(
+    session: TheSession, practice: ThePractice, body: DrillChoice | None = None
+) -> Success[SessionDrill]:
+    """Have the model write a drill, aimed at the latest `summary_for_next_drill`. The body is optional."""
+    if body and body.written:
+        return Success(data=practice.written_drill(session, body.written))
+    return Success(data=await practice.next_drill(session, body.submission_id if body else None))
+
+
+@router.post("/evaluate-solution/{session_id}", responses=_failures(404, 502, 503))
+async def evaluate_solution(
+    body: Solution, session: TheSession, practice: ThePractice, response: Response
+) -> Success[SavedFeedback]:
+    """Get feedback on a solution, and save it as Markdown. `Content-Location` names the stored submission."""
+    submission = await practice.submit(session, body.drill_id, body.solution)
+    assert submission.evaluation
+    assert submission.feedback_file_path
+    response.headers["content-location"] = f"/api/sessions/{session.session_id}/submissions/{submission.id}"
+    feedback = submission.evaluation.feedback.model_dump()
+    return Success(data=SavedFeedback(**feedback, feedback_file_path=submission.feedback_file_path))
+
+
+@router.get("/sessions/{session_id}", responses=_failures(404))
+async def read_session(session: TheSession, practice: ThePractice) -> Success[History]:
+    """Every drill and submission of a session, oldest first."""
+    drills, submissions = practice.store.drills(session), practice.store.submissions(session)
+    return Success(data=History(**session.model_dump(), drills=drills, submissions=submissions))
+
+
+@router.get("/sessions/{session_id}/submissions/{submission_id}", responses=_failures(404))
+async def read_submission(submission_id: str, session: TheSession, practice: ThePractice) -> Success[Submission]:
+    """One submission, be it waiting, scored or unscored."""
+    return Success(data=practice.submission(session, submission_id))
+
+
+@router.get("/written-drills", responses=_failures())
+async def list_written_drills(practice: ThePractice) -> Success[dict[str, Drill]]:
+    """The drills that need no model to write them, by name."""
+    return Success(data=dict(practice.written))
+
+
+@router.post("/sign-in", include_in_schema=False)
+async def sign_in(body: SignIn, request: Request, response: Response) -> Success[None]:
+    access: Access = request.app.state.access
+    if not access.is_token(body.token):
+        raise Problem(401, "token_needed", "That is not this server's access token.")
+    over_tls = request.headers.get("origin", "").startswith("https:")
+    response.set_cookie(COOKIE, access.cookie, httponly=True, samesite="strict", secure=over_tls)
+    return Success(data=None)

@@ -1,0 +1,126 @@
+import re
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
+
+import cmarkgfm
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from expertbank.drills.drill import Drill, Position
+from expertbank.drills.feedback import Evaluation
+from expertbank.drills.feedback_files import file_stem, save_feedback
+from expertbank.drills.quotes import Source
+from expertbank.drills.report import render
+from expertbank.drills.result import scored
+from tests.drills.samples import DRILL, HOSTILE, SOLUTION, SUMMARY, feedback
+
+FOLDER = "docs/drills/feedbacks/28-01-2026_14-30"
+MARKUP = st.lists(
+    st.sampled_from(
+        [*"`\\\n\r *_#|>-1.x", "```", "```\n", "\n\n", "    ", "===", "<b>", "<!--", "www.e.example", HOSTILE]
+    ),
+    max_size=14,
+).map("".join)
+
+
+def result(company="Google", role="Senior Backend Engineer", title=DRILL["title"], **changes):
+    evaluation = Evaluation(feedback=feedback(**changes), model="anthropic:any")
+    position, when = Position(company_name=company, role=role), datetime.fromisoformat("2026-01-28T16:30:05+02:00")
+    return scored(evaluation, Drill(**DRILL | {"title": title}), position, when)
+
+
+def test_feedback_is_saved_at_the_specified_path_with_every_section(tmp_path):
+    path = save_feedback(tmp_path / "new", result())
+    assert path == f"{FOLDER}/google_senior_backend_engineer.md"
+    text = (tmp_path / "new" / path).read_text()
+    for part in (
+        "# Drill feedback: A cache that forgets\n",
+        "**Overall score: 6/10** (satisfactory)",
+        "- **Type:** coding\n- **Submitted:** 2026-01-28 14:30:05 UTC\n",
+        "## Strengths\n\n- **A true sliding window:** Old calls leave through `recent.popleft()`, so each",
+        "## Improvements\n\n- **Refused calls use up the allowance:** `recent.append(now)` runs before",
+        "  - *Suggestion:* Decide first, and record only what you allow:\n\n    ```text\n    if len(recent) >= self",
+        f"## Summary for next drill\n\n{SUMMARY}\n",
+    ):
+        assert part in text
+
+
+@pytest.mark.parametrize("hard_links", [True, False])
+def test_submissions_in_one_minute_get_a_counter(tmp_path, monkeypatch, hard_links):
+    def unsupported(*_):
+        raise PermissionError
+
+    if not hard_links:
+        monkeypatch.setattr("os.link", unsupported)
+    with ThreadPoolExecutor(12) as pool:
+        paths = list(pool.map(lambda n: save_feedback(tmp_path, result("A", "B", f"take {n}!")), range(12)))
+    assert {file.name for file in (tmp_path / FOLDER).iterdir()} == {"a_b.md", *(f"a_b_{n}.md" for n in range(2, 13))}
+    assert all(f"take {n}!" in (tmp_path / path).read_text() for n, path in enumerate(paths))
+
+
+@pytest.mark.parametrize(
+    ("company", "role", "stem"),
+    [
+        ("../../etc", "C:\\dev/ops", "etc_c_dev_ops"),
+        ("L'Ore\u0301al  S.A.", "C++ Front-End", "loréal_s_a_c++_front-end"),
+        ("楽天", "इंजीनियर", "楽天_इंजीनियर"),
+        ("..", "🚀", "company_role"),
+        ("語" * 5000, "-r" * 5000, "語" * 33 + "_" + "r-" * 50),
+    ],
+    ids=range(5),
+)
+def test_any_company_and_role_give_a_name_inside_the_folder(tmp_path, company, role, stem):
+    assert save_feedback(tmp_path, result(company, role)) == f"{FOLDER}/{stem}.md"
+
+
+@given(st.text(), st.text(min_size=60))
+def test_a_name_never_holds_anything_that_a_path_could_read(company, role):
+    stem = file_stem(Position(company_name=company, role=role))
+    assert not re.search(r'[\x00-\x20/\\.:*?"<>|]|^-', stem)
+    assert 3 <= len(stem.encode()) <= 201
+
+
+@given(MARKUP)
+@example("`a``[x](https://e.example)`")
+@example("```\n```\n<b>")
+def test_foreign_text_stays_text_in_the_markdown(text):
+    point = {"title": f"{text}t", "description": f"{text}d", "suggestion": f"s{text}"}
+    report = render(
+        result(text, text, f"{text}t", strengths=[], improvements=[point], summary_for_next_drill=text[:500])
+    )
+    html = cmarkgfm.github_flavored_markdown_to_html(report, options=cmarkgfm.Options.CMARK_OPT_UNSAFE)
+    tags = re.findall(r"<([^/][^ >]*)", html)
+    assert set(tags) <= {"h1", "h2", "p", "ul", "li", "strong", "em", "code", "pre"}
+    assert [tags.count(tag) for tag in ("h1", "h2", "li", "em")] == [1, 3, 6, 1]
+    assert "@admin" not in re.sub(r"(?s)<code.*?</code>", "", html)
+
+
+def test_a_long_report_is_cut_to_fit_and_keeps_its_sections():
+    point = {"title": "<" * 5000, "description": "<" * 9000, "suggestion": "```\na\n" + "b" * 9000 + "\n```"}
+    report = render(result(strengths=[point] * 40, improvements=[point] * 40), 60_000)
+    assert len(report) <= 60_000
+    assert "6/10" in report
+    assert "<h2>Summary for next drill</h2>" in cmarkgfm.github_flavored_markdown_to_html(report)
+
+
+@pytest.mark.parametrize(
+    ("quote", "holds"),
+    [
+        ("len(recent)<=self.limit", True),
+        ("allow()", True),
+        ("while recent ... popleft()", True),
+        ("popleft() ... while recent", False),
+        ("len(recent) < self.limit", False),
+        ("self.Limit", False),
+        ("self._calls", False),
+    ],
+)
+def test_a_quote_may_differ_in_spacing_alone(quote, holds):
+    assert Source(SOLUTION).holds(quote) is holds
+
+
+def test_an_excerpt_is_the_one_place_that_a_quote_can_mean():
+    excerpt = Source(SOLUTION).excerpt("`recent` grows at `recent.append(now)`.")
+    assert (excerpt.first_line, excerpt.lines) == (14, ["recent.append(now)"])
+    assert Source(SOLUTION).excerpt("`recent` is a good name.") is None
