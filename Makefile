@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 LOCK := $(BIN)/uv pip compile --quiet --universal --generate-hashes --python-version 3.11 --no-header --no-annotate
 
-.PHONY: demo demo-grade test lint browser lock
+.PHONY: demo demo-grade test lint browser lock schemas bench-verdicts check-providers check-install
 
 demo: $(INSTALLED)  ## Review a real prompt edit: with Claude if a key is set, else with a small local model
 	$(BIN)/expertbank demo
@@ -19,6 +19,18 @@ lint: $(INSTALLED)  ## Check style, types and the direction of imports
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench-verdicts: $(INSTALLED)  ## Measure how often verdicts are right, by simulation
+	$(BIN)/python benchmarks/verdicts.py
+
+check-providers: $(INSTALLED)  ## Review the demo through both HTTP providers, against llama-server (needs micromamba)
+	$(BIN)/python scripts/check_providers.py
+
+check-install: $(INSTALLED)  ## Install from a wheel and from git, outside the checkout, and review an edit
+	$(BIN)/python -m scripts.check_install
+
+schemas: $(INSTALLED)  ## Rewrite the JSON Schemas in schemas/
+	$(BIN)/python scripts/schemas.py
 
 browser: $(INSTALLED)
 	@sh scripts/ensure-browser.sh

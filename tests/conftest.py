@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, settings
 from expertbank.cli.app import main
 from tests.support.github_fixture import github  # noqa: F401
 from tests.support.model_server import ModelServer
+from tests.support.repository import Repository
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
@@ -40,6 +41,14 @@ def model(monkeypatch):
     server.close()
     if server.crashes:
         raise server.crashes[0]
+
+
+@pytest.fixture
+def repo(tmp_path, monkeypatch):
+    """An empty git repository on main, which is also the working directory."""
+    repository = Repository(tmp_path / "repo")
+    monkeypatch.chdir(repository.root)
+    return repository
 
 
 @dataclass

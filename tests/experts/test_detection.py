@@ -1,4 +1,3 @@
-import time
 from dataclasses import replace
 
 import pytest
@@ -139,11 +138,9 @@ def test_any_text_gets_a_known_domain(text):
 
 @pytest.mark.parametrize("start", ["", "---\nname: "])
 @pytest.mark.parametrize("piece", ["a", " ", "\n", ". ", "code ", "never ", "http://", "[", "a&"])
-def test_a_megabyte_takes_little_time(start, piece):
+def test_only_the_start_of_a_megabyte_is_read(start, piece):
     text = start + piece * (15_000 // len(piece)) + "\n---\n" + piece * 1_000_000
-    started = time.process_time()
-    guess_domain(text, BUNDLED)
-    assert time.process_time() - started < 3
+    assert guess_domain(text + " malware phishing exploit" * 50, BUNDLED) == guess_domain(text, BUNDLED)
 
 
 def test_the_benchmark_reports_accuracy_and_confusions(tmp_path, monkeypatch, capsys):

@@ -1,33 +1,58 @@
-"""A small repository to review: a shop's support prompt, its scenarios, and a model that goes by the prompt."""
+"""A small prompt, its scenarios, and a stand-in model that knows only what its prompt says."""
 
-import json
+import re
 
-PATH = "prompts/support.md"
-SCENARIOS_PATH = "test-scenarios/support-tests.json"
-PROMPT = """\
-You are the support assistant of a shop.
-Refunds: within 45 days.
-Shipping: 3 working days.
-Warranty: 2 years.
-"""
+FACTS = {"returns": "45 days", "delivery": "4 working days", "warranty": "7 years", "workshop": "Portland"}
+PATH = "prompts/shop.md"
+SUITE = "test-scenarios/shop-tests.json"
+SETTINGS = ".github/expertbank.yml"
 
 
-def scenarios(refund="45 days", **more):
-    facts = {"refund window": ("Refunds", refund), "shipping time": ("Shipping", "3 working"), **more}
-    facts["warranty"] = ("Warranty", "2 years")
-    listed = [
-        {"name": name, "input": f"{topic}?", "assert": [{"type": "icontains", "value": expected}]}
-        for name, (topic, expected) in facts.items()
-    ]
-    return json.dumps({"prompts": ["prompts/*.md"], "scenarios": listed}, indent=2)
+def prompt(without=(), opening="You answer for a bike shop.", facts=FACTS):
+    return opening + "\n" + "".join(f"{topic}: {fact}\n" for topic, fact in facts.items() if topic not in without)
+
+
+TIDIED = prompt(opening="You answer for a friendly bike shop.")
+
+
+def scenario(topic, facts=FACTS, **extra):
+    return {"name": topic, "input": topic, "assert": [{"type": "contains", "value": facts[topic]}], **extra}
+
+
+def suite(*scenarios, facts=FACTS):
+    return {"prompts": ["prompts/*.md"], "scenarios": list(scenarios) or [scenario(each, facts) for each in facts]}
+
+
+def files(*scenarios):
+    return {PATH: prompt(), SUITE: suite(*scenarios)}
 
 
 def answer(call):
-    """The line of the prompt that the question names."""
-    lines = [line for line in call.system.splitlines() if line.startswith(call.user.rstrip("?"))]
-    return lines[0] if lines else "I do not know."
+    """The rest of the prompt's line that starts with the question."""
+    line = re.search(rf"^{re.escape(call.turns[-1][1])}: (.*)$", call.system, re.MULTILINE)
+    return f"It is {line[1]}." if line else "I do not know."
 
 
-FILES = {PATH: PROMPT, SCENARIOS_PATH: scenarios()}
-HARMLESS = {PATH: PROMPT + "Be brief.\n"}
-BREAKING = {PATH: PROMPT.replace("45 days", "30 days")}
+def fenced(call, label):
+    return re.search(rf"<(untrusted-{label}-\w+)>\n(.*?)\n</\1>", call.user, re.DOTALL)[2]
+
+
+def findings(call, met):
+    """A judge's reply that marks every criterion alike, with a real quote."""
+    finding = {"quote": fenced(call, "answer")[:40], "explanation": "Seen in the answer.", "met": met}
+    return dict.fromkeys(call.fields, finding)
+
+
+def judge(call):
+    """Everything applies, and any answer but "I do not know" meets its criteria."""
+    if "out_of_scope" in call.fields:
+        return {"quote": "", "out_of_scope": []}
+    return findings(call, "I do not know" not in fenced(call, "answer"))
+
+
+def answer_or_judge(call):
+    return judge(call) if call.schema else answer(call)
+
+
+def outcomes(file):
+    return {each["name"]: each["outcome"] for each in file["scenarios"]}

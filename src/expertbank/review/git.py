@@ -12,7 +12,7 @@ from expertbank.review.comparison import Comparison
 
 WORKING_TREE = "working tree"
 
-_USUAL_BASES = ("origin/HEAD", "origin/main", "origin/master", "main", "master", "HEAD")
+_MAIN_BRANCHES = ("origin/main", "origin/master", "main", "master")
 _FETCH_MORE = "This is a shallow clone: run `git fetch --unshallow`, or set `fetch-depth: 0` on actions/checkout."
 
 
@@ -85,11 +85,11 @@ def of_repository(root: Path, base: str | None = None, head: str | None = None) 
 
 
 def _usual_base(root: Path) -> str:
-    base = next(name for name in _USUAL_BASES if _resolve(root, name))
-    # A clone of one branch knows no other, and comparing that branch with itself would hide its commits.
-    if base == "HEAD" and _is_shallow(root):
-        raise UserError(f"There is no main or master branch here to compare with. Pass --base. {_FETCH_MORE}")
-    return base
+    # A shallow clone has one branch, and comparing that branch with itself would hide its commits.
+    for name in _MAIN_BRANCHES if _is_shallow(root) else ("origin/HEAD", *_MAIN_BRANCHES, "HEAD"):
+        if _resolve(root, name):
+            return name
+    raise UserError(f"There is no main or master branch here to compare with. Pass --base. {_FETCH_MORE}")
 
 
 def _resolve(root: Path, name: str) -> str | None:

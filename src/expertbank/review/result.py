@@ -80,6 +80,8 @@ class FileReview(BaseModel):
     intended: bool = False
     """The change rewrites every scenario at fault, and fails none of the new versions."""
     blame: list[Blame] = []
+    report: str = ""
+    """A legacy expert's own account."""
 
     @property
     def has_base(self) -> bool:

@@ -29,7 +29,7 @@ def show(result: ReviewResult, console: Console) -> None:
         _show_file(file, console, repeat_reason=file.reason.removeprefix(f"{file.path}: ") not in result.reason)
     if result.estimate:
         console.print(_text(f"\n{highlights.forecast(result.estimate)}"))
-    elif any(file.scenarios for file in result.files):
+    elif any(file.scenarios or file.report for file in result.files):
         console.print(_text(f"\n{result.model}: {highlights.spending(result.usage)}", "dim"))
 
 
@@ -46,6 +46,8 @@ def _show_file(file: FileReview, console: Console, repeat_reason: bool) -> None:
         lines.append(f"Base runs on {file.base_model}, head on {file.head_model}.")
     for line in lines + [f"Note: {note}" for note in file.notes]:
         console.print(Padding(_text(line), (0, 0, 0, 2), expand=False))
+    if file.report:
+        console.print(Padding(_text("\n" + shorten(file.report.strip(), 4000)), (0, 0, 0, 2), expand=False))
     tables = [_exhibit(each, file.has_base) for each in highlights.exhibits(file)[:MOST_EXHIBITS]]
     for table in [*tables, _others(file), _proposed(file), _metrics(file)]:
         if table.row_count:

@@ -1,0 +1,33 @@
+"""Real git repositories for tests."""
+
+import json
+import subprocess
+
+
+class Repository:
+    def __init__(self, root):
+        self.root = root
+        root.mkdir(parents=True)
+        self.git("init", "--quiet", "--initial-branch=main", "--template=")
+
+    def git(self, *arguments):
+        identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
+        done = subprocess.run(["git", *identity, *arguments], cwd=self.root, capture_output=True, text=True, check=True)
+        return done.stdout.strip()
+
+    def write(self, files):
+        """Text and bytes are written as they are, None deletes, and anything else becomes JSON."""
+        for name, content in files.items():
+            path = self.root / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if content is None:
+                path.unlink()
+            else:
+                text = content if isinstance(content, str | bytes) else json.dumps(content, indent=2)
+                path.write_bytes(text.encode() if isinstance(text, str) else text)
+
+    def commit(self, files):
+        self.write(files)
+        self.git("add", "--all")
+        self.git("commit", "--quiet", "--allow-empty", "--message", "Change")
+        return self.git("rev-parse", "HEAD")
