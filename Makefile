@@ -3,13 +3,14 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 LOCK := $(BIN)/uv pip compile --quiet --universal --generate-hashes --python-version 3.11 --no-header --no-annotate
 
-.PHONY: demo demo-grade test lint browser lock schemas bench-verdicts check-providers check-install
+.PHONY: demo demo-grade test lint browser lock schemas bench-verdicts comment-picture
+.PHONY: check-providers check-install check-workflows check-openapi check-emulator check-image
 
 demo: $(INSTALLED)  ## Review a real prompt edit: with Claude if a key is set, else with a small local model
 	$(BIN)/expertbank demo
 
 demo-grade: $(INSTALLED) browser  ## Grade an example app in a real browser, with no key, into out/grade/report.html
-	$(BIN)/python scripts/grade_example.py --out out/grade
+	$(BIN)/python -m scripts.grade_example --out out/grade
 
 test: $(INSTALLED) browser  ## Run the tests, which need no key
 	$(BIN)/pytest -q -n auto
@@ -24,10 +25,25 @@ bench-verdicts: $(INSTALLED)  ## Measure how often verdicts are right, by simula
 	$(BIN)/python benchmarks/verdicts.py
 
 check-providers: $(INSTALLED)  ## Review the demo through both HTTP providers, against llama-server (needs micromamba)
-	$(BIN)/python scripts/check_providers.py
+	$(BIN)/python -m scripts.check_providers
 
 check-install: $(INSTALLED)  ## Install from a wheel and from git, outside the checkout, and review an edit
 	$(BIN)/python -m scripts.check_install
+
+check-workflows: $(INSTALLED)  ## Lint every workflow that the project runs or shows, with actionlint and zizmor
+	$(BIN)/python -m scripts.check_workflows
+
+check-openapi: $(INSTALLED)  ## Hold the tests' GitHub traffic against GitHub's OpenAPI description
+	$(BIN)/python -m scripts.check_openapi
+
+check-emulator: $(INSTALLED)  ## Take a pull request through its life against a GitHub emulator
+	$(BIN)/python -m scripts.check_emulator
+
+check-image: $(INSTALLED)  ## Build the Dockerfile and run a review inside the image
+	$(BIN)/python -m scripts.check_image
+
+comment-picture: $(INSTALLED) browser  ## Redraw the README's picture of the comment, with a small local model
+	$(BIN)/python -m scripts.render_comment
 
 schemas: $(INSTALLED)  ## Rewrite the JSON Schemas in schemas/
 	$(BIN)/python scripts/schemas.py
