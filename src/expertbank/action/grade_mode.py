@@ -1,0 +1,130 @@
+"""The action's `grade` mode: in one job, or in one that browses and a later one that may write."""
+
+import asyncio
+import contextlib
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field, ValidationError
+
+from expertbank.action import forks, labels
+from expertbank.action.comment import REPORT_LIMIT
+from expertbank.action.inputs import read_inputs
+from expertbank.action.outcome import Outcome, Post
+from expertbank.action.run import Run
+from expertbank.action.runner import SUMMARY_CHARACTERS
+from expertbank.candidates import rendering
+from expertbank.candidates.addresses import parse_resolve
+from expertbank.candidates.assignment import MAX_BYTES, parse_assignment
+from expertbank.candidates.job import Graded, Grading
+from expertbank.candidates.operator import Operator, parse_access, parse_sent
+from expertbank.candidates.scorecard import Grade, Scorecard
+from expertbank.candidates.submission.pull_request import from_pull
+from expertbank.errors import UserError
+from expertbank.files.authored import AnyCase, Authored
+from expertbank.files.text import MEGABYTE, read_text
+from expertbank.files.tree import text_at
+from expertbank.llm.models import Model
+from expertbank.results import RESULT_FILE, Verdict
+
+PARTIAL_PASS_LABEL = "expertbank:partial-pass"
+_LARGEST_RESULT = 100 * MEGABYTE
+
+
+class GradeInputs(Authored):
+    """The inputs that grade/action.yml has beyond the main action's."""
+
+    phase: Annotated[Literal["both", "evaluate", "publish"], AnyCase] = "both"
+    report: Annotated[Literal["comment", "summary"], AnyCase] = "comment"
+    sent: str = ""
+    final: bool = False
+    url: str | None = None
+    demo: str | None = None
+    access: str = Field(default="", repr=False)
+    resolve: str = ""
+    cold_start: float | None = Field(default=None, ge=0)
+
+
+def evaluate(run: Run) -> Outcome:
+    inputs = read_inputs(GradeInputs, run.environment)
+    if inputs.phase == "publish":
+        return _outcome(run, inputs, _saved(run), run.out_dir / RESULT_FILE)
+    if not run.inputs.assignment:
+        raise UserError("The input `assignment` is not set. Give the assignment's path on the base branch.")
+    if run.inputs.model and (keyless := forks.without_key(run, run.inputs.model)):
+        return keyless
+    graded = _grade(run, inputs, run.inputs.assignment.removeprefix("./"))
+    saved = run.save(graded.scorecard, rendering.markdown(graded.scorecard))
+    rendering.save_evidence(run.out_dir, graded)
+    return _outcome(run, inputs, graded.scorecard, saved)
+
+
+def _grade(run: Run, inputs: GradeInputs, path: str) -> Graded:
+    operator = _operator(run, inputs)
+    if (text := text_at(run.rules, path, MAX_BYTES)) is None:
+        raise UserError(f"{path}: not on the branch {run.pull.base.ref}. Commit the assignment there.")
+    assignment, delivery = parse_assignment(text, path), from_pull(run.github, run.pull, run.diff, run.rules)
+    grading, model = Grading(assignment, delivery, operator, run.runner.secrets), Model.parse(run.settings.model)
+    run.runner.secrets += grading.withheld.distinctive
+
+    async def browse() -> Graded:
+        async with run.client() as client:
+            return await grading.run(client, model if run.endpoints.can_reach(model) else None, True, run.runner.log)
+
+    return asyncio.run(browse())
+
+
+def _operator(run: Run, inputs: GradeInputs) -> Operator:
+    sent = parse_sent(inputs.sent) if inputs.sent else None
+    if not sent and (earlier := run.comment.read()):
+        sent = rendering.sent_in(earlier.report)
+    # A workflow may hold `final: true` for good, and then a label or a push would use up the operator's answer.
+    if inputs.final and run.trigger.kind != "dispatch":
+        run.runner.annotate("warning", "`final` counts only in a run that a person dispatches, so it was ignored.")
+    return Operator(
+        runtime_url=inputs.url,
+        demo=inputs.demo,
+        grants=parse_access(inputs.access, "the input access") if inputs.access else [],
+        admitted=parse_resolve(inputs.resolve.replace(",", " ").split()),
+        sent=sent,
+        final=inputs.final and run.trigger.kind == "dispatch",
+        cold_start_seconds=inputs.cold_start,
+        chromium=run.environment.get("EXPERTBANK_CHROMIUM"),
+    )
+
+
+def _saved(run: Run) -> Scorecard:
+    """The job that wrote this ran a stranger's page, so it is read as data and rendered anew."""
+    path = run.out_dir / RESULT_FILE
+    if not path.is_file():
+        raise UserError(f"{path}: not there. Download the evaluating job's artifact into that folder first.")
+    with contextlib.suppress(ValidationError):
+        card = Scorecard.model_validate_json(read_text(path, _LARGEST_RESULT))
+        if (card.pull_request or "").lower() == str(run.trigger.pull).lower() and (card.commit or "").isalnum():
+            return card
+    raise UserError(f"{path}: not a scorecard for {run.trigger.pull}. Publish the artifact of the same workflow run.")
+
+
+def _outcome(run: Run, inputs: GradeInputs, card: Scorecard, saved: Path) -> Outcome:
+    partial, public = card.verdict is Grade.PARTIAL_PASS, inputs.report == "comment"
+    wanted = {labels.NEEDS_OPERATOR: card.needs_operator}
+    if public:
+        wanted |= {PARTIAL_PASS_LABEL: partial} | (dict.fromkeys(labels.OF_VERDICT.values(), False) if partial else {})
+    post = Post(
+        rendering.markdown(card, REPORT_LIMIT, run.runner.run_url) if public else None,
+        status=public,
+        verdict_label=public and not partial,
+        labels=wanted,
+        commit=card.commit,
+    )
+    return Outcome(
+        Verdict.PASS if partial else Verdict(card.verdict),
+        f"{rendering.headline(card)}. {card.reason}",
+        rendering.markdown(card, SUMMARY_CHARACTERS),
+        post=None if inputs.phase == "evaluate" else post,
+        score=card.score,
+        cost=card.usage.cost_usd,
+        result_path=saved,
+        outputs={"verdict": card.verdict, "needs-operator": str(card.needs_operator).lower()},
+        read_only=inputs.phase == "evaluate",
+    )

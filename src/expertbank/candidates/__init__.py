@@ -1,0 +1,1 @@
+"""Grading a candidate's deployed app against an assignment."""

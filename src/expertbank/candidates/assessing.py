@@ -1,0 +1,143 @@
+"""Everything that is scored once the gates are passed. The app is used first, and the diff is read last."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+
+from expertbank.candidates import scoring
+from expertbank.candidates.addresses import host_of
+from expertbank.candidates.assignment import Assignment, Boundary, Criterion
+from expertbank.candidates.boundaries import check_rules
+from expertbank.candidates.browser.tab import Tab
+from expertbank.candidates.code_review import CodeReview
+from expertbank.candidates.exercising import NO_MODEL, Exerciser
+from expertbank.candidates.gates import GateName, Gates, GateStatus
+from expertbank.candidates.judge import Judge
+from expertbank.candidates.operator import Operator
+from expertbank.candidates.scorecard import DemoSeen, Finding, Ruling
+from expertbank.candidates.scoring import Tried
+from expertbank.candidates.submission.reading import OPERATOR, Delivery, Submission
+from expertbank.candidates.withholding import without_steering
+from expertbank.llm.failures import NoAnswer, Outage
+
+_MOST_CHARACTERS_SCANNED = 500_000
+
+
+@dataclass
+class Assessment:
+    assignment: Assignment
+    delivery: Delivery
+    submission: Submission
+    tab: Tab
+    judge: Judge | None
+    tried: list[Tried] = field(default_factory=list)
+    criteria: list[Ruling] = field(default_factory=list)
+    boundaries: list[Ruling] = field(default_factory=list)
+    demo_seen: DemoSeen = DemoSeen.UNCHECKED
+    notes: list[str] = field(default_factory=list)
+
+    async def use_the_app(self, announce: Callable[[str], None]) -> None:
+        rubric, exerciser = self.assignment.rubric, Exerciser(self.tab, self.assignment, self.judge)
+        for number, point in enumerate(rubric.points, 1):
+            announce(f"Point {number} of {len(rubric.points)}: {point.name}")
+            self.tried.append(await exerciser.try_goal(point))
+        by_point = {point.name.casefold(): each.finding for point, each in zip(rubric.points, self.tried, strict=True)}
+        settled = await self._settled_by_the_record(
+            [each for each in rubric.criteria if not (each.point or each.steps)]
+        )
+        for criterion in rubric.criteria:
+            finding = by_point[criterion.point.casefold()] if criterion.point else settled.get(criterion.name)
+            if not finding:
+                announce(f"Criterion: {criterion.name}")
+                finding = (await exerciser.try_goal(criterion)).finding
+            self.criteria.append(Ruling.of(criterion.name, finding))
+
+    async def findings(
+        self, gates: Gates, operator: Operator, let_in_by_operator: bool, announce: Callable[[str], None]
+    ) -> dict[str, Finding]:
+        rubric, submission, delivery = self.assignment.rubric, self.submission, self.delivery
+        record, demo_gate = self.tab.record, gates[GateName.DEMO].status
+        review = None
+        if self.judge and delivery.changes is not None:
+            announce("Reading the diff")
+            review = CodeReview(self.judge, delivery.changes, sorted({*record.hosts} - {host_of(self.tab.visit.url)}))
+        self._take_notes(review)
+        lacking = Finding.open(NO_MODEL if delivery.changes is not None else "there is no diff to read")
+
+        boundaries = [await self._boundary(boundary, review, lacking) for boundary in rubric.boundaries]
+        self.boundaries = [
+            Ruling.of(each.name, finding) for each, finding in zip(rubric.boundaries, boundaries, strict=True)
+        ]
+        outcome = "\n".join(
+            f"- {point.name}: {f'{each.finding.band}%' if each.finding.band == each.finding.ceiling else 'not settled'}"
+            for point, each in zip(rubric.points, self.tried, strict=True)
+        )
+        conventions = Finding.settled(100, "the assignment requires none")
+        if rubric.conventions:
+            conventions = await _or_unscored(review.conventions(rubric.conventions)) if review else lacking
+        return {
+            "runtime": scoring.runtime_quality(rubric, record.checks, self.tried, await self._demo(demo_gate)),
+            "evidence": scoring.evidence_quality(rubric, self.tried),
+            "boundaries": scoring.share_kept(boundaries, "boundaries"),
+            "reproducibility": scoring.reproducibility(
+                submission.runtime_source != OPERATOR,
+                not let_in_by_operator,
+                bool(submission.demo and submission.demo.source != OPERATOR),
+                demo_gate,
+                submission.has_set_up,
+            ),
+            "implementation": await _or_unscored(review.implementation(outcome)) if review else lacking,
+            "conventions": conventions,
+            "speed": scoring.speed(rubric.allowance, operator.sent, delivery.delivered_at, delivery.delivered_by),
+        }
+
+    async def _settled_by_the_record(self, criteria: list[Criterion]) -> dict[str, Finding | None]:
+        """The points have often shown a criterion already, which saves trying it."""
+        if not (criteria and self.judge):
+            return {}
+        try:
+            findings = await self.judge.criteria(criteria, self.tab.record.checks)
+        except Outage:
+            raise
+        except NoAnswer:
+            return {}
+        return {criterion.name: finding for criterion, finding in zip(criteria, findings, strict=True)}
+
+    async def _boundary(self, boundary: Boundary, review: CodeReview | None, lacking: Finding) -> Finding:
+        if not boundary.has_rules:
+            return await _or_unscored(review.boundary(boundary)) if review else lacking
+        ruled = check_rules(boundary, self.tab.record, self.delivery.changes, self.tab.visit.withheld)
+        # No list of words names every way around a boundary, so the judge may still find a breach.
+        judged = await _or_unscored(review.boundary(boundary)) if review and ruled.ceiling else None
+        return judged if judged and not judged.ceiling else ruled
+
+    async def _demo(self, gate: GateStatus) -> Finding:
+        demo = self.submission.demo
+        if gate is not GateStatus.PASS or not demo:
+            return Finding.open("the demo could not be opened")
+        self.demo_seen = DemoSeen.REACHABLE
+        if demo.script and self.judge:
+            finding = await _or_unscored(self.judge.demo(demo.target, demo.script, self.tab.record.checks))
+            self.demo_seen = DemoSeen.READ if finding.citations else self.demo_seen
+            return finding
+        return Finding.settled(100, "the demo was found reachable, but its content was not seen")
+
+    def _take_notes(self, review: CodeReview | None) -> None:
+        hide, room = self.tab.visit.withheld.hide, _MOST_CHARACTERS_SCANNED
+        texts = [(document.name, document.text) for document in self.delivery.documents]
+        texts += [(file.path, file.text) for file in self.delivery.changes or [] if file.is_code]
+        for name, text in texts:
+            if (room := room - len(text)) >= 0:
+                self.tab.record.note_steering(hide(name), without_steering(hide(text))[1])
+        for host, reason in list(self.tab.guard.refused.items())[:5]:
+            self.notes.append(f"The page asked for {hide(host)}, which is {reason}. The request was refused.")
+        if review and review.unread:
+            self.notes.append(f"{len(review.unread)} source files were too large for the judge to read in full.")
+
+
+async def _or_unscored(asking: Awaitable[Finding]) -> Finding:
+    try:
+        return await asking
+    except Outage:
+        raise
+    except NoAnswer as failure:
+        return Finding.open(str(failure))

@@ -1,0 +1,190 @@
+"""An assignment: the story that a candidate was sent, and the rubric that every candidate meets."""
+
+import re
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+
+from expertbank.candidates.steps import Step, Text
+from expertbank.errors import UserError
+from expertbank.files import front_matter
+from expertbank.files.authored import AnyCase, Authored, OneOrMany, Version, suggest
+
+MAX_BYTES = 256 * 1024
+
+_HOURS = {"m": 1 / 60, "h": 1, "d": 24, "w": 168}
+_DURATION = re.compile(r"(\d{1,4}(?:\.\d+)?) ?(m|min|minutes?|h|hrs?|hours?|d|days?|w|weeks?)")
+
+
+def _a_duration(value: Any) -> timedelta:
+    match = _DURATION.fullmatch(str(value).strip().lower())
+    if not match or not float(match[1]):
+        raise ValueError(f"'{value}' is not a length of time. Write it with a unit, like '48 hours' or '3 days'.")
+    return timedelta(hours=float(match[1]) * _HOURS[match[2][0]])
+
+
+def _a_repository(name: str) -> str:
+    short = re.sub(r"^https?://[^/]+/", "", name).removesuffix("/").removesuffix(".git")
+    if not re.fullmatch(r"[\w.-]+/[\w.-]+", short):
+        raise ValueError(f"'{name}' does not name a repository. Write OWNER/REPO.")
+    return short
+
+
+def _a_host(host: str) -> str:
+    if not re.fullmatch(r"(\*\.)?[\w-]+(\.[\w-]+)*", host):
+        raise ValueError(f"'{host}' is not a host name. Write it like supabase.co, which covers its subdomains too.")
+    return host.removeprefix("*.")
+
+
+def _named(data: Any) -> Any:
+    return {"name": data} if isinstance(data, str) else data
+
+
+Texts = Annotated[list[Text], OneOrMany]
+Hosts = Annotated[list[Annotated[str, AnyCase, AfterValidator(_a_host)]], OneOrMany]
+Weight = Annotated[int, Field(ge=0, le=100)]
+
+
+class Goal(Authored):
+    """Something to try in the app."""
+
+    name: Text
+    proof: str = ""
+    """What a person must see in the running app."""
+    steps: list[Step] = Field(default=[], max_length=60)
+    scale: int | None = Field(default=None, ge=1)
+    """Fewer records than this is toy data."""
+    writes: bool | None = None
+    """Whether this may change the app's data. By default, what the assignment says."""
+
+    @field_validator("steps")
+    @classmethod
+    def _proves_something(cls, steps: list[Step]) -> list[Step]:
+        if steps and not any(step.is_expectation for step in steps):
+            raise ValueError("these steps check nothing. Add an expect, expect-no or count-rows step.")
+        return steps
+
+
+class Point(Goal):
+    proof: Text
+    weight: int = Field(ge=1, le=100)
+
+
+class Criterion(Goal):
+    point: Text | None = None
+    """The point whose result settles this criterion."""
+
+
+class Boundary(Authored):
+    name: Text
+    forbid_hosts: Hosts = []
+    """Hosts that neither the page nor the added code may call."""
+    forbid_code: Texts = []
+    """Words, such as a client library's name, that the added code may not hold."""
+    require: Texts = []
+    """One of these must be in the added code or in the address of a request."""
+
+    @property
+    def has_rules(self) -> bool:
+        return bool(self.forbid_hosts or self.forbid_code or self.require)
+
+
+class Weights(Authored):
+    functional: Weight = 40
+    runtime: Weight = 20
+    evidence: Weight = 12
+    boundaries: Weight = 8
+    reproducibility: Weight = 4
+    implementation: Weight = 7
+    conventions: Weight = 5
+    speed: Weight = 4
+
+    @model_validator(mode="after")
+    def _make_a_hundred(self) -> Self:
+        if (total := sum(weight for _, weight in self)) != 100:
+            listed = ", ".join(f"{name} {weight}" for name, weight in self)
+            raise ValueError(f"the weights sum to {total} ({listed}). Make them sum to 100.")
+        return self
+
+
+class Thresholds(Authored):
+    pass_from: int = Field(default=75, ge=1, le=100, alias="pass")
+    partial_from: int = Field(default=50, ge=1, le=100, alias="partial")
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.partial_from > self.pass_from:
+            raise ValueError(f"partial ({self.partial_from}) is above pass ({self.pass_from}). Lower it.")
+        return self
+
+
+class Limits(Authored):
+    actions: int = Field(default=15, ge=1, le=100)
+    """The most actions that the model takes in one attempt at a point."""
+    attempt_seconds: float = Field(default=240, gt=0)
+    """The most time for one attempt at a point."""
+    wait_seconds: float = Field(default=10, gt=0, le=300)
+    """How long to wait for a control or an expected text to appear."""
+    cold_start_seconds: float = Field(default=120, ge=0, le=1800)
+    """How long to wait for a sleeping app."""
+
+
+class Rubric(Authored):
+    version: Version = 1
+    title: Text
+    repository: Annotated[Text, AfterValidator(_a_repository)]
+    """Where the pull request must be opened."""
+    weights: Weights = Weights()
+    points: list[Point]
+    criteria: Annotated[list[Annotated[Criterion, BeforeValidator(_named)]], OneOrMany] = Field([], max_length=30)
+    boundaries: Annotated[list[Annotated[Boundary, BeforeValidator(_named)]], OneOrMany] = Field([], max_length=30)
+    conventions: Texts = []
+    """What the code is required to follow."""
+    allowance: Annotated[timedelta, BeforeValidator(_a_duration)] | None = None
+    """The time that a candidate is given."""
+    writes: bool = False
+    """Whether the grader may change the app's data."""
+    thresholds: Thresholds = Thresholds()
+    limits: Limits = Limits()
+
+    @field_validator("points")
+    @classmethod
+    def _share_the_functional_weight(cls, points: list[Point], known: ValidationInfo) -> list[Point]:
+        if not 3 <= len(points) <= 8:
+            raise ValueError(f"an assignment has 3 to 8 points, and this has {len(points)}. Split or merge some.")
+        names = [point.name.casefold() for point in points]
+        if repeated := next((point.name for point in points if names.count(point.name.casefold()) > 1), None):
+            raise ValueError(f"two points are named '{repeated}'. Rename one.")
+        total = sum(point.weight for point in points)
+        if "weights" in known.data and total != (wanted := known.data["weights"].functional):
+            raise ValueError(f"the points' weights sum to {total}. Make them sum to {wanted}.")
+        return points
+
+    @field_validator("criteria")
+    @classmethod
+    def _name_real_points(cls, criteria: list[Criterion], known: ValidationInfo) -> list[Criterion]:
+        names = [point.name for point in known.data.get("points", [])]
+        for criterion in criteria:
+            if criterion.point and criterion.steps:
+                raise ValueError(f"'{criterion.name}' has both a point and steps. Keep one of them.")
+            if names and criterion.point and criterion.point.casefold() not in map(str.casefold, names):
+                raise ValueError(f"no point is named '{criterion.point}'. {suggest(criterion.point, names)}")
+        return criteria
+
+    def allows_writes(self, goal: Goal) -> bool:
+        return self.writes if goal.writes is None else goal.writes
+
+
+@dataclass(frozen=True)
+class Assignment:
+    rubric: Rubric
+    story: str
+
+
+def parse_assignment(text: str, name: str) -> Assignment:
+    rubric, story = front_matter.load(Rubric, text, name)
+    if not story.strip():
+        raise UserError(f"{name}: no story. Write what the candidate was asked to build under the second --- line.")
+    return Assignment(rubric, story.strip())

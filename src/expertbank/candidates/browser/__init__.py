@@ -1,0 +1,1 @@
+"""Using the deployed app in Chromium, and recording what it did."""

@@ -1,0 +1,147 @@
+"""Getting into the app: waiting out a cold start, telling a host's page from the app, and signing in."""
+
+import asyncio
+import contextlib
+import re
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from playwright.async_api import Error
+
+from expertbank.candidates.addresses import host_of, origin_of, within
+from expertbank.candidates.browser.signing_in import find_login_form, is_login_wall, sign_in
+from expertbank.candidates.browser.tab import Tab
+from expertbank.candidates.gates import GateName
+
+_MOST_ACCOUNTS = 3
+_PROVIDERS = ("vercel.com", "app.netlify.com", "cloudflareaccess.com", "share.streamlit.io", "dashboard.render.com")
+_PROVIDER_WALL = re.compile(
+    r"vercel authentication|log in to vercel|deployment protection|this deployment is (password )?protected"
+    r"|this site is (password )?protected|cloudflare access|netlify (team )?login"
+)
+_ANTI_BOT = re.compile(
+    r"verify(ing)? (that )?you are (a )?human|checking your browser|^just a moment|attention required|are you a robot"
+    r"|security checkpoint|you have been blocked|unusual traffic"
+)
+_NO_APP = re.compile(
+    r"welcome to nginx|apache2? \w* ?default page|deployment_not_found|deployment (is|has been) (paused|disabled)"
+    r"|service has been suspended|your web app is running and waiting for your content|there's nothing here, yet"
+)
+_WAKING = re.compile(
+    r"(service|app|server|space) (is )?(waking|spinning) up|application loading|has gone to sleep|is in the oven"
+    r"|(space|service|server) is (starting|sleeping)"
+)
+_WAKE_BUTTON = re.compile(r"get this app back up|wake (it )?up|restart this space", re.IGNORECASE)
+_SLEEPING_STATUSES = (408, 425, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524)
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    gate: GateName
+    reason: str
+    hopeless: bool = False
+    """Whether the runtime is not a deployment, which no operator can mend."""
+    may_pass: bool = False
+    """Whether waiting might help."""
+
+
+async def arrive(tab: Tab, cold_start_seconds: float, announce: Callable[[str], None]) -> Obstacle | None:
+    await tab.start()
+    started, pause = time.monotonic(), 0.5
+    while (obstacle := await _knock(tab)) and obstacle.may_pass and time.monotonic() - started < cold_start_seconds:
+        if pause == 0.5:
+            announce(f"The app is not up ({obstacle.reason}). Waiting up to {cold_start_seconds:g} s for it.")
+        await asyncio.sleep(pause := min(pause * 1.5, 5))
+    waited = f", after waiting {time.monotonic() - started:.0f} s" if pause > 0.5 else ""
+    if tab.traffic.status == 401 and "basic" in tab.traffic.headers.get("www-authenticate", "").lower():
+        obstacle = await _basic_login(tab)
+    actual = (obstacle.reason if obstacle else tab.outcome()) + waited
+    await tab.check("Open the runtime URL", "the candidate's app opens", actual, not obstacle)
+    if obstacle:
+        return Obstacle(obstacle.gate, actual, obstacle.hopeless)
+    if obstacle := None if tab.login else await _get_past_the_login(tab):
+        return obstacle
+    tab.home = tab.view.url if tab.login else tab.visit.url
+    return None
+
+
+async def return_home(tab: Tab) -> str | None:
+    return await go(tab, tab.home)
+
+
+async def go(tab: Tab, url: str) -> str | None:
+    """Opens `url`, signing in again if the session has run out. Returns why it did not open, when it did not."""
+    problem = await tab.open(url)
+    if not problem and tab.login and tab.view.login_frame and is_login_wall(tab.view) and tab.view.url != url:
+        return await sign_in(tab, tab.login) or await tab.open(url)
+    return problem
+
+
+async def _knock(tab: Tab) -> Obstacle | None:
+    tab.traffic.clear()
+    problem = await tab.open(tab.visit.url)
+    reached, status = host_of(tab.traffic.last_navigation), tab.traffic.status or 200
+    if refusal := tab.guard.refused.get(reached):
+        moved = f"it redirects to {reached}, which is " if reached != host_of(tab.visit.url) else f"{reached} is "
+        return Obstacle(GateName.RUNTIME, moved + refusal, hopeless=True)
+    if problem:
+        return Obstacle(
+            GateName.RUNTIME, f"the app could not be reached: {problem}", may_pass="ERR_CERT" not in problem
+        )
+    return await _in_the_apps_place(tab, reached, status)
+
+
+async def _in_the_apps_place(tab: Tab, reached: str, status: int) -> Obstacle | None:
+    # An app may talk about any of these. A host's own page says little else.
+    words = f"{tab.view.title}\n{tab.view.text}".lower() if len(tab.view.text) < 1200 or status >= 400 else ""
+    if within(reached, _PROVIDERS) or _PROVIDER_WALL.search(words):
+        return Obstacle(GateName.RUNTIME, "the hosting provider's login wall stands in front of the app")
+    if _ANTI_BOT.search(words) or tab.traffic.headers.get("cf-mitigated") == "challenge":
+        return Obstacle(GateName.RUNTIME, "an anti-bot check stands in front of the app")
+    if _NO_APP.search(words):
+        return Obstacle(GateName.RUNTIME, "the address shows the host's placeholder page, not an app")
+    if _WAKING.search(words):
+        with contextlib.suppress(Error):
+            if await (button := tab.page.get_by_role("button", name=_WAKE_BUTTON).first).count():
+                async with tab.acting(None):
+                    await button.click()
+        return Obstacle(GateName.RUNTIME, "the host is still waking the app", may_pass=True)
+    if status >= 400 and not (status in (401, 403) and is_login_wall(tab.view)):
+        return Obstacle(GateName.RUNTIME, f"the address answers HTTP {status}", may_pass=status in _SLEEPING_STATUSES)
+    if tab.view.is_blank:
+        for host, refusal in tab.guard.refused.items():
+            return Obstacle(GateName.RUNTIME, f"the page is blank, and asks for {host}, which is {refusal}")
+        return Obstacle(GateName.RUNTIME, "the page is blank", may_pass=True)
+    return None
+
+
+async def _basic_login(tab: Tab) -> Obstacle | None:
+    if not tab.visit.logins or origin_of(tab.traffic.last_navigation) not in tab.visit.login_origins:
+        return Obstacle(GateName.CREDENTIALS, "the app asks for a login, and none was given for it")
+    for login in tab.visit.logins[:_MOST_ACCOUNTS]:
+        await tab.start(basic_login=login)
+        obstacle = await _knock(tab)
+        if tab.traffic.status != 401:
+            tab.login = login
+            return obstacle
+    return Obstacle(GateName.CREDENTIALS, "the app did not accept the login")
+
+
+async def _get_past_the_login(tab: Tab) -> Obstacle | None:
+    problem = None
+    for login in tab.visit.logins[:_MOST_ACCOUNTS]:
+        if problem:
+            await tab.open(tab.visit.url)
+        if not await find_login_form(tab):
+            break
+        if not (problem := await sign_in(tab, login)):
+            tab.login = login
+            return None
+    if not problem and is_login_wall(tab.view):
+        if tab.visit.logins:
+            problem = "the app's login is not a form that takes a name and password"
+        else:
+            stale = "the saved browser state did not get past it" if tab.visit.state else "none was given"
+            problem = f"the app asks for a login, and {stale}"
+    return Obstacle(GateName.CREDENTIALS, problem) if problem else None

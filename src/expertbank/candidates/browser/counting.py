@@ -1,0 +1,99 @@
+"""How many records the app really holds. A total that it prints is a claim until rows bear it out."""
+
+import contextlib
+import re
+
+from playwright.async_api import Error, Locator
+
+from expertbank.candidates.browser.controls import use_control
+from expertbank.candidates.browser.tab import Tab
+from expertbank.candidates.browser.view import shown_frames
+from expertbank.candidates.record import DataCount
+
+HANDFUL = 10
+_PAGES_TO_BELIEVE_A_TOTAL = 3
+_MOST_PAGES = 12
+_NUMBER = r"(?<![\w.,$€£/:#-])(\d{1,3}(?:[,\u202f]\d{3})+|\d{1,12})(?![\d/:%-]|[.,]\d)"
+_NOT_THINGS = r"(?!(?:ms|seconds|minutes|hours|days|years|bytes|pages|columns|is|was|as|this|dollars|points)\b)"
+_TOTAL = re.compile(
+    rf"{_NUMBER}\+? (?:[a-z]+ )?{_NOT_THINGS}(?:[a-z]{{2,}}s|people|total)\b"
+    rf"|(?:\d of|\btotal[a-z ]{{0,20}}:?)\s{_NUMBER}",
+    re.IGNORECASE,
+)
+_NOT_A_TOTAL = re.compile(r"(?i)©|copyright|\bpage \d+ of \d+")
+_NEXT = re.compile(r"^\W*((go to )?next( page)?|(load|show|see) more( \w+)?|older)\W*$|^\s*[>\u203a\u2192]\s*$", re.I)
+
+
+def stated_total(text: str, rows: list[str]) -> int | None:
+    in_rows = set(rows)
+    few = " ".join(rows) if len(rows) < 500 else ""  # A card's lines are parts of its row.
+    lines = [line for line in text.split("\n") if line not in in_rows and line not in few]
+    outside = "\n".join(_NOT_A_TOTAL.sub("", line) for line in lines if "©" not in line)
+    numbers = [int(re.sub(r"\D", "", match[1] or match[2])) for match in _TOTAL.finditer(outside)]
+    return max(numbers, default=None)
+
+
+def is_toy(wanted: int, seen: int, stated: int | None, more: bool, paged: bool) -> bool | None:
+    """`more`: the list goes on past what was seen. `paged`: its pager was found and worked."""
+    if seen >= wanted:
+        return False
+    if more:
+        return None if stated is None or stated < seen else stated < wanted
+    if paged or 0 < seen < HANDFUL:
+        return True
+    if not seen:  # Not a list that code can count, such as a chart or a map.
+        return None
+    # One full page and no pager that code knows: a larger total may be true.
+    return None if stated is not None and stated >= wanted else True
+
+
+async def count_records(tab: Tab, wanted: int) -> DataCount:
+    """Counts the list that is showing, following its pager, and records a check."""
+    stated, seen, pages, more = stated_total(tab.text, tab.view.rows), set(tab.view.rows), 1, True
+    believable = stated is not None and stated >= len(seen)
+    while len(seen) < wanted and pages < (_PAGES_TO_BELIEVE_A_TOTAL if believable else _MOST_PAGES):
+        await _turn_the_page(tab, pages + 1)
+        if not (more := bool(set(tab.view.rows) - seen)):
+            break
+        seen |= set(tab.view.rows)
+        pages += 1
+    toy = is_toy(wanted, len(seen), stated, more, pages > 1)
+    count = DataCount(wanted=wanted, seen=len(seen), pages=pages, stated=stated, toy=toy)
+    met = None if toy is None else not toy
+    count.check = (await tab.check("Count the records", f"at least {wanted:,}", str(count), met)).number
+    return count
+
+
+async def _turn_the_page(tab: Tab, number: int) -> None:
+    if pager := await _pager(tab, number):
+        before = tab.view.rows
+        await use_control(tab, pager, "click", "next page")
+        async for _ in tab.patiently():
+            if tab.view.rows != before:
+                return
+    else:
+        await scroll(tab)
+
+
+async def scroll(tab: Tab) -> None:
+    """To the end of the page and of every box in it, which is what loads more of an endless list."""
+    async with tab.acting(None):
+        for frame in await shown_frames(tab.page):
+            with contextlib.suppress(Error):
+                await frame.evaluate(
+                    """() => document.querySelectorAll("html, body, main, div, ul").forEach(box => {
+                        if (box.scrollHeight > box.clientHeight + 50) box.scrollTop = box.scrollHeight })"""
+                )
+
+
+async def _pager(tab: Tab, number: int) -> Locator | None:
+    for frame in await shown_frames(tab.page):
+        for name in (_NEXT, re.compile(rf"^\s*(page )?{number}\s*$", re.IGNORECASE)):
+            named = frame.get_by_role("link", name=name).or_(frame.get_by_role("button", name=name))
+            # In a table, a link named "2" is a record and not a page.
+            usable = frame.locator(":is(a, button, [role]):not(:disabled, [aria-disabled=true], tbody *)")
+            found = named.or_(frame.locator("a[rel=next]")).and_(usable).filter(visible=True).last
+            with contextlib.suppress(Error):
+                if await found.count():
+                    return found
+    return None

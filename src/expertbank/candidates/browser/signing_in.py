@@ -1,0 +1,99 @@
+"""Signing in. Code types the login, on the runtime's own origin only, and no model ever holds it."""
+
+import contextlib
+import re
+
+from playwright.async_api import Error, Frame, Locator
+
+from expertbank.candidates.addresses import origin_of
+from expertbank.candidates.browser.launch import first_line
+from expertbank.candidates.browser.tab import Tab
+from expertbank.candidates.browser.view import View
+from expertbank.candidates.submission.logins import Login
+
+_SIGN_IN = re.compile(r"^\W*(log|sign) ?-?in\W*$", re.IGNORECASE)
+_SUBMIT = re.compile(r"^\W*((log|sign) ?-?in|continue|next|submit|enter|unlock)\W*$", re.IGNORECASE)
+_DEMANDS_A_LOGIN = re.compile(
+    r"(?i)\b((log|sign) ?in|continue) with (google|github|microsoft|apple|x|twitter|sso|okta)\b"
+    r"|\b(log|sign) ?in to (continue|your account)\b|\bplease (log|sign) ?in\b"
+)
+_NAME_FIELD = "input:is([type=text], [type=email], [type=tel], :not([type])):not([name*=search i], [name=q])"
+# Runs in the page. Checking and typing in one go leaves no moment for a redirect in between.
+_TYPE_IF_AT = """(field, [origins, value]) => {
+    if (!origins.includes(location.origin)) return false;
+    field.focus();
+    Object.getOwnPropertyDescriptor(HTMLInputElement.prototype, "value").set.call(field, value);
+    for (const kind of ["input", "change"]) field.dispatchEvent(new Event(kind, {bubbles: true, composed: true}));
+    return true;
+}"""
+
+
+def is_login_wall(view: View) -> bool:
+    """A login beside the app's real content is not a wall."""
+    if len(view.rows) >= 5 or len(view.text) > 1500:
+        return False
+    on_a_login_page = len(view.text) < 600 and re.search(r"/(log|sign)[-_]?in\b", view.url, re.IGNORECASE)
+    return bool(view.login_frame or on_a_login_page or (len(view.text) < 600 and _DEMANDS_A_LOGIN.search(view.text)))
+
+
+async def find_login_form(tab: Tab) -> bool:
+    """Follows a "Sign in" link when the page has no form of its own."""
+    if is_login_wall(tab.view) and (tab.view.login_frame or await _name_field(tab.page.main_frame)):
+        return True
+    link = tab.page.get_by_role("link", name=_SIGN_IN).or_(tab.page.get_by_role("button", name=_SIGN_IN))
+    if not tab.view.login_frame and await link.count():
+        with contextlib.suppress(Error):
+            async with tab.acting("sign in"):
+                await link.first.click()
+    return bool(tab.view.login_frame or (is_login_wall(tab.view) and await _name_field(tab.page.main_frame)))
+
+
+async def sign_in(tab: Tab, login: Login) -> str | None:
+    """Records a check. Returns why it did not work, when it did not."""
+    may_write, tab.traffic.may_write = tab.traffic.may_write, True
+    try:
+        problem = await _submit(tab, login)
+    except Error as error:
+        tab.require_browser()
+        problem = f"the login form could not be used ({first_line(error)})"
+    finally:
+        tab.traffic.may_write = may_write
+    await tab.check("Sign in with the given login", "the app lets the grader in", problem or tab.outcome(), not problem)
+    return problem
+
+
+async def _submit(tab: Tab, login: Login) -> str | None:
+    for _ in range(2):  # Some forms ask for the name first, and for the password on the next screen.
+        frame, asks_for_password = tab.view.login_frame or tab.page.main_frame, bool(tab.view.login_frame)
+        password = frame.locator("input[type=password]").filter(visible=True).first
+        name = await _name_field(frame) if login.username else None
+        fields = [(name, login.username)] * bool(name) + [(password, login.password)] * asks_for_password
+        if not fields:
+            break
+        for field, value in fields:
+            origins = sorted(tab.visit.login_origins)
+            # The page's script could lie about its own address, so ours is checked first.
+            own = origin_of(frame.url) in origins
+            if not (own and field and await field.evaluate(_TYPE_IF_AT, [origins, value])):
+                return f"the login form is on another origin ({origin_of(frame.url)}), where no login is ever typed"
+        async with tab.acting("sign in"):
+            button = frame.get_by_role("button", name=_SUBMIT).filter(visible=True)
+            last = fields[-1][0]
+            in_a_form = last and await last.evaluate("field => Boolean(field.form)")
+            await (last.press("Enter") if last and (in_a_form or not await button.count()) else button.last.click())
+        async for _ in tab.patiently():
+            if asks_for_password and not tab.view.login_frame and not is_login_wall(tab.view):
+                return None if (tab.traffic.status or 200) < 400 else f"signing in gave HTTP {tab.traffic.status}"
+            if not asks_for_password and tab.view.login_frame:
+                break
+        if asks_for_password:
+            return "the app did not accept the login"
+    return "the app never asked for a password"
+
+
+async def _name_field(frame: Frame) -> Locator | None:
+    beside_the_password = frame.locator("form:has(input[type=password])").locator(_NAME_FIELD)
+    for fields in (beside_the_password, frame.locator(_NAME_FIELD)):
+        if await (first := fields.filter(visible=True).first).count():
+            return first
+    return None

@@ -1,0 +1,186 @@
+"""Grading one submission: the gates, then the running app, then the diff."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from expertbank.candidates.addresses import host_of
+from expertbank.candidates.assignment import Assignment
+from expertbank.candidates.gates import GateName, GateStatus, check_demo_link, gates_on_paper
+from expertbank.candidates.guard import Guard, NotDeployed
+from expertbank.candidates.operator import Operator
+from expertbank.candidates.record import Record
+from expertbank.candidates.recovery import operator_request
+from expertbank.candidates.scorecard import Finding, Found, Grade, Ruling, Scorecard, Status
+from expertbank.candidates.scoring import Tried, tally
+from expertbank.candidates.submission.logins import Login
+from expertbank.candidates.submission.reading import Credentials, Delivery, read_submission
+from expertbank.candidates.withholding import Withheld
+from expertbank.errors import require_extra
+from expertbank.llm.client import ModelClient
+from expertbank.llm.failures import Outage
+from expertbank.llm.models import Model
+from expertbank.safety.redaction import redact_result
+
+
+@dataclass(frozen=True)
+class Graded:
+    scorecard: Scorecard
+    screenshots: dict[str, bytes] = field(default_factory=dict)
+
+
+class Grading:
+    """One run. `secrets` are the grader's own keys and tokens."""
+
+    def __init__(self, assignment: Assignment, delivery: Delivery, operator: Operator, secrets: list[str]) -> None:
+        self.assignment, self.delivery, self.operator = assignment, delivery, operator
+        self.submission = submission = read_submission(delivery, assignment.story, operator)
+        self.gates = gates_on_paper(assignment.rubric.repository, delivery, submission, operator)
+        self.record = Record()
+
+        grants = operator.grants_for(delivery.number, submission.runtime_url)
+        self.state = operator.state or next((grant.state for grant in grants if grant.state), None)
+        self.granted = [Login(grant.username, grant.password) for grant in grants if grant.password]
+        names = (*delivery.names, host_of(submission.runtime_url or ""))
+        tokens = (*secrets, *(self.state.only_for(submission.runtime_url or "").secrets if self.state else []))
+        self.withheld = Withheld((*self.granted, *submission.logins), tokens, names)
+        self.notes = list(delivery.notes)
+        if not grants and any(grant.pr == delivery.number for grant in operator.grants):
+            self.notes.append("The operator's login is for another origin than the runtime's, so it was not used.")
+
+    def dry_run(self) -> Graded:
+        if self.gates.failed:
+            causes = "; ".join(f"{gate.title} gate failed: {gate.reason}" for gate in self.gates.failed)
+            return self._finish(verdict=Grade.FAIL, reason=f"{causes}. This was a dry run, so nothing was scored.")
+        return self._finish(verdict=Grade.SKIPPED, reason="No gate fails on paper. A dry run opens and scores nothing.")
+
+    async def run(
+        self, client: ModelClient, model: Model | None, screenshots: bool, announce: Callable[[str], None]
+    ) -> Graded:
+        """With no `model`, whatever needs one is left unscored."""
+        url, demo = self.submission.runtime_url, self.submission.demo
+        # A missing URL is the one failure that the operator is asked about first.
+        if any(url or gate.name is not GateName.RUNTIME for gate in self.gates.failed):
+            return self._scored([], {})
+        if demo and host_of(demo.target):
+            self.gates.set(GateName.DEMO, *await check_demo_link(demo.target, self.operator))
+        elif self.gates[GateName.DEMO].status is GateStatus.UNCHECKED:
+            self.gates[GateName.DEMO].status = GateStatus.BLOCKED
+        if self.gates[GateName.DEMO].status is GateStatus.FAILED:
+            return self._scored([], {})
+        if not url:
+            return self._not_exercised(GateName.RUNTIME, self.gates[GateName.RUNTIME].reason)
+
+        async with Guard(self.operator.admitted) as guard:
+            try:
+                await guard.addresses_of(host_of(url))
+            except NotDeployed as refusal:
+                self.gates.set(
+                    GateName.RUNTIME, GateStatus.FAILED, f"the app is not deployed: {host_of(url)} is {refusal}"
+                )
+                return self._scored([], {})
+            except (OSError, UnicodeError):
+                pass  # A name that does not resolve yet gets the same wait as a sleeping app.
+            require_extra("browser", "playwright")
+            from expertbank.candidates.browser.launch import BrowserBroke
+
+            try:
+                graded = await self._in_the_browser(url, guard, client, model, screenshots, announce)
+            except (BrowserBroke, Outage) as fault:
+                reason = f"No evaluation took place, because the grader broke: {fault}. Run it again."
+                graded = self._finish(verdict=Grade.INCONCLUSIVE, reason=reason)
+        graded.scorecard.usage, graded.scorecard.model = client.usage, str(model) if model else None
+        return graded
+
+    async def _in_the_browser(
+        self,
+        url: str,
+        guard: Guard,
+        client: ModelClient,
+        model: Model | None,
+        screenshots: bool,
+        announce: Callable[[str], None],
+    ) -> Graded:
+        from expertbank.candidates.asking import Asker
+        from expertbank.candidates.assessing import Assessment
+        from expertbank.candidates.browser.arrival import arrive
+        from expertbank.candidates.browser.launch import chromium
+        from expertbank.candidates.browser.tab import Tab, Visit
+        from expertbank.candidates.judge import Judge
+
+        limits, waits = self.assignment.rubric.limits, self.operator.cold_start_seconds
+        logins = [*self.granted, *self.submission.logins]
+        visit = Visit(url, logins, self.state, self.withheld, limits.wait_seconds, screenshots)
+        judge = Judge(Asker(client, model), self.assignment.story, self.withheld) if model else None
+        async with chromium(self.operator.chromium) as browser:
+            tab = Tab(browser, guard, visit, self.record)
+            announce(f"Opening {self.withheld.hide(url)}")
+            obstacle = await arrive(tab, limits.cold_start_seconds if waits is None else waits, announce)
+            if obstacle:
+                return self._not_exercised(obstacle.gate, obstacle.reason, obstacle.hopeless)
+            let_in = tab.login or self.state
+            if not let_in and self.submission.credentials is Credentials.SEPARATE and not self.operator.final:
+                return self._not_exercised(GateName.CREDENTIALS, "the login for it was sent separately")
+            self.gates.set(GateName.RUNTIME, GateStatus.PASS, "the deployed app opened and was exercised")
+            way_in = "the login works" if tab.login else "the saved state works" if let_in else "no login was needed"
+            self.gates.set(GateName.CREDENTIALS, GateStatus.PASS, way_in)
+            assessment = Assessment(self.assignment, self.delivery, self.submission, tab, judge)
+            await assessment.use_the_app(announce)
+        by_operator = tab.login in self.granted if tab.login else bool(self.state)
+        findings = await assessment.findings(self.gates, self.operator, by_operator, announce)
+        self.notes += assessment.notes
+        return self._scored(
+            assessment.tried,
+            findings,
+            boundaries=assessment.boundaries,
+            criteria=assessment.criteria,
+            demo_seen=assessment.demo_seen,
+        )
+
+    def _not_exercised(self, gate: GateName, reason: str, hopeless: bool = False) -> Graded:
+        reason = self.withheld.hide(reason)
+        status = GateStatus.FAILED if hopeless or self.operator.final else GateStatus.BLOCKED
+        self.gates.set(GateName.RUNTIME, status, "the app could not be exercised without a working login")
+        self.gates.set(gate, status, f"the app is not deployed: {reason}" if hopeless else reason)
+        if status is GateStatus.FAILED:
+            return self._scored([], {})
+        request = operator_request(gate, reason, self.assignment.rubric.title, bool(self.submission.runtime_url))
+        summary = f"The runtime could not be exercised: {reason}. There is no score until the operator answers."
+        return self._finish(verdict=Grade.INCONCLUSIVE, reason=summary, operator_request=request)
+
+    def _scored(self, tried: list[Tried], findings: dict[str, Finding], **details: Any) -> Graded:
+        rubric = self.assignment.rubric
+        total = tally(rubric, self.gates, tried, findings)
+        if self.gates.failed:
+            why = "not tried, since a gate failed"
+            details["criteria"] = [Ruling(name=each.name, status=Status.FAIL, why=why) for each in rubric.criteria]
+        return self._finish(**vars(total), **details)
+
+    def _finish(self, **outcome: Any) -> Graded:
+        submission, delivery, demo = self.submission, self.delivery, self.submission.demo
+        supplied = bool(self.granted or self.state)
+        card = Scorecard(
+            title=self.assignment.rubric.title,
+            pull_request=f"{delivery.repository}#{delivery.number}" if delivery.number else None,
+            commit=delivery.commit,
+            sent=self.operator.sent,
+            final=self.operator.final,
+            submission=Found(
+                runtime_url=self._address(submission.runtime_url),
+                runtime_source=submission.runtime_source,
+                demo=self._address(demo.target if demo else None),
+                demo_source=demo.source if demo else None,
+                credentials=Credentials.GIVEN if supplied else submission.credentials,
+            ),
+            gates=list(self.gates.values()),
+            steering=self.record.steering,
+            notes=self.notes,
+            checks=self.record.checks,
+            **outcome,
+        )
+        return Graded(redact_result(card, self.withheld.distinctive), self.record.screenshots)
+
+    def _address(self, url: str | None) -> str | None:
+        """A password can be in a query. In a host or a path, "demo" is just a word."""
+        before, mark, query = (url or "").partition("?")
+        return before + mark + self.withheld.hide(query) or None

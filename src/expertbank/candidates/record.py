@@ -1,0 +1,94 @@
+"""What code saw the app do. Every band must rest on this."""
+
+from dataclasses import dataclass, field
+
+from pydantic import BaseModel
+
+ARRIVAL = "Opening the app"
+
+
+class Call(BaseModel):
+    """One request that the page made."""
+
+    method: str
+    url: str
+    kind: str = ""
+    """Such as document, script or fetch."""
+    status: int | None = None
+    note: str = ""
+    """Why there is no status."""
+    seconds: float | None = None
+    """How long the server took to start answering."""
+
+
+class Check(BaseModel):
+    number: int
+    goal: str
+    """The point or criterion that was being tried."""
+    url: str
+    action: str
+    expected: str
+    actual: str
+    met: bool | None = None
+    """Set when code itself compared the result with what was expected."""
+    text: str = ""
+    """The visible text afterwards, cut down when long."""
+    appeared: str = ""
+    """The lines that were not there before."""
+    screenshot: str | None = None
+    console_errors: list[str] = []
+    uncaught: list[str] = []
+    requests: list[Call] = []
+
+
+class Steering(BaseModel):
+    """Text that addresses the grader."""
+
+    where: str
+    text: str
+    hidden: bool = False
+
+
+class DataCount(BaseModel):
+    wanted: int
+    seen: int
+    """Distinct rows."""
+    pages: int
+    stated: int | None = None
+    """The total that the app claims."""
+    toy: bool | None
+    """None when it could not be told."""
+    check: int = 0
+
+    def __str__(self) -> str:
+        seen = f"{self.seen:,} distinct {'row' if self.seen == 1 else 'rows'} seen"
+        seen += f" on {self.pages} pages" if self.pages > 1 else ""
+        stated = f", {self.stated:,} stated by the app" if self.stated not in (None, self.seen) else ""
+        ending = {True: ": toy data", False: "", None: ": the rest could not be counted"}[self.toy]
+        return f"{seen}{stated}, against {self.wanted:,} expected{ending}"
+
+
+@dataclass
+class Record:
+    checks: list[Check] = field(default_factory=list)
+    screenshots: dict[str, bytes] = field(default_factory=dict)
+    steering: list[Steering] = field(default_factory=list)
+    hosts: dict[str, int] = field(default_factory=dict)
+    """Each host that the app called, with the first check in which it did."""
+
+    def note_steering(self, where: str, lines: tuple[str, ...], hidden: bool = False) -> None:
+        for line in lines:
+            if len(self.steering) < 20 and not any(known.text in line for known in self.steering):
+                self.steering.append(Steering(where=where, text=line, hidden=hidden))
+
+
+@dataclass
+class Attempt:
+    """One go at a point or criterion."""
+
+    checks: list[Check] = field(default_factory=list)
+    data: DataCount | None = None
+    gave_up: str = ""
+    """Why the grader could not finish. That says nothing about the app."""
+    held_back: bool = False
+    """Whether a write was stopped, so that the app could not show all that it does."""

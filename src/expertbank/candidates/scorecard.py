@@ -1,0 +1,198 @@
+"""The result of grading, and its arithmetic."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Literal, Self
+
+from pydantic import BaseModel, computed_field
+
+from expertbank.candidates.assignment import Thresholds
+from expertbank.candidates.gates import Gate
+from expertbank.candidates.record import Check, DataCount, Steering
+from expertbank.candidates.submission.reading import Credentials
+from expertbank.results import Result
+
+TOY_BAND = 25
+
+DIMENSIONS = {
+    "functional": "Functional outcome",
+    "runtime": "Runtime & demo quality",
+    "evidence": "Evidence quality",
+    "boundaries": "Access-boundary compliance",
+    "reproducibility": "Reproducibility",
+    "implementation": "Implementation quality",
+    "conventions": "Required conventions",
+    "speed": "Delivery speed",
+}
+
+
+def points_for(weight: int, band: int) -> int:
+    """Half rounds up. Python's own `round` would take 2.5 to 2."""
+    return (weight * band + 50) // 100
+
+
+def band_for(part: int, whole: int) -> int:
+    """The highest band that the share reaches."""
+    return 4 * part // whole * 25 if whole else 100
+
+
+class Citation(BaseModel):
+    where: str
+    """A check's number as "check 7", or a file and line."""
+    text: str
+    check: int | None = None
+
+    @classmethod
+    def of(cls, check: int, text: str) -> Self:
+        return cls(where=f"check {check}", text=text, check=check)
+
+
+class Finding(BaseModel):
+    """A band, and how high it might have been had the grader been able to tell everything."""
+
+    band: int
+    ceiling: int
+    why: str
+    citations: list[Citation] = []
+
+    @classmethod
+    def settled(cls, band: int, why: str, citations: list[Citation] | None = None) -> Self:
+        return cls(band=band, ceiling=band, why=why, citations=citations or [])
+
+    @classmethod
+    def open(cls, why: str) -> Self:
+        return cls(band=0, ceiling=100, why=why)
+
+
+class Row(BaseModel):
+    name: str
+    weight: int
+    band: int | None
+    """None when nothing of it could be scored, and for the functional outcome, which is a sum."""
+    points: int
+    unscored: int
+    """Points that were neither earned nor lost."""
+    why: str
+    citations: list[Citation] = []
+
+    @classmethod
+    def of(cls, name: str, weight: int, finding: Finding) -> Self:
+        points = points_for(weight, finding.band)
+        return cls(
+            name=name,
+            weight=weight,
+            band=None if finding.ceiling > finding.band == 0 else finding.band,
+            points=points,
+            unscored=points_for(weight, finding.ceiling) - points,
+            why=finding.why,
+            citations=finding.citations,
+        )
+
+
+class PointRow(Row):
+    data: DataCount | None = None
+
+
+class Status(StrEnum):
+    PASS = "pass"
+    PARTIAL = "partial"
+    FAIL = "fail"
+    BLOCKED = "blocked"
+
+    @classmethod
+    def of(cls, finding: Finding) -> "Status":
+        if finding.band == 100:
+            return cls.PASS
+        if finding.ceiling > finding.band:
+            return cls.BLOCKED
+        return cls.PARTIAL if finding.band > TOY_BAND else cls.FAIL
+
+
+class Ruling(BaseModel):
+    """On one acceptance criterion or access boundary."""
+
+    name: str
+    status: Status
+    why: str
+    citations: list[Citation] = []
+
+    @classmethod
+    def of(cls, name: str, finding: Finding) -> Self:
+        return cls(name=name, status=Status.of(finding), why=finding.why, citations=finding.citations)
+
+
+class Grade(StrEnum):
+    PASS = "pass"
+    PARTIAL_PASS = "partial-pass"
+    FAIL = "fail"
+    INCONCLUSIVE = "inconclusive"
+    SKIPPED = "skipped"
+
+    @property
+    def exit_code(self) -> int:
+        return {Grade.FAIL: 1, Grade.INCONCLUSIVE: 3}.get(self, 0)
+
+    @property
+    def words(self) -> str:
+        return self.replace("-", " ").title()
+
+    @classmethod
+    def for_score(cls, score: int, thresholds: Thresholds) -> "Grade":
+        if score >= thresholds.pass_from:
+            return cls.PASS
+        return cls.PARTIAL_PASS if score >= thresholds.partial_from else cls.FAIL
+
+
+class DemoSeen(StrEnum):
+    READ = "read"
+    REACHABLE = "reachable"
+    UNCHECKED = "unchecked"
+
+
+class Found(BaseModel):
+    """What was found in the submission, and where."""
+
+    runtime_url: str | None
+    demo: str | None
+    credentials: Credentials
+    runtime_source: str | None = None
+    demo_source: str | None = None
+
+
+class OperatorRequest(BaseModel):
+    capability: str
+    action: str
+    scopes: str
+    warning: str
+    report_back: str
+
+
+class Scorecard(Result):
+    kind: Literal["grade"] = "grade"
+    verdict: Grade
+    reason: str
+    score: int | None = None
+    """Points earned, out of 100. None when no evaluation took place."""
+    unscored: int = 0
+    title: str
+    pull_request: str | None = None
+    commit: str | None = None
+    sent: datetime | None = None
+    final: bool = False
+    model: str | None = None
+    submission: Found
+    gates: list[Gate]
+    operator_request: OperatorRequest | None = None
+    demo_seen: DemoSeen = DemoSeen.UNCHECKED
+    points: list[PointRow] = []
+    dimensions: list[Row] = []
+    boundaries: list[Ruling] = []
+    criteria: list[Ruling] = []
+    steering: list[Steering] = []
+    notes: list[str] = []
+    checks: list[Check] = []
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def needs_operator(self) -> bool:
+        return self.operator_request is not None

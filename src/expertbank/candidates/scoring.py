@@ -1,0 +1,186 @@
+"""From findings to rows, a total and a verdict. No model is asked anything here."""
+
+import re
+import statistics
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from expertbank.candidates.assignment import Rubric
+from expertbank.candidates.gates import Gates, GateStatus
+from expertbank.candidates.record import Attempt, Check, DataCount
+from expertbank.candidates.scorecard import (
+    DIMENSIONS,
+    TOY_BAND,
+    Citation,
+    Finding,
+    Grade,
+    PointRow,
+    Row,
+    band_for,
+)
+
+SLOW_SECONDS = 3
+PROVEN_BAND = 75
+
+# The share of the allowance that may have passed, and the band that it earns.
+_SPEED_BANDS = ((0.5, 100), (1, 75), (1.5, 50), (2, 25))
+_NETWORK_ERROR = re.compile(r"(?i)fetch|network|abort|xmlhttprequest")
+
+
+@dataclass(frozen=True)
+class Tried:
+    finding: Finding
+    data: DataCount | None = None
+
+
+@dataclass(frozen=True)
+class Tally:
+    points: list[PointRow]
+    dimensions: list[Row]
+    score: int
+    unscored: int
+    verdict: Grade
+    reason: str
+
+
+def tally(rubric: Rubric, gates: Gates, tried: list[Tried], findings: Mapping[str, Finding]) -> Tally:
+    """`findings` has every dimension but the functional outcome. Neither it nor `tried` counts once a gate fails."""
+    cause = "; ".join(f"{gate.title} gate failed: {gate.reason}" for gate in gates.failed)
+    if cause:
+        tried = [Tried(Finding.settled(0, cause))] * len(rubric.points)
+        findings = dict.fromkeys(DIMENSIONS, Finding.settled(0, cause))
+    points = [
+        PointRow.of(point.name, point.weight, each.finding).model_copy(update={"data": each.data})
+        for point, each in zip(rubric.points, tried, strict=True)
+    ]
+    functional = Row(
+        name=DIMENSIONS["functional"],
+        weight=rubric.weights.functional,
+        band=0 if cause else None,
+        points=sum(row.points for row in points),
+        unscored=sum(row.unscored for row in points),
+        why=cause or "the sum of the points' scores",
+    )
+    others = [Row.of(DIMENSIONS[key], weight, findings[key]) for key, weight in rubric.weights if key != "functional"]
+    rows = [functional, *others]
+    score, unscored = sum(row.points for row in rows), sum(row.unscored for row in rows)
+    verdict, reason = (Grade.FAIL, f"{cause}.") if cause else _verdict(rubric, score, unscored)
+    return Tally(points, rows, score, unscored, verdict, reason)
+
+
+def _verdict(rubric: Rubric, score: int, unscored: int) -> tuple[Grade, str]:
+    least, most = (Grade.for_score(total, rubric.thresholds) for total in (score, score + unscored))
+    if least is not most:
+        return Grade.INCONCLUSIVE, (
+            f"{score} points were earned and {unscored} could not be scored, "
+            f"so the verdict lies between {least.words} and {most.words}."
+        )
+    rest = f" The {unscored} that could not be scored would not change the verdict." if unscored else ""
+    marks = f"Pass starts at {rubric.thresholds.pass_from} and Partial Pass at {rubric.thresholds.partial_from}"
+    return least, f"{score} points were earned. {marks}.{rest}"
+
+
+def within_limits(finding: Finding, attempt: Attempt, scale: int | None) -> Finding:
+    """Applies the cap for toy data, and leaves open what the grader itself kept the app from showing."""
+    band, ceiling, why, citations = finding.band, finding.ceiling, finding.why.rstrip("."), list(finding.citations)
+    if attempt.held_back and ceiling < 100:
+        ceiling, why = 100, f"{why}. A write was held back; to score the rest, allow writes in the assignment"
+    if data := attempt.data:
+        citations.append(Citation.of(data.check, str(data)))
+    if scale and data and data.toy:
+        why += f". Toy data caps this point at {TOY_BAND}%" * (ceiling > TOY_BAND)
+        band, ceiling = min(band, TOY_BAND), min(ceiling, TOY_BAND)
+    elif scale and (not data or data.toy is None) and band > TOY_BAND:
+        band, why = TOY_BAND, f"{why}. The records could not be counted, so only {TOY_BAND}% is certain"
+    return Finding(band=band, ceiling=ceiling, why=why, citations=citations)
+
+
+def runtime_quality(rubric: Rubric, checks: list[Check], tried: list[Tried], demo: Finding) -> Finding:
+    """A quarter comes off for each kind of fault. An app that does nothing has none, so that counts as well."""
+    faults = _faults(checks)
+
+    def band(workflow: int, demo_band: int) -> int:
+        lost = len(faults) + (workflow < 50) + (demo_band < 100)
+        return min(max(0, 100 - 25 * lost), 100 if workflow else 25)
+
+    weights = [point.weight for point in rubric.points]
+    least, most = (
+        sum(weight * getattr(each.finding, end) for weight, each in zip(weights, tried, strict=True)) // sum(weights)
+        for end in ("band", "ceiling")
+    )
+    said = [*faults] or ["no server errors, uncaught script errors or slow pages"]
+    if most < 50:
+        said.append("less than half of the workflow worked")
+    elif least < 50:
+        said.append("too little could be tried to tell how the workflow holds up")
+    return Finding(
+        band=band(least, demo.band),
+        ceiling=band(most, demo.ceiling),
+        why="; ".join([*said, demo.why]),
+        citations=[*faults.values(), *demo.citations],
+    )
+
+
+def _faults(checks: list[Check]) -> dict[str, Citation]:
+    faults: dict[str, Citation] = {}
+    times = []
+    for check in checks:
+        for call in check.requests:
+            times += [] if call.seconds is None else [(call.seconds, check.number)]
+            if (call.status or 0) >= 500:
+                faults.setdefault(
+                    "server errors", Citation.of(check.number, f"{call.method} {call.url}: {call.status}")
+                )
+        # A script may well throw when the grader has stopped its request, or could not reach a third party.
+        lost = {call.kind for call in check.requests if call.note}
+        for error in check.uncaught:
+            if "script" not in lost and not (lost and _NETWORK_ERROR.search(error)):
+                faults.setdefault("uncaught script errors", Citation.of(check.number, error))
+    if times and (middle := statistics.median_low(times))[0] > SLOW_SECONDS:
+        faults["slow pages"] = Citation.of(middle[1], f"the median page took {middle[0]:.1f} s to start")
+    return faults
+
+
+def evidence_quality(rubric: Rubric, tried: list[Tried]) -> Finding:
+    """The share of the points, by weight, that observation proved."""
+    pairs = list(zip(rubric.points, tried, strict=True))
+    proven = sum(point.weight for point, each in pairs if each.finding.band >= PROVEN_BAND)
+    possible = sum(point.weight for point, each in pairs if each.finding.ceiling >= PROVEN_BAND)
+    whole = rubric.weights.functional
+    rest = f", and {possible - proven} more could not be settled" if possible > proven else ""
+    why = f"recorded checks prove points worth {proven} of {whole}{rest}"
+    return Finding(band=band_for(proven, whole), ceiling=band_for(possible, whole), why=why)
+
+
+def share_kept(findings: list[Finding], noun: str) -> Finding:
+    """For boundaries: each is kept whole or not at all."""
+    if not findings:
+        return Finding.settled(100, f"the assignment sets no {noun}")
+    kept, possible = (sum(getattr(finding, end) == 100 for finding in findings) for end in ("band", "ceiling"))
+    rest = f", {possible - kept} could not be checked" if possible > kept else ""
+    why = f"{kept} of {len(findings)} kept, {len(findings) - possible} broken{rest}"
+    return Finding(band=band_for(kept, len(findings)), ceiling=band_for(possible, len(findings)), why=why)
+
+
+def reproducibility(url_in_pr: bool, access_in_pr: bool, demo_in_pr: bool, demo: GateStatus, set_up: bool) -> Finding:
+    """A quarter for each thing that the pull request gives by itself, with no side channel."""
+    given = {"runtime URL": url_in_pr, "login": access_in_pr, "demo": demo_in_pr, "set-up steps": set_up}
+    missing = [name for name, there in given.items() if not there]
+    ceiling = 100 - 25 * len(missing)
+    doubt = demo_in_pr and demo is not GateStatus.PASS
+    why = "the runtime URL, access, demo and set-up steps are all in the submission"
+    why = f"not in the submission: {', '.join(missing)}" if missing else why
+    return Finding(band=ceiling - 25 * doubt, ceiling=ceiling, why=why + "; the demo could not be opened" * doubt)
+
+
+def speed(allowance: timedelta | None, sent: datetime | None, delivered: datetime | None, event: str) -> Finding:
+    if not (allowance and sent and delivered):
+        unknown = "the assignment has no allowance" if not allowance else "the time it was sent was not given"
+        return Finding.open(f"Blocked: {'there is no pull request to time' if allowance and sent else unknown}")
+    if delivered < sent:
+        return Finding.open("Blocked: the work was delivered before the time given as sent")
+    taken, hour = delivered - sent, timedelta(hours=1)
+    band = next((band for share, band in _SPEED_BANDS if taken <= allowance * share), 0)
+    why = f"{taken / hour:.1f} of {allowance / hour:g} hours, until {event} ({delivered:%Y-%m-%d %H:%M} UTC)"
+    return Finding.settled(band, why)

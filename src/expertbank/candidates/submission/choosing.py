@@ -1,0 +1,108 @@
+"""Which of a submission's links is the app, and which is the demo."""
+
+import re
+from collections.abc import Mapping
+from urllib.parse import urlsplit
+
+from expertbank.candidates.addresses import address_of, why_not_deployed, within
+from expertbank.candidates.submission.links import HOSTING, MEDIA, Link
+
+_VIDEO_HOSTS = (
+    *("youtube.com", "youtu.be", "loom.com", "vimeo.com", "wistia.com", "vidyard.com", "streamable.com"),
+    *("asciinema.org", "tella.tv", "screen.studio", "cap.so", "screenpal.com", "arcade.software"),
+)
+_FILE_HOSTS = (
+    *("github.com", "githubusercontent.com", "drive.google.com", "docs.google.com", "dropbox.com", "1drv.ms"),
+    *("storage.googleapis.com", "blob.core.windows.net", "blob.vercel-storage.com", "r2.dev", "notion.so"),
+)
+_NEVER_THE_APP = (
+    *_VIDEO_HOSTS,
+    *_FILE_HOSTS,
+    *("gitlab.com", "x.com", "twitter.com", "linkedin.com", "shields.io", "npmjs.com", "pypi.org", "figma.com"),
+    *("vercel.com", "vercel.live", "vercel.link", "netlify.com", "render.com", "heroku.com", "fly.io", "ngrok.com"),
+    *("railway.com", "aws.amazon.com", "azure.com", "cloud.google.com", "cloudflare.com", "readthedocs.io"),
+    *("anthropic.com", "claude.com", "claude.ai", "openai.com", "wikipedia.org", "stackoverflow.com"),
+)
+_STORAGE_OR_DOCS = re.compile(r"(^|\.)s3([.-](?!website)[\w-]+)?\.amazonaws\.com|/ip[fn]s/|(^|\.)ipfs\.|^docs\.")
+_FILE = re.compile(rf"(\.(png|jpe?g|svg|webp|pdf|zip|gz|csv|json|git)|{MEDIA})$", re.IGNORECASE)
+
+_DEPLOYED = re.compile(r"\b(live|deployed|deployment|hosted|runtime|production|prod)\b")
+_INTERFACE = re.compile(r"\b(ui|app|application|webapp|frontend|front end|site|website|dashboard|web)\b")
+_ADDRESS = re.compile(r"\b(url|link|demo|try|visit|open|preview|staging)\b")
+_INVITATION = re.compile(
+    r"\b(live|deployed|hosted|running|runs|available|published|up|lives|reachable|accessible|it)\b.{0,40}"
+    r"\b(at|on|here|to)$|\b(try it|visit|open|go to|url|url is|live|deployed)$"
+)
+_MACHINE_FACING = re.compile(
+    r"\b(api|health|healthz|mcp|endpoint|swagger|openapi|backend|webhook|agent card|graphql)\b"
+)
+_ABOUT_SOMETHING_ELSE = re.compile(r"\b(docs|documentation|guide|source|dataset|repo|repository|portfolio|reference)\b")
+_RECORDING = re.compile(r"\b(video|recording|screencast|walkthrough|walk through|loom)\b")
+
+
+def is_recording(link: Link) -> bool:
+    """By its address alone."""
+    if within(link.host, _VIDEO_HOSTS):
+        return urlsplit(link.target).path.strip("/") != ""
+    if link.host == "github.com" and "/user-attachments/assets/" in link.target:
+        return not link.image
+    path = link.target.split("?")[0].lower()
+    return bool(re.search(f"{MEDIA}$", path)) and (not path.endswith(".gif") or _calls_it_a_demo(link, path))
+
+
+def choose_runtime(links: list[Link], admitted: Mapping[str, str]) -> Link | None:
+    """The likeliest deployment. Failing that, a local address or tunnel, for the gate to refuse by name."""
+    possible = [link for link in links if _could_be_the_app(link)]
+    local = [link for link in possible if why_not_deployed(link.host, admitted)]
+    # Beside set-up steps, a link that nothing calls the app is more likely a reference than a deployment.
+    enough = 2 if local else 1
+    deployed = [link for link in possible if link not in local and _likelihood(link, admitted) >= enough]
+    return max(deployed or local, key=lambda link: _likelihood(link, admitted), default=None)
+
+
+def choose_demo(links: list[Link], runtime: Link | None) -> Link | None:
+    def likelihood(link: Link) -> int:
+        if is_recording(link):
+            return 3 + _calls_it_a_demo(link)
+        if not link.host or (runtime and link.host == runtime.host) or why_not_deployed(link.host, {}):
+            return 0
+        if _RECORDING.search(f"{link.label} {link.text}") and not link.image:
+            return 2
+        # On any other host, "Demo" is the app once more.
+        return int(within(link.host, _FILE_HOSTS) and _calls_it_a_demo(link) and not _FILE.search(link.target))
+
+    return max((link for link in links if likelihood(link)), key=likelihood, default=None)
+
+
+def _calls_it_a_demo(link: Link, path: str = "") -> bool:
+    words = f"{link.label} {link.text} {link.heading if link.alone else ''} {path}"
+    return "demo" in words or bool(_RECORDING.search(words))
+
+
+def _could_be_the_app(link: Link) -> bool:
+    if not link.host or link.image or within(link.host, _NEVER_THE_APP):
+        return False
+    path = urlsplit(link.target).path
+    return not (_STORAGE_OR_DOCS.search(link.host + path) or _FILE.search(path) or link.host in HOSTING)
+
+
+def _likelihood(link: Link, admitted: Mapping[str, str]) -> float:
+    hosted = within(link.host, HOSTING) or link.host in admitted or bool(address_of(link.host))
+    hosted = hosted or link.host.endswith(".amazonaws.com")
+    # In a sentence, a word such as "app" says little about a link some way after it.
+    short = len(link.label.split()) <= 5
+    words = f"{link.label if short else ''} {link.text}"
+    says_what_it_is = any(kind.search(link.text) for kind in (_DEPLOYED, _INTERFACE, _ADDRESS))
+    is_a_name = link.text and link.text.replace(" ", "") in link.host.replace(".", "")
+    if is_a_name and not (hosted or says_what_it_is or link.captioned):
+        return 0  # As in "deployed with [Koyeb](https://koyeb.com)": a product, named by its link.
+    score = 3.0 * hosted + link.alone
+    score += 4 * bool(_DEPLOYED.search(words)) + 3 * bool(_INTERFACE.search(words)) + 2 * bool(_ADDRESS.search(words))
+    score += 2 * bool(_INVITATION.search(link.label)) + bool(_DEPLOYED.search(link.heading))
+    if _ABOUT_SOMETHING_ELSE.search(words) or _RECORDING.search(words):
+        return 2 if hosted and not _RECORDING.search(words) else 0
+    place = re.sub(r"\W+", " ", f"{link.host.split('.')[0]} {urlsplit(link.target).path}".lower())
+    if _MACHINE_FACING.search(f"{words} {place}"):
+        # Still the runtime when there is nothing else, but behind any page for people.
+        return 2 + score / 100 if hosted or _DEPLOYED.search(words) else min(score, 1)
+    return score + 0.5 if score else 0

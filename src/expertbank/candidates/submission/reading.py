@@ -1,0 +1,162 @@
+"""What a candidate handed in, and what was found in it."""
+
+import posixpath
+import re
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from expertbank.candidates import diff
+from expertbank.candidates.addresses import origin_of, why_not_deployed, within
+from expertbank.candidates.diff import ChangedFile
+from expertbank.candidates.operator import Operator
+from expertbank.candidates.submission.choosing import choose_demo, choose_runtime, is_recording
+from expertbank.candidates.submission.links import HOSTING, MEDIA, Document, Link, links_in
+from expertbank.candidates.submission.logins import Login, logins_in, says_public, says_separate
+from expertbank.files.text import read_text
+
+OPERATOR = "the operator"
+
+_MOST_LINKS = 2000
+_DEMO_SCRIPT = re.compile(r"(^|/)[\w-]*(demo|walkthrough)[\w-]*\.(md|txt)$", re.IGNORECASE)
+_SET_UP = re.compile(
+    r"(?im)^\W*(set ?-?up|install|getting started|quick ?start|how to (run|deploy)|run(ning)? (it )?locally|local dev)"
+    r"|\b(npm|pnpm|yarn|pip|uv|poetry|bundle|cargo|go|docker|docker[ -]compose) (install|ci|run|sync|up|build|dev)\b"
+)
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """The candidate's work as it arrived: a pull request, or files that stand in for one."""
+
+    documents: list[Document]
+    changes: list[ChangedFile] | None = None
+    """None when there is no diff to read."""
+    inherited: list[Document] = field(default_factory=list)
+    """Text from the base branch, whose links are not the candidate's."""
+    previews: list[Document] = field(default_factory=list)
+    """Comments from a host's bot, which count only when the candidate names no deployment."""
+    folder: Path | None = None
+    """Where the files that a submission file links to are looked for."""
+    repository: str | None = None
+    number: int | None = None
+    commit: str | None = None
+    names: tuple[str, ...] = ()
+    """What the candidate is called, which the judge is not told."""
+    delivered_at: datetime | None = None
+    delivered_by: str = ""
+    """The event on GitHub that `delivered_at` is the time of."""
+    notes: tuple[str, ...] = ()
+
+
+class Credentials(StrEnum):
+    GIVEN = "given"
+    PUBLIC = "public"
+    SEPARATE = "separate"
+    MISSING = "missing"
+
+
+@dataclass(frozen=True)
+class Demo:
+    target: str
+    source: str
+    present: bool | None = None
+    """For a file: whether it is there. None for a link, or when there are no files to look in."""
+    script: str = ""
+    """The text of a written demo."""
+
+
+@dataclass(frozen=True)
+class Submission:
+    runtime_url: str | None
+    runtime_source: str | None
+    demo: Demo | None
+    credentials: Credentials
+    logins: list[Login]
+    has_set_up: bool
+
+
+def from_files(submission: Path, diff_file: Path | None) -> Delivery:
+    changes = diff.parse_diff(read_text(diff_file, diff.MAX_BYTES), str(diff_file)) if diff_file else None
+    added = [Document(file.path, file.in_place()) for file in changes or [] if file.is_document]
+    return Delivery([Document(submission.name, read_text(submission)), *added], changes, folder=submission.parent)
+
+
+def read_submission(delivery: Delivery, story: str, operator: Operator) -> Submission:
+    old = [link for document in (*delivery.inherited, Document("story", story)) for link in links_in(document)]
+    old_targets, old_origins = {link.target for link in old}, {origin_of(link.target) for link in old}
+    found = (link for document in delivery.documents for link in links_in(document))
+    links = [link for link, _ in zip(found, range(_MOST_LINKS), strict=False) if link.target not in old_targets]
+    runtime = choose_runtime([link for link in links if origin_of(link.target) not in old_origins], operator.admitted)
+    if not runtime or why_not_deployed(runtime.host, operator.admitted):
+        previews = [link for comment in delivery.previews for link in links_in(comment) if within(link.host, HOSTING)]
+        runtime = choose_runtime(previews, operator.admitted) or runtime
+
+    url, in_url = _without_login(operator.runtime_url or (runtime.target if runtime else ""))
+    logins = [*in_url, *logins_in(delivery.documents)]
+    if logins:
+        credentials = Credentials.GIVEN
+    elif says_separate(delivery.documents):
+        credentials = Credentials.SEPARATE
+    else:
+        credentials = Credentials.PUBLIC if says_public(delivery.documents) else Credentials.MISSING
+    return Submission(
+        runtime_url=url or None,
+        runtime_source=OPERATOR if operator.runtime_url else runtime.place if runtime else None,
+        demo=_given_demo(operator.demo) if operator.demo else _demo(delivery, links, runtime),
+        credentials=credentials,
+        logins=logins,
+        has_set_up=any(_SET_UP.search("\n".join(document.lines())) for document in delivery.documents),
+    )
+
+
+def _without_login(url: str) -> tuple[str, list[Login]]:
+    parts = urlsplit(url.replace("\\", "/"))
+    if "@" not in parts.netloc:
+        return url, []
+    login = [Login(unquote(parts.username or ""), unquote(parts.password))] if parts.password else []
+    return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl(), login
+
+
+def _given_demo(demo: str) -> Demo:
+    return Demo(demo, OPERATOR, present=None if origin_of(demo) else True)
+
+
+def _demo(delivery: Delivery, links: list[Link], runtime: Link | None) -> Demo | None:
+    """A recording that is there, else a written script, else a link to a file that is not there."""
+    linked = choose_demo(links, runtime)
+    if linked and linked.host:
+        return Demo(linked.target, linked.place)
+    named = [link for link in links if not link.host and (is_recording(link) or _DEMO_SCRIPT.search(link.target))]
+    demos = [_file_demo(delivery, link) for link in named]
+    for file in delivery.changes or []:
+        if re.search(f"{MEDIA}$", file.path.lower()) and (not file.path.endswith(".gif") or "demo" in file.path):
+            demos.append(Demo(file.path, "the pull request's files", present=True))
+    demos += [
+        Demo(document.name, document.name, present=True, script=document.text)
+        for document in delivery.documents
+        # A file of that name may hold no more than the app's address.
+        if _DEMO_SCRIPT.search(document.name) and len(document.text.split()) >= 40
+    ]
+    return min(demos, key=lambda demo: (not demo.present, bool(_DEMO_SCRIPT.search(demo.target))), default=None)
+
+
+def _file_demo(delivery: Delivery, link: Link) -> Demo:
+    written = unquote(link.target.split("?")[0])
+    path = posixpath.normpath(posixpath.join(posixpath.dirname(link.document), written)).lstrip("/")
+    text = next((document.text for document in delivery.documents if document.name == path), "")
+    for file in delivery.changes or []:
+        if f"/{file.path}".endswith((f"/{path}", f"/{written}")):
+            return Demo(file.path, link.place, present=True, script=text)
+    if delivery.folder and _is_in(delivery.folder, path):
+        return Demo(path, link.place, present=True)
+    return Demo(path, link.place, present=None if delivery.changes is None else False)
+
+
+def _is_in(folder: Path, path: str) -> bool:
+    try:
+        return (folder / path).resolve().is_relative_to(folder.resolve()) and (folder / path).is_file()
+    except (OSError, ValueError):
+        return False

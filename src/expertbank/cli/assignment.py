@@ -1,0 +1,78 @@
+"""`expertbank assignment`: writing and checking the rubric that `grade` uses."""
+
+import asyncio
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from expertbank.candidates.assignment import MAX_BYTES, parse_assignment
+from expertbank.candidates.drafting import draft_assignment
+from expertbank.cli.common import ModelFlag, NoCacheFlag, command_app, model_client, tell
+from expertbank.errors import UserError
+from expertbank.files.output import write_text
+from expertbank.files.text import read_text
+from expertbank.files.tree import Folder
+from expertbank.llm.failures import NoAnswer
+from expertbank.llm.models import Model
+from expertbank.results import Verdict
+from expertbank.safety.escaping import log_text
+from expertbank.settings import load_settings
+
+app = command_app(
+    no_args_is_help=True,
+    help="Draft or check an assignment for `grade`.\n\nExample: expertbank assignment check assignments/plants.md",
+)
+
+
+@app.command()
+def draft(
+    story: Annotated[
+        Path, typer.Argument(metavar="STORY", help="A text file with what candidates are asked to build.")
+    ],
+    repository: Annotated[str, typer.Option(metavar="OWNER/REPO", help="Where candidates open their pull requests.")],
+    to: Annotated[Path | None, typer.Option(metavar="FILE", help="A new file to write, instead of stdout.")] = None,
+    model: ModelFlag = None,
+    no_cache: NoCacheFlag = False,
+) -> None:
+    """Draft an assignment's rubric from its story, for you to edit.
+
+    Example: expertbank assignment draft story.md --repository acme/plants --to assignments/plants.md
+    """
+    if to and to.exists():
+        raise UserError(f"{to}: exists already, and is never overwritten. Name another file.")
+    if not (text := read_text(story, MAX_BYTES // 2)).strip():
+        raise UserError(f"{story}: empty. Write what candidates are asked to build.")
+    settings = load_settings(Folder(Path())).overridden(model=model)
+
+    async def ask() -> str:
+        async with model_client(settings, no_cache) as client:
+            return await draft_assignment(client, Model.parse(settings.model), text, repository)
+
+    try:
+        assignment = asyncio.run(ask())
+    except NoAnswer as failure:
+        tell(f"No draft: {failure}.")
+        raise typer.Exit(Verdict.INCONCLUSIVE.exit_code) from failure
+    if to:
+        write_text(to, assignment)
+        tell(f"Wrote {to}. Edit it, then commit it to the branch that candidates target.")
+    else:
+        print(log_text(assignment), end="")
+
+
+@app.command()
+def check(file: Annotated[Path, typer.Argument(metavar="FILE")]) -> None:
+    """Check an assignment, and show how each point would be tried.
+
+    Example: expertbank assignment check assignments/plants.md
+    """
+    rubric = parse_assignment(read_text(file, MAX_BYTES), str(file)).rubric
+    lines = [f"{rubric.title} ({rubric.repository})"]
+    for point in rubric.points:
+        how = [f"{len(point.steps)} steps" if point.steps else "driven by a model"]
+        how += [f"at least {point.scale:,} records"] if point.scale else []
+        lines.append(f"{point.weight:4}  {point.name}: {', '.join(how + ['may write'] * rubric.allows_writes(point))}")
+    lines.append(f"Criteria: {len(rubric.criteria)}. Boundaries: {len(rubric.boundaries)}.")
+    lines.append(f"Allowance: {f'{rubric.allowance.total_seconds() / 3600:g} hours' if rubric.allowance else 'none'}.")
+    print(log_text("\n".join(lines)))

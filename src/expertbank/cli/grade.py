@@ -1,0 +1,135 @@
+"""`expertbank grade`."""
+
+import asyncio
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from expertbank.candidates import rendering, terminal
+from expertbank.candidates.addresses import parse_resolve
+from expertbank.candidates.assignment import MAX_BYTES, Assignment, parse_assignment
+from expertbank.candidates.job import Graded, Grading
+from expertbank.candidates.operator import Operator, parse_access, parse_sent, parse_state
+from expertbank.candidates.submission.pull_request import from_pull
+from expertbank.candidates.submission.reading import Delivery, from_files
+from expertbank.cli.common import (
+    CacheDirFlag,
+    JsonFlag,
+    MaxCostFlag,
+    ModelFlag,
+    NoCacheFlag,
+    command_app,
+    deliver,
+    model_client,
+    tell,
+)
+from expertbank.errors import UserError
+from expertbank.files.text import read_text
+from expertbank.files.tree import Folder, Tree, text_at
+from expertbank.github.api import GitHub
+from expertbank.github.commits import base_branch
+from expertbank.github.diffs import diff_of
+from expertbank.github.pulls import PullName, get_pull
+from expertbank.llm.models import Model
+from expertbank.settings import load_settings
+
+app = command_app()
+
+
+def _file(text: str) -> typer.models.OptionInfo:
+    option: typer.models.OptionInfo = typer.Option(metavar="FILE", help=text)
+    return option
+
+
+@app.command()
+def grade(
+    assignment: Annotated[Path, _file("The assignment. With --pr, its path on the base branch.")],
+    pr: Annotated[str | None, typer.Option(metavar="OWNER/REPO#N", help="The candidate's pull request.")] = None,
+    submission: Annotated[Path | None, _file("What the candidate wrote, in place of a pull request.")] = None,
+    diff: Annotated[Path | None, _file("With --submission, the candidate's work as a unified diff.")] = None,
+    url: Annotated[str | None, typer.Option(metavar="URL", help="The runtime URL, in place of the one found.")] = None,
+    demo: Annotated[str | None, typer.Option(metavar="URL", help="The demo, in place of the one found.")] = None,
+    access: Annotated[Path | None, _file("Logins, each for one pull request and origin.")] = None,
+    browser_state: Annotated[Path | None, _file("A signed-in state saved by Playwright.")] = None,
+    sent: Annotated[str | None, typer.Option(metavar="TIME", help="When the candidate got the assignment.")] = None,
+    resolve: Annotated[list[str] | None, typer.Option(metavar="HOST=ADDRESS", help="Admit one private host.")] = None,
+    final: Annotated[bool, typer.Option("--final", help="An app that cannot be exercised now scores 0.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what was found. Opens nothing.")] = False,
+    cold_start: Annotated[
+        float | None, typer.Option(metavar="SECONDS", min=0, help="Wait for a sleeping app.", show_default="120")
+    ] = None,
+    chromium: Annotated[
+        str | None, typer.Option(metavar="PATH", envvar="EXPERTBANK_CHROMIUM", help="The browser to use.")
+    ] = None,
+    model: ModelFlag = None,
+    max_cost: MaxCostFlag = None,
+    no_cache: NoCacheFlag = False,
+    cache_dir: CacheDirFlag = None,
+    as_json: JsonFlag = False,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write result.json, report.md and report.html here.")
+    ] = None,
+) -> None:
+    """Use a candidate's deployed app in a real browser, and score it against an assignment.
+
+    Exit codes: 0 Pass or Partial Pass, 1 Fail, 2 bad usage, 3 inconclusive or waiting for the operator.
+
+    Example: expertbank grade --assignment assignments/plants.md --pr acme/plants#12 --out out/12
+    """
+    operator = Operator(
+        runtime_url=url,
+        demo=demo,
+        grants=parse_access(read_text(access), str(access)) if access else [],
+        state=parse_state(read_text(browser_state), str(browser_state)) if browser_state else None,
+        admitted=parse_resolve(resolve or []),
+        sent=parse_sent(sent) if sent else None,
+        final=final,
+        cold_start_seconds=cold_start,
+        chromium=chromium,
+    )
+    if pr and not (submission or diff):
+        task, delivery, rules, secrets = _pull_request(PullName.parse(pr), assignment)
+    elif submission and not pr:
+        task, delivery, rules, secrets = _local(assignment), from_files(submission, diff), Folder(Path()), []
+    else:
+        raise UserError("Give either --pr OWNER/REPO#N, or --submission FILE with an optional --diff FILE.")
+    settings = load_settings(rules).overridden(model=model, max_cost=max_cost)
+    client, chosen = model_client(settings, no_cache, cache_dir), Model.parse(settings.model)
+    grading = Grading(task, delivery, operator, secrets + client.endpoints.secrets)
+
+    async def run() -> Graded:
+        if model:
+            client.endpoints.require(chosen)
+        async with client:
+            return await grading.run(client, chosen if client.endpoints.can_reach(chosen) else None, bool(out), tell)
+
+    graded = grading.dry_run() if dry_run else asyncio.run(run())
+    card = graded.scorecard
+    deliver(card, lambda: rendering.markdown(card), lambda console: terminal.show(card, console), as_json, out)
+    if out:
+        tell(f"Report: {rendering.save_evidence(out, graded)}")
+    elif card.checks:
+        tell("For a report with a screenshot of every step, add --out DIR.")
+    raise typer.Exit(card.verdict.exit_code)
+
+
+def _local(path: Path) -> Assignment:
+    return parse_assignment(read_text(path, MAX_BYTES), str(path))
+
+
+def _pull_request(name: PullName, path: Path) -> tuple[Assignment, Delivery, Tree, list[str]]:
+    github = GitHub.from_environment(os.environ)
+    pull = get_pull(github, name)
+    rules, diff = base_branch(github, pull), diff_of(github, pull)
+    if (text := text_at(rules, path.as_posix(), MAX_BYTES)) is not None:
+        task = parse_assignment(text, path.as_posix())
+    elif any(path.resolve().as_posix().endswith(f"/{change.path}") for change in diff.changes):
+        raise UserError(f"{path}: comes with {name}, and a candidate cannot set their own rubric. Use the base's.")
+    elif path.exists():
+        tell(f"{path} is not on the base branch, so the file on this machine is used.")
+        task = _local(path)
+    else:
+        raise UserError(f"{path}: neither on the branch {pull.base.ref} of {name.repository} nor here. Check the path.")
+    return task, from_pull(github, pull, diff, rules), rules, github.secrets

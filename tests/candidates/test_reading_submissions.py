@@ -1,0 +1,231 @@
+"""What is found in the layouts that people write, through the dry run."""
+
+import codecs
+import contextlib
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from expertbank.candidates.diff import parse_diff
+from expertbank.candidates.operator import Operator
+from expertbank.candidates.submission.links import Document
+from expertbank.candidates.submission.logins import logins_in
+from expertbank.candidates.submission.reading import Delivery, read_submission
+from expertbank.errors import UserError
+from tests.candidates.conftest import gates_of
+
+APP = "https://shop.example.com"
+LOCAL = "\n\n## Run locally\n```sh\nnpm run dev  # http://localhost:3000\n```\nThen open http://127.0.0.1:3000.\n"
+
+
+def read(text):
+    return read_submission(Delivery([Document("PR", text)]), "", Operator())
+
+
+@pytest.mark.parametrize("beside", ["", LOCAL], ids=["alone", "beside set-up steps"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"- URL: {APP}",
+        f"Live app: **{APP}**",
+        f"**Deployed URL:** `{APP}`",
+        f"[Live Demo]({APP})",
+        f"Live runtime:\n\n{APP}",
+        f"## Exploration UI\n\n<{APP}>",
+        f"| What | Where |\n|---|---|\n| API base | https://api.example.com/v1 |\n| Web app | {APP} |",
+        f"> | Live URL | Docs |\n> |---|---|\n> | [{APP}]({APP}) | https://docs.example.com |",
+        f"The app is deployed at {APP}.",
+        f"It took a while, but you can now find it running on Fly ({APP}), and it is live at {APP}",
+        f'<a href="{APP}">Open the app</a> <img src="https://img.shields.io/badge/live-green">',
+        f"## Hosted, not localhost\n{APP}",
+        f"Health: https://a.vercel.app/health · MCP: https://a.vercel.app/mcp · UI: {APP}",
+        f"Deployed with [Koyeb](https://koyeb.com), built on [FastAPI](https://fastapi.tiangolo.com).\nApp: {APP}",
+        f"Live URL: https://<web-host>\nLive URL: https://your-app.vercel.app\nDemo: {APP}",
+        f"<!-- Live URL: https://template.vercel.app -->\nURL: {APP}<br>",
+        f"Live app: [Shop]({APP})",
+        f"Live data: https://bucket.s3.amazonaws.com/a and https://gw.example.net/ipfs/Qm1\nUI: {APP}",
+    ],
+)
+def test_the_runtime_is_found(text, beside):
+    assert read(beside + text + beside).runtime_url == APP
+
+
+@pytest.mark.parametrize(
+    ("text", "url"),
+    [
+        ("App: http://203.0.113.7:8080/login", "http://203.0.113.7:8080/login"),
+        ("See plants-1.onrender.com, which is slow to start.", "https://plants-1.onrender.com"),
+        (
+            "API base: https://x1.execute-api.eu-west-1.amazonaws.com/prod",
+            "https://x1.execute-api.eu-west-1.amazonaws.com/prod",
+        ),
+        (
+            "[vc]: #abc:e30=\n| Name | Status | Preview | Comments |\n|---|---|---|---|\n"
+            "| p | [Inspect](https://vercel.com/t/p/1) | [Visit Preview](https://p-git-a-t.vercel.app) "
+            "| [Add feedback](https://vercel.live/open-feedback/p-git-a-t.vercel.app) |",
+            "https://p-git-a-t.vercel.app",
+        ),
+        ("Uses https://react.dev and https://vitejs.dev/guide." + LOCAL, "http://127.0.0.1:3000"),
+        ("Fork: https://github.com/a/b, me: https://x.com/a. To deploy, run ngrok.", None),
+        ("Live URL: PASTE_YOUR_LINK_HERE or https://<name>.vercel.app", None),
+        ("Live app: file:///etc/hostname or [here](javascript:alert(1))", None),
+    ],
+)
+def test_other_runtimes(text, url):
+    assert read(text).runtime_url == url
+
+
+@pytest.mark.parametrize(
+    ("text", "demo"),
+    [
+        ("https://youtu.be/abc123", "https://youtu.be/abc123"),
+        ("Intro: https://www.loom.com/share/1\nDemo: https://www.loom.com/share/2", "https://www.loom.com/share/2"),
+        ("Watch [the recording](docs/run.webm).", "docs/run.webm"),
+        ("It is in `media/demo.mp4`.", "media/demo.mp4"),
+        ("https://github.com/user-attachments/assets/1a2b", "https://github.com/user-attachments/assets/1a2b"),
+        ("Demo: https://drive.google.com/file/d/1/view", "https://drive.google.com/file/d/1/view"),
+        ("Walkthrough video: https://files.example.net/v/1", "https://files.example.net/v/1"),
+        ("See the [demo script](docs/DEMO_SCRIPT.md).", "docs/DEMO_SCRIPT.md"),
+        (f"Live Demo: {APP}", None),
+        ("![screenshot](https://github.com/user-attachments/assets/1a2b) ![](spinner.gif)", None),
+    ],
+)
+def test_the_demo_is_found(text, demo):
+    found = read(f"App: {APP}\n\n{text}")
+    assert (found.demo and found.demo.target, found.runtime_url) == (demo, APP)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{APP} · login **ada / s3cret!**",
+        "**Admin:** `root` / `other` · **Grader:** `ada` / `s3cret!`",
+        "## Demo credentials\n| User | Password | Role |\n|---|---|---|\n"
+        "| root | other | admin |\n| ada | `s3cret!` | reviewer |",
+        "| | |\n|---|---|\n| Username | ada |\n| Password | s3cret! |",
+        "- **Username:** ada\n- **Password:** s3cret!",
+        "**Email**: `ada`, **Password**: `s3cret!`",
+        "Sign in as ada with password s3cret!",
+        "Log in with `ada` and password `s3cret!`.",
+        "Credentials: ada / s3cret!",
+        "## Login\n\nada / s3cret!",
+        "Test account: `ada:s3cret!`",
+        "```sh\n# http://localhost:3000  login: dev / dev\n```\nLogin: ada / s3cret!",
+        "```sh\nnpm start  # http://localhost:3000 (login: ada / s3cret!)\n```",
+    ],
+)
+def test_the_login_is_found(text):
+    first = logins_in([Document("PR", text)])[0]
+    assert (first.username, first.password) == ("ada", "s3cret!")
+
+
+@pytest.mark.parametrize(
+    ("text", "credentials"),
+    [
+        ("No login.", "public"),
+        ("**Credentials:** none required", "public"),
+        ("## Credentials\n\nNot needed.", "public"),
+        ("You don't need to sign in.", "public"),
+        ("Credentials will be supplied separately by email.", "separate"),
+        ("Username: ada\nPassword: sent by email", "separate"),
+        ("## Credentials\n| Key | Purpose |\n|---|---|\n| `OPENAI_API_KEY` | drafts |", "missing"),
+        ("Database password: `postgres`\nPOSTGRES_PASSWORD=abc", "missing"),
+        ("Users can add / remove plants. Routes: `/login` / `/logout`. The password is hashed.", "missing"),
+        ("Username: <your name>\nPassword: <your password>", "missing"),
+        ("Tests that pass: 12. Login / logout work.", "missing"),
+        ("Password: `open sesame`", "given"),
+        ("App: https://ada:s3cret@shop.example.com/", "given"),
+    ],
+)
+def test_what_is_said_about_credentials(text, credentials):
+    assert read(text).credentials == credentials
+
+
+def test_a_link_from_the_base_branch_or_the_story_is_not_the_candidates():
+    text = "Live MCP server: https://data.vercel.app/\nApp: https://starter.vercel.app\nhttps://youtu.be/brief"
+    base = Document("README.md", "Use https://data.vercel.app/mcp. Our intro: https://youtu.be/brief")
+    found = read_submission(Delivery([Document("PR", text)], inherited=[base]), "See starter.vercel.app", Operator())
+    assert (found.runtime_url, found.demo) == (None, None)
+
+
+def test_a_dry_run_reports_every_gate_and_uses_no_network(grade, names, model):
+    ran = grade(f"Live: {APP}/login · login **ada / made-up-9**\nhttps://youtu.be/a1", "--dry-run", bare=True)
+    found = ran.json["submission"]
+    assert (found["runtime_url"], found["demo"], found["credentials"]) == (
+        f"{APP}/login",
+        "https://youtu.be/a1",
+        "given",
+    )
+    assert gates_of(ran.json) == dict.fromkeys(["pr", "runtime", "credentials", "demo"], "unchecked")
+    assert (ran.code, ran.json["score"], names.asked, model.calls) == (0, None, [], [])
+    assert "made-up-9" not in ran.out + ran.err
+
+
+def test_a_person_can_override_what_was_found(grade):
+    found = grade("http://localhost:3000", "--dry-run", "--url", APP, "--demo", "https://v.example.com/1").json
+    assert (found["submission"]["runtime_url"], found["submission"]["demo"]) == (APP, "https://v.example.com/1")
+
+
+def test_a_submission_saved_on_windows_reads_the_same(grade, cli):
+    clean = grade(f"Live app:\n{APP}\n\nUsername: ada\nPassword: x1y2\n", "--dry-run").json
+    file = Path("SUBMISSION.md")
+    file.write_bytes(codecs.BOM_UTF16_LE + file.read_text().replace("\n", "\r\n").encode("utf-16-le"))
+    assert cli("grade", "--assignment", "assignment.md", "--submission", file, "--dry-run", "--json").json == clean
+
+
+def test_a_diff_gives_the_added_lines_with_their_numbers():
+    text = (
+        "diff --git a/a.py b/a.py\n--- a/a.py\n+++ b/a.py\n@@ -7,3 +7,3 @@\n one\n--- two\n+++ three\n four\n"
+        "diff --git a/old.py b/old.py\ndeleted file mode 100644\n--- a/old.py\n+++ /dev/null\n@@ -1 +0,0 @@\n-gone\n"
+        "diff --git a/my demo.mp4 b/my demo.mp4\nBinary files /dev/null and b/my demo.mp4 differ\n"
+    )
+    assert [(file.path, file.added) for file in parse_diff(text, "d")] == [
+        ("a.py", ((8, "++ three"),)),
+        ("my demo.mp4", ()),
+    ]
+
+
+PIECES = [
+    "http://",
+    "https://",
+    "[",
+    "]",
+    "(",
+    ")",
+    "|",
+    "-",
+    "\n",
+    "`",
+    "**",
+    " / ",
+    ":",
+    "@",
+    "<",
+    ">",
+    "%",
+    "\\",
+    " ",
+]
+PIECES += [
+    "a.vercel.app",
+    "localhost",
+    "::1",
+    "99999",
+    "Password",
+    "login",
+    "demo.mp4",
+    "é",
+    "\u2100",
+    "+++ ",
+    "@@ -1 +1 @@",
+]
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=25).map("".join))
+def test_any_text_can_be_read(text):
+    url = read(text).runtime_url
+    assert url is None or url.startswith("http")
+    with contextlib.suppress(UserError):
+        assert all(number > 0 for file in parse_diff(text, "d") for number, _ in file.added)

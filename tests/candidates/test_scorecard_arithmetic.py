@@ -1,0 +1,145 @@
+from datetime import UTC, datetime, timedelta
+from decimal import ROUND_HALF_UP, Decimal
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from expertbank.candidates import scoring
+from expertbank.candidates.assignment import Rubric
+from expertbank.candidates.browser.counting import is_toy, stated_total
+from expertbank.candidates.browser.read_only import is_write
+from expertbank.candidates.drafting import share_out
+from expertbank.candidates.gates import GateName, Gates, GateStatus
+from expertbank.candidates.record import Attempt, Call, Check, DataCount
+from expertbank.candidates.scorecard import DIMENSIONS, Finding, Grade
+from expertbank.candidates.scoring import Tried, tally
+
+BANDS = st.sampled_from([0, 25, 50, 75, 100])
+FINDINGS = st.tuples(BANDS, BANDS).map(lambda pair: Finding(band=min(pair), ceiling=max(pair), why="seen"))
+IMPORTANCE = st.integers(1, 10)
+
+
+@st.composite
+def evaluations(draw):
+    shares = share_out(92, draw(st.lists(IMPORTANCE, min_size=8, max_size=8)))
+    weights = dict(zip(DIMENSIONS, [shares[0] + 8, *shares[1:]], strict=True)) if draw(st.booleans()) else {}
+    parts = share_out(weights.get("functional", 40), draw(st.lists(IMPORTANCE, min_size=3, max_size=8)))
+    points = [{"name": str(number), "proof": "p", "weight": weight} for number, weight in enumerate(parts)]
+    rubric = Rubric.model_validate({"title": "T", "repository": "a/b", "points": points, "weights": weights})
+    return rubric, [Tried(draw(FINDINGS)) for _ in points], {key: draw(FINDINGS) for key in list(DIMENSIONS)[1:]}
+
+
+def gates_with(statuses):
+    gates = Gates()
+    for name, status in zip(GateName, statuses, strict=True):
+        gates.set(name, status, f"because of {name}")
+    return gates
+
+
+@given(evaluations(), st.lists(st.sampled_from(["pass", "blocked", "unchecked"]), min_size=4, max_size=4))
+def test_totals_add_up(evaluation, statuses):
+    rubric, tried, findings = evaluation
+    total = tally(rubric, gates_with(statuses), tried, findings)
+    leaves = total.points + total.dimensions[1:]
+    for row, finding in zip(leaves, [*(each.finding for each in tried), *findings.values()], strict=True):
+        assert row.points == (Decimal(row.weight * finding.band) / 100).quantize(1, ROUND_HALF_UP)
+        assert 0 <= row.points <= row.points + row.unscored <= row.weight
+    assert total.dimensions[0].points == sum(row.points for row in total.points)
+    assert (total.score, total.unscored) == (sum(row.points for row in leaves), sum(row.unscored for row in leaves))
+    assert sum(row.weight for row in leaves) == sum(row.weight for row in total.dimensions) == 100
+    possible = range(total.score, total.score + total.unscored + 1)
+    verdicts = {"pass" if score >= 75 else "partial-pass" if score >= 50 else "fail" for score in possible}
+    assert total.verdict == (verdicts.pop() if len(verdicts) == 1 else "inconclusive")
+
+
+@given(evaluations(), st.lists(st.sampled_from(GateStatus), min_size=4, max_size=4), st.integers(0, 3))
+def test_any_failed_gate_gives_zero(evaluation, statuses, failed):
+    rubric, tried, findings = evaluation
+    statuses[failed] = GateStatus.FAILED
+    total = tally(rubric, gates_with(statuses), tried, findings)
+    assert (total.score, total.unscored, total.verdict) == (0, 0, Grade.FAIL)
+    cause = f"because of {list(GateName)[failed]}"
+    assert all(row.band == row.points == 0 and cause in row.why for row in total.points + total.dimensions)
+
+
+@given(FINDINGS, st.booleans())
+def test_toy_data_caps_its_point(finding, held_back):
+    attempt = Attempt(data=DataCount(wanted=100, seen=5, pages=1, toy=True), held_back=held_back)
+    capped = scoring.within_limits(finding, attempt, 100)
+    assert capped.band == min(finding.band, 25) <= capped.ceiling <= 25
+
+
+@pytest.mark.parametrize(("hours", "band"), [(24, 100), (24.1, 75), (48, 75), (72, 50), (96, 25), (97, 0), (-1, None)])
+def test_speed_is_in_bands_of_the_allowance(hours, band):
+    sent = datetime(2026, 3, 2, tzinfo=UTC)
+    finding = scoring.speed(timedelta(hours=48), sent, sent + timedelta(hours=hours), "it was opened")
+    assert (finding.band, finding.ceiling) == ((0, 100) if band is None else (band, band))
+
+
+def test_runtime_quality_counts_slow_pages_but_not_errors_that_the_grader_caused():
+    rubric = Rubric.model_validate(
+        {
+            "title": "T",
+            "repository": "a/b",
+            "points": [{"name": n, "proof": "p", "weight": w} for n, w in zip("abc", (20, 10, 10), strict=True)],
+        }
+    )
+
+    def band(call, worked=100, **more):
+        check = Check(number=1, goal="", url="", action="", expected="", actual="", requests=[call], **more)
+        tried = [Tried(Finding.settled(worked, ""))] * 3
+        return scoring.runtime_quality(rubric, [check], tried, Finding.settled(100, "")).band
+
+    assert band(Call(method="GET", url="/", status=200, seconds=4)) == 75
+    assert band(Call(method="POST", url="/", note="held back"), uncaught=["Failed to fetch"]) == 100
+    assert band(Call(method="GET", url="/", status=200), worked=0) == 25
+
+
+@pytest.mark.parametrize(
+    ("text", "total"),
+    [
+        ("5,000 rows", 5000),
+        ("Showing 1-20 of 1200", 1200),
+        ("Total investors: 431", 431),
+        ("312 matching plants\nQueries took 9000 ms\n© 2026 Plants\nPage 1 of 700", 312),
+        ("From $1,500 onwards, since 2026-01-05 hours", None),
+    ],
+)
+def test_a_stated_total_is_read(text, total):
+    assert stated_total(text, []) == total
+
+
+@pytest.mark.parametrize(
+    ("seen", "stated", "more", "paged", "toy"),
+    [
+        (5, 5000, False, False, True),
+        (60, 5000, False, True, True),
+        (60, 5000, True, True, False),
+        (60, 200, True, True, True),
+        (240, None, True, True, None),
+        (50, 5000, False, False, None),
+        (0, 5000, False, False, None),
+    ],
+)
+def test_a_total_is_believed_only_as_far_as_rows_bear_it_out(seen, stated, more, paged, toy):
+    assert is_toy(1000, seen, stated, more, paged) is toy
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "body", "control", "write"),
+    [
+        ("GET", "/plants?q=delete", "", "Search", False),
+        ("GET", "/plants/4/delete", "", "x", True),
+        ("POST", "/api/search", "", "Go", False),
+        ("POST", "/api/data", "", None, False),
+        ("POST", "/api/plants", "", "OK", True),
+        ("POST", "/api/list", "", "Save", True),
+        ("POST", "/api/createPlant", "", None, True),
+        ("POST", "/graphql", '{"query": "{ plants }"}', "OK", False),
+        ("POST", "/graphql", '{"query": "mutation { x }"}', "Search", True),
+        ("DELETE", "/api/search", "", None, True),
+    ],
+)
+def test_a_write_is_told_from_a_read(method, path, body, control, write):
+    assert is_write(method, f"https://a.example.com{path}", body, control) is write
