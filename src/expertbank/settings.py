@@ -57,6 +57,8 @@ class Settings(Authored):
     """With fewer applicable bundled scenarios than this, a prompt is not covered."""
     not_covered: Annotated[Literal["skip", "block"], AnyCase] = "skip"
     """Whether a prompt that no scenarios cover is skipped, or makes the run inconclusive."""
+    probes: bool = True
+    """Whether a prompt with no scenarios of its own is probed for behaviour that changed."""
     max_prompts: int = Field(default=20, ge=1)
     """The most prompts reviewed in one run."""
     max_cost: float = Field(default=ClientOptions.max_cost, ge=0)
