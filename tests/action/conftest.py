@@ -1,7 +1,7 @@
 import pytest
 
 from tests.conftest import API_KEY
-from tests.support import shop
+from tests.support import storefront
 from tests.support.action_runner import action  # noqa: F401
 from tests.support.github_fixture import github  # noqa: F401
 
@@ -15,6 +15,6 @@ def bot(action, github, model, monkeypatch):  # noqa: F811
     monkeypatch.delenv("SSL_CERT_FILE", raising=False)
     monkeypatch.setenv("SSL_CERT_DIR", str(action.folder))
     action.inputs["anthropic_api_key"] = API_KEY
-    model.respond = shop.answer
-    github.commit(shop.FILES)
+    model.respond = storefront.answer
+    github.commit(storefront.FILES)
     return action

@@ -12,8 +12,10 @@ from hypothesis import strategies as st
 
 from expertbank.action.comment import BotComment, State
 from expertbank.action.runner import Runner
+from expertbank.github.api import GitHub
 from expertbank.github.pulls import PullName
 from expertbank.safety.escaping import markdown_block, markdown_text
+from tests.support.github_server import TOKEN
 
 PIECES = ["\n", "\r", " ", "::", "##[", "]", ",", "%0A", "=", "<<", "verdict", "```", "\u2028", "\x85", "-->"]
 PIECES += [
@@ -65,3 +67,10 @@ def test_what_root_wrote_is_handed_to_the_runners_user(github, action):
     os.chown(action.workspace, 1001, 1001)
     ran = action(github.open_pull({"app.py": ""}))
     assert (ran.workspace / ran.outputs["result-path"]).stat().st_uid == 1001
+
+
+def test_each_mode_of_one_workflow_keeps_its_own_comment(github):
+    pull, modes = github.open_pull({"a.txt": "A"}), ["review", "grade", "drill"]
+    for mode in modes * 2:
+        BotComment(GitHub(TOKEN, github.url), PullName.parse(pull.name), mode, "w.yml", "check").write(State(), mode)
+    assert [comment["body"].splitlines()[2] for comment in pull.comments] == modes

@@ -11,29 +11,20 @@ import base64
 import difflib
 import hashlib
 import itertools
-import json
-import os
 import re
 import threading
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
-from urllib.parse import parse_qsl, unquote, urlsplit
+from http.server import ThreadingHTTPServer
+from urllib.parse import unquote
+
+from tests.support.github_http import Handler, Refusal, Unpaged
 
 REPOSITORY = "acme/bot"
 FORK = "visitor/bot"
 TOKEN = "stand-in-token-7d1e5a90"
 BOT = "github-actions[bot]"
 MEGABYTE = 1024 * 1024
-
-# scripts/check_openapi.py names a file here, and holds what is written to it against GitHub's own description.
-EXCHANGE_LOG = os.environ.get("STAND_IN_EXCHANGE_LOG")
-
-
-class Refusal(Exception):
-    def __init__(self, status, message="Not Found", headers=None):
-        self.status, self.message, self.headers = status, message, headers or {}
 
 
 @dataclass(frozen=True)
@@ -80,14 +71,6 @@ class Pull:
 
 
 @dataclass
-class Request:
-    verb: str
-    path: str
-    query: dict
-    body: object
-
-
-@dataclass
 class _Hook:
     verb: str
     pattern: str
@@ -108,7 +91,7 @@ class GitHubServer:
         self._ids = itertools.count(1)
         self._lock = threading.RLock()
         self.branches = {(REPOSITORY, "main"): self._commit(None, {"README.md": "# Bot\n"})}
-        self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._http = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         self._http.owner = self
         self.url = f"http://127.0.0.1:{self._http.server_port}"
         self.environment = {"GITHUB_API_URL": self.url, "GITHUB_TOKEN": TOKEN}
@@ -299,7 +282,7 @@ class GitHubServer:
             return {"type": "file", "path": path, "size": len(data), "sha": hashlib.sha1(data).hexdigest(), **content}
         if not (entries := _entries(files, path)):
             raise Refusal(404)
-        return _Unpaged({"path": f"{path}/{name}".lstrip("/"), "type": kind} for name, kind in entries[:1000])
+        return Unpaged({"path": f"{path}/{name}".lstrip("/"), "type": kind} for name, kind in entries[:1000])
 
     def _get_tree(self, request, name):
         sha, _, folder = name.partition(":")
@@ -379,53 +362,6 @@ _ROUTES = (
     ("POST", rf"{_REPO}/statuses/(\w+)", "statuses: write", _S._post_status),
     ("GET", f"{_REPO}/collaborators/([^/]+)/permission", None, _S._get_role),
 )
-
-
-class _Unpaged(list):
-    pass
-
-
-class _Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-
-    def handle_any(self):
-        owner, address = self.server.owner, urlsplit(self.path)
-        sent = self.rfile.read(int(self.headers.get("content-length", 0)))
-        request = Request(self.command, address.path, dict(parse_qsl(address.query)), json.loads(sent or "null"))
-        status, headers = 200, {}
-        try:
-            reply = owner.serve(request, self.headers.get("authorization"))
-        except Refusal as refusal:
-            status, reply, headers = refusal.status, {"message": refusal.message}, refusal.headers
-        except Exception as error:  # noqa: BLE001
-            owner.crashes.append(error)
-            status, reply = 400, {"message": f"the stand-in raised {error!r}"}
-        if request.verb == "GET" and type(reply) is list:
-            size, page = min(int(request.query.get("per_page", 30)), 100), int(request.query.get("page", 1))
-            if len(reply) > size * page:
-                headers = {"link": f'<{owner.url}{request.path}?per_page={size}&page={page + 1}>; rel="next"'}
-            reply = reply[size * (page - 1) : size * page]
-        if EXCHANGE_LOG:
-            with Path(EXCHANGE_LOG).open("a") as log:
-                log.write(json.dumps({**vars(request), "status": status, "reply": reply}) + "\n")
-        self._send(status, reply, headers)
-
-    do_GET = do_POST = do_PATCH = do_DELETE = handle_any  # noqa: N815
-
-    def _send(self, status, reply, headers):
-        if not status:
-            self.close_connection = True
-            return
-        data = b"" if reply is None else json.dumps(reply).encode()
-        self.send_response(status if data else 204)
-        for name, value in {"content-type": "application/json", "content-length": len(data), **headers}.items():
-            self.send_header(name, str(value))
-        self.end_headers()
-        self.wfile.write(data)
-
-    def log_message(self, *_):
-        pass
 
 
 def _user(login):
