@@ -45,6 +45,12 @@ class Settings(Authored):
     """Which files are prompts, as .gitignore patterns. Replaces the defaults."""
     ignore: Globs = []
     """Files that are never reviewed."""
+    python_prompts: dict[Glob, Annotated[list[Annotated[str, Field(min_length=1)]], OneOrMany]] = {}
+    """For each pattern of Python files, the names of the string constants that are prompts. A name may hold *."""
+    promptfoo: Globs = []
+    """Paths of promptfoo configs to use, besides those that are found by name."""
+    unsupported: Annotated[Literal["block", "skip"], AnyCase] = "block"
+    """Whether an imported check that cannot be run keeps its prompt from passing, or is only listed."""
     domains: dict[Glob, Annotated[str, AnyCase]] = {}
     """The domain of the prompts that match each pattern. The first match wins."""
     model: ModelName = DEFAULT_MODEL
@@ -71,6 +77,8 @@ class Settings(Authored):
     """Seconds to wait for one reply."""
     patience: float = Field(default=ClientOptions.patience, gt=0)
     """Seconds of nothing but errors from a model before giving up."""
+    legacy_timeout: float = Field(default=120, gt=0)
+    """Seconds for one run of a legacy expert, not counting its waits for the model."""
 
     def overridden(self, **given: object) -> "Settings":
         """With the flags or inputs that were given; None means not given."""

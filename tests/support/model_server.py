@@ -48,6 +48,12 @@ class Call:
         return self.body.get("response_format", {}).get("json_schema", {}).get("schema")
 
     @property
+    def tools(self):
+        """The schema of each tool on offer, by name."""
+        offered = [tool.get("function", tool) for tool in self.body.get("tools", [])]
+        return {tool["name"]: tool["input_schema" if self.is_anthropic else "parameters"] for tool in offered}
+
+    @property
     def fields(self):
         """The names that a structured reply must have; empty for a plain answer."""
         return set((self.schema or {}).get("properties", {}))
@@ -58,6 +64,13 @@ class Stopped:
     """A reply that ends for another reason than being finished: max_tokens or refusal."""
 
     reason: str
+    text: str = ""
+
+
+@dataclass
+class UsesTool:
+    name: str
+    arguments: dict
     text: str = ""
 
 
@@ -130,6 +143,8 @@ class _Handler(BaseHTTPRequestHandler):
             self._send(reply.status, json.dumps(error), reply.headers)
         elif isinstance(reply, RawBody):
             self._send(reply.status, reply.body, {"content-type": reply.content_type})
+        elif isinstance(reply, UsesTool):
+            self._send(200, json.dumps(_tool_use(call, reply)), {})
         else:
             self._send(200, json.dumps(_success(call, reply)), {})
 
@@ -171,6 +186,18 @@ def _schema_is_supported(schema):
         return False
     inner = [*schema.get("properties", {}).values(), *schema.get("$defs", {}).values(), *schema.get("anyOf", [])]
     return all(map(_schema_is_supported, inner + ([schema["items"]] if "items" in schema else [])))
+
+
+def _tool_use(call, reply):
+    body = _success(call, reply.text)
+    if call.is_anthropic:
+        body["content"].append({"type": "tool_use", "id": "toolu_1", "name": reply.name, "input": reply.arguments})
+        return body | {"stop_reason": "tool_use"}
+    function = {"name": reply.name, "arguments": json.dumps(reply.arguments)}
+    [choice] = body["choices"]
+    choice["message"] |= {"content": reply.text or None, "tool_calls": [{"type": "function", "function": function}]}
+    choice["finish_reason"] = "tool_calls"
+    return body
 
 
 def _success(call, reply):

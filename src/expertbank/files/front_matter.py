@@ -1,5 +1,6 @@
 """Markdown with a YAML header. The body comes back untouched, which `frontmatter.parse` would strip."""
 
+import json
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -8,9 +9,12 @@ from frontmatter.default_handlers import YAMLHandler
 
 from expertbank.errors import UserError
 from expertbank.files.authored import Model, validate
-from expertbank.files.parsing import parse
+from expertbank.files.parsing import BadYaml, parse
 
 _KEY_LINE = re.compile(r"^([A-Za-z_$][\w.$-]*)[ \t]*:(?:[ \t]+(.*))?$", re.MULTILINE)
+_BARE_VALUE = re.compile(r"""( *(?:- +)?[\w.$-]+ *: +)([^\s"'\[{|>].*)""")
+_MOST_REPAIRS = 20
+_LONGEST_REPAIRED = 20_000
 
 
 @dataclass(frozen=True)
@@ -22,9 +26,11 @@ class Document:
     """The line of the file on which the body starts."""
 
 
-def split(text: str) -> Document:
+def split(text: str, after_comments: bool = False) -> Document:
+    """`after_comments` lets `#` lines stand above the header. In Markdown they are headings."""
     lines = text.split("\n")
-    opening = next((number for number, line in enumerate(lines) if line.strip()), 0)
+    written = (number for number, line in enumerate(lines) if line.strip() and not (after_comments and line[0] == "#"))
+    opening = next(written, 0)
     if YAMLHandler.FM_BOUNDARY.match(lines[opening]):
         for closing in range(opening + 1, len(lines)):
             if YAMLHandler.FM_BOUNDARY.match(lines[closing]):
@@ -44,16 +50,29 @@ def load(model: type[Model], text: str, name: str) -> tuple[Model, str]:
         raise UserError(
             f"{name}, line 1: no front matter. Start the file with 'key: value' lines between two --- lines."
         )
-    return validate(model, parse(document.header, name), name, document.header), document.body
+    return validate(model, _parse_header(document.header, name), name, document.header), document.body
 
 
 def loose_fields(header: str) -> dict[str, Any]:
     """The keys, in lower case, of a header written for another tool. Many of those are not valid YAML."""
     try:
-        data = parse(header, "front matter")
+        data = _parse_header(header, "front matter")
     except UserError:
         data = {key: value.strip().strip("\"'") for key, value in _KEY_LINE.findall(header)}
     return {str(key).lower(): value for key, value in data.items()} if isinstance(data, dict) else {}
+
+
+def _parse_header(header: str, name: str) -> Any:
+    """`title: Part 2: Search` and `globs: **/*` are not YAML, but can mean only one thing."""
+    lines = header.split("\n")
+    for _ in range(_MOST_REPAIRS if len(header) <= _LONGEST_REPAIRED else 0):
+        try:
+            return parse("\n".join(lines), name)
+        except BadYaml as error:
+            if not (0 < error.line <= len(lines) and (bare := _BARE_VALUE.fullmatch(lines[error.line - 1].rstrip()))):
+                break
+            lines[error.line - 1] = bare[1] + json.dumps(bare[2], ensure_ascii=False)
+    return parse(header, name)
 
 
 def _opens_with_a_key(header: list[str]) -> bool:

@@ -1,5 +1,6 @@
 """JSON and YAML text to plain data, with errors that name the line."""
 
+import contextlib
 import json
 import re
 from collections.abc import Hashable, Sequence
@@ -13,6 +14,12 @@ MAX_VALUES = 2_000_000
 MAX_DEPTH = 60
 
 _TAG = "tag:yaml.org,2002:"
+
+
+class BadYaml(UserError):
+    def __init__(self, message: str, line: int) -> None:
+        super().__init__(message)
+        self.line = line
 
 
 class _Loader(yaml.SafeLoader):
@@ -39,10 +46,20 @@ for _kind, _pattern in (
     _Loader.add_implicit_resolver(_TAG + _kind, re.compile(f"(?:{_pattern})$"), None)
 
 
+class _QuickLoader(_Loader):
+    """Takes its events from libyaml. Nodes are still built in Python, since deep nesting crashes libyaml's builder."""
+
+    def __init__(self, text: str) -> None:
+        super().__init__("")
+        events = yaml.CSafeLoader(text)
+        vars(self).update({name: getattr(events, name) for name in ("check_event", "peek_event", "get_event")})
+
+
 def parse(text: str, name: str) -> Any:
-    """JSON for a `.json` name, YAML for any other."""
+    """JSON for a `.json` name, a list for a `.jsonl` one, YAML for any other."""
+    reader = {"json": _parse_json, "jsonl": _parse_json_lines}.get(name.lower().rpartition(".")[2], _parse_yaml)
     try:
-        data = _parse_json(text, name) if name.lower().endswith(".json") else _parse_yaml(text, name)
+        data = reader(text, name)
     except (RecursionError, ValueError) as error:
         raise UserError(f"{name}: cannot be read ({error}). Simplify the file.") from error
     _refuse_oversized(data, name)
@@ -73,7 +90,7 @@ def fold(key: str) -> str:
     return re.sub(r"[-_ ]", "", key).lower()
 
 
-def _parse_json(text: str, name: str) -> Any:
+def _parse_json(text: str, name: str, lines_above: int = 0) -> Any:
     def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         if len(mapping := dict(pairs)) < len(pairs):
             keys = [key for key, _ in pairs]
@@ -85,21 +102,29 @@ def _parse_json(text: str, name: str) -> Any:
         return json.loads(text, object_pairs_hook=without_repeats) if text.strip() else None
     except json.JSONDecodeError as error:
         raise UserError(
-            f"{name}, line {error.lineno}, column {error.colno}: not valid JSON ({error.msg}). "
+            f"{name}, line {lines_above + error.lineno}, column {error.colno}: not valid JSON ({error.msg}). "
             "Look there for a missing or extra comma, quote or bracket. JSON has no comments."
         ) from error
 
 
+def _parse_json_lines(text: str, name: str) -> Any:
+    return [_parse_json(line, name, above) for above, line in enumerate(text.split("\n")) if line.strip()]
+
+
 def _parse_yaml(text: str, name: str) -> Any:
+    if yaml.__with_libyaml__:
+        with contextlib.suppress(yaml.YAMLError):  # The slow loader words the error better.
+            return yaml.load(text, _QuickLoader)
     try:
         return yaml.load(text, _Loader)
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         where = f"{name}, line {mark.line + 1}" if mark else name
         problem = getattr(error, "problem", None) or getattr(error, "reason", "unreadable")
-        raise UserError(
+        raise BadYaml(
             f"{where}: not valid YAML ({problem}). "
-            "Indent with spaces, and put quotes around values that start with * or { or hold a colon."
+            "Indent with spaces, and put quotes around values that start with * or { or hold a colon.",
+            mark.line + 1 if mark else 0,
         ) from error
 
 

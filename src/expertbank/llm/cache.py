@@ -27,7 +27,8 @@ def default_folder() -> Path:
 
 def key_of(request: Request, server: str) -> str:
     """Everything that can change a reply."""
-    fields = json.dumps([server, vars(request)], default=dataclasses.asdict, sort_keys=True)
+    given = {name: value for name, value in vars(request).items() if name != "tools" or value}
+    fields = json.dumps([server, given], default=dataclasses.asdict, sort_keys=True)
     return hashlib.sha256(fields.encode()).hexdigest()
 
 

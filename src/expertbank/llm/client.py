@@ -12,7 +12,7 @@ from expertbank.errors import UserError, require_extra
 from expertbank.llm.budget import Budget
 from expertbank.llm.cache import ReplyCache, default_folder, key_of
 from expertbank.llm.failures import NoAnswer, TryAgain
-from expertbank.llm.messages import Message, Provider, Reply, Request, Usage
+from expertbank.llm.messages import Answer, Message, Provider, Reply, Request, ToolCall, Usage
 from expertbank.llm.models import Endpoints, Model
 from expertbank.llm.pacing import Pacer
 from expertbank.llm.structured import Shape, read_object, schema_of
@@ -63,6 +63,19 @@ class ModelClient:
 
     async def complete(self, request: Request) -> str:
         return await self._once(request, lambda: self._send(request))
+
+    async def answer(self, request: Request) -> Answer:
+        """The text, and the calls that the model asks for among the request's tools."""
+        if not request.tools:
+            return Answer(await self.complete(request))
+
+        async def draw() -> str:
+            reply = await self._reply(request)
+            kept = json.dumps([reply.text, [[call.name, call.arguments] for call in reply.calls]], ensure_ascii=False)
+            return kept.encode(errors="replace").decode()
+
+        text, calls = json.loads(await self._once(request, draw))
+        return Answer(text, tuple(ToolCall(*call) for call in calls))
 
     async def structured(
         self, request: Request, shape: type[Shape], check: Callable[[Shape], None] | None = None
@@ -129,6 +142,9 @@ class ModelClient:
         return text
 
     async def _send(self, request: Request) -> str:
+        return (await self._reply(request)).text.encode(errors="replace").decode()
+
+    async def _reply(self, request: Request) -> Reply:
         provider = self._provider(request.model)
 
         async def attempt() -> Reply:
@@ -151,7 +167,7 @@ class ModelClient:
             raise
         if reply.unfinished:
             raise NoAnswer(f"{request.model} {reply.unfinished}")
-        return reply.text.encode(errors="replace").decode()
+        return reply
 
     def _provider(self, model: Model) -> Provider:
         name = str(model) if model.is_local else model.provider

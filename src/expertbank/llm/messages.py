@@ -1,5 +1,6 @@
 """What is sent to a model and what comes back, the same for every provider."""
 
+import json
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
@@ -15,6 +16,34 @@ class Message:
 
 
 @dataclass(frozen=True)
+class Tool:
+    """Offered to a model. Nothing here ever runs one."""
+
+    name: str
+    description: str
+    parameters: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    name: str
+    arguments: Any
+    """An object, or the text that the model gave where that is not JSON."""
+
+    def __str__(self) -> str:
+        return f"[calls {self.name} with {json.dumps(self.arguments, ensure_ascii=False)}]"
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: str
+    calls: tuple[ToolCall, ...] = ()
+
+    def __str__(self) -> str:
+        return "\n".join(filter(None, [self.text, *map(str, self.calls)]))
+
+
+@dataclass(frozen=True)
 class Request:
     model: Model
     system: str
@@ -25,10 +54,13 @@ class Request:
     schema: dict[str, Any] | None = None
     sample: int = 0
     """Requests that differ only in this number are separate draws, cached apart."""
+    tools: tuple[Tool, ...] = ()
+    """A request with tools goes to `ModelClient.answer`."""
 
     @property
     def characters(self) -> int:
-        return len(self.system) + sum(len(message.content) for message in self.messages) + len(str(self.schema or ""))
+        shapes = len(str(self.schema or "")) + len(str(self.tools or ""))
+        return len(self.system) + sum(len(message.content) for message in self.messages) + shapes
 
 
 @dataclass(frozen=True)
@@ -46,6 +78,7 @@ class Reply:
     tokens: Tokens = field(default_factory=Tokens)
     unfinished: str | None = None
     """Why this is not a whole answer, when it is not."""
+    calls: tuple[ToolCall, ...] = ()
 
 
 class Provider(Protocol):

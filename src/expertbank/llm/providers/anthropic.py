@@ -5,8 +5,8 @@ from typing import Any
 
 import anthropic
 
-from expertbank.llm.failures import Outage, TryAgain, from_status
-from expertbank.llm.messages import Reply, Request, Tokens
+from expertbank.llm.failures import NoAnswer, Outage, TryAgain, from_status
+from expertbank.llm.messages import Reply, Request, Tokens, ToolCall
 from expertbank.llm.models import Endpoints
 
 _TAKES_EFFORT = re.compile(r"claude-[a-z]+-(4-[6-9]|[5-9])\b")
@@ -48,23 +48,33 @@ def _parameters(request: Request) -> dict[str, Any]:
     # Current models reject temperature and top_p, so neither is ever sent.
     output: dict[str, Any] = {}
     if request.schema:
-        output["format"] = {"type": "json_schema", "schema": anthropic.transform_schema(request.schema)}
+        try:
+            output["format"] = {"type": "json_schema", "schema": anthropic.transform_schema(request.schema)}
+        except Exception as error:  # A prompt file's own schema can be anything.
+            raise NoAnswer(f"{request.model} cannot take the reply's JSON schema ({error})") from error
     if request.effort and _TAKES_EFFORT.match(request.model.name):
         output["effort"] = request.effort
+    tools = [
+        {"name": tool.name, "description": tool.description, "input_schema": tool.parameters} for tool in request.tools
+    ]
     return {
         "model": request.model.name,
         "max_tokens": request.max_tokens,
         "messages": [{"role": message.role, "content": message.content} for message in request.messages],
         "system": request.system if request.system.strip() else anthropic.omit,
         "output_config": output or anthropic.omit,
+        "tools": tools or anthropic.omit,
     }
 
 
 def _read(message: anthropic.types.Message) -> Reply:
     usage, stop = message.usage, str(message.stop_reason)
     read, written = usage.cache_read_input_tokens or 0, usage.cache_creation_input_tokens or 0
+    calls = tuple(ToolCall(block.name, block.input) for block in message.content if block.type == "tool_use")
+    finished = stop == "end_turn" or (stop == "tool_use" and bool(calls))
     return Reply(
         text="".join(block.text for block in message.content if block.type == "text"),
         tokens=Tokens(usage.input_tokens + read + written, int(usage.output_tokens), read, written),
-        unfinished=None if stop == "end_turn" else _UNFINISHED.get(stop, f"stopped early ({stop})"),
+        unfinished=None if finished else _UNFINISHED.get(stop, f"stopped early ({stop})"),
+        calls=calls,
     )

@@ -1,9 +1,10 @@
 """The chat-completions wire format, which OpenAI-compatible servers and llama.cpp share."""
 
+import json
 from typing import Any
 
 from expertbank.llm.failures import TryAgain
-from expertbank.llm.messages import Reply, Request, Tokens
+from expertbank.llm.messages import Reply, Request, Tokens, ToolCall
 
 _UNFINISHED = {"length": "was cut off at its token limit (max-tokens)", "content_filter": "refused to answer"}
 
@@ -18,6 +19,8 @@ def chat_request(request: Request) -> dict[str, Any]:
     if request.schema:
         schema = {"name": "reply", "strict": True, "schema": _closed(request.schema)}
         body["response_format"] = {"type": "json_schema", "json_schema": schema}
+    if request.tools:
+        body["tools"] = [{"type": "function", "function": vars(tool)} for tool in request.tools]
     return body
 
 
@@ -25,13 +28,24 @@ def read_chat_reply(body: Any) -> Reply:
     try:
         choice, usage = body["choices"][0], body.get("usage") or {}
         stop = "content_filter" if choice["message"].get("refusal") else choice["finish_reason"]
+        calls = tuple(_call(each["function"]) for each in choice["message"].get("tool_calls") or ())
+        finished = stop == "stop" or (stop == "tool_calls" and bool(calls))
         return Reply(
             text="" + (choice["message"].get("content") or ""),
             tokens=Tokens(int(usage.get("prompt_tokens") or 0), int(usage.get("completion_tokens") or 0)),
-            unfinished=None if stop == "stop" else _UNFINISHED.get(stop, f"stopped early ({stop})"),
+            unfinished=None if finished else _UNFINISHED.get(stop, f"stopped early ({stop})"),
+            calls=calls,
         )
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise TryAgain("the server's reply was not a chat completion") from error
+
+
+def _call(function: dict[str, Any]) -> ToolCall:
+    arguments = function.get("arguments") or {}
+    try:
+        return ToolCall(function["name"], json.loads(arguments) if isinstance(arguments, str) else arguments)
+    except (ValueError, RecursionError):
+        return ToolCall(function["name"], arguments)
 
 
 def _closed(schema: Any) -> Any:

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from expertbank.errors import UserError
-from expertbank.llm.failures import NoAnswer
+from expertbank.llm.failures import Halted, NoAnswer
 from expertbank.llm.messages import Reply, Request
 from expertbank.llm.models import Model
 from expertbank.llm.providers.chat_format import chat_request, read_chat_reply
@@ -27,6 +27,9 @@ class LocalProvider:
         self._worker = ThreadPoolExecutor(max_workers=1)
 
     async def send(self, request: Request) -> Reply:
+        if request.tools:
+            # A chat template with no place for tools drops them silently, and "calls no tool" would then pass.
+            raise Halted("a local: model is not offered tools. Serve it with llama-server and use openai:ID")
         body = chat_request(request) | {
             "max_completion_tokens": min(request.max_tokens, MOST_OUTPUT_TOKENS),
             "temperature": TEMPERATURE,

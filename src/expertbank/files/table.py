@@ -1,0 +1,88 @@
+"""A CSV file as a spreadsheet saves it: any common separator, a title above the header, and empty rows."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from expertbank.errors import UserError
+
+_SEPARATORS = ",;\t|"
+_ROWS_TO_SEARCH = 12
+_LONGEST_CELL = 20 * 1024 * 1024
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    cells: dict[str, str]
+    """By column name, untrimmed. A column that the row stops short of is empty."""
+
+
+@dataclass(frozen=True)
+class _Record:
+    line: int
+    cells: list[str]
+
+    @property
+    def filled(self) -> int:
+        return sum(bool(cell.strip()) for cell in self.cells)
+
+
+def read_table(text: str, name: str, is_known: Callable[[str], bool]) -> list[Row]:
+    """`is_known` recognises column names, which tells the header from a title and settles the separator."""
+    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
+    separators = _SEPARATORS
+    if declared := re.match(r'"?sep=(.)"?(?=\n)', text, re.IGNORECASE):
+        separators, text = declared[1], text[declared.end() :]
+    choices = [(*found, each) for each in separators for found in _headers(text, name, each, is_known)]
+    if not choices:
+        return []
+    _, header, separator = max(choices, key=lambda choice: choice[0])
+    columns = [cell.strip() for cell in header.cells]
+    if repeated := next((each for each in columns if each and columns.count(each) > 1), None):
+        raise UserError(f"{name}, line {header.line}: two columns are named '{repeated}'. Rename one.")
+    records = (each for each in _records(text, name, separator, strict=True) if each.line > header.line)
+    return [_row(record, columns, name, separator) for record in records if record.cells != header.cells]
+
+
+def _headers(
+    text: str, name: str, separator: str, is_known: Callable[[str], bool]
+) -> Iterator[tuple[tuple[int, ...], _Record]]:
+    """The rows that could be the header, each with its rank."""
+    records = list(islice(_records(text, name, separator, strict=False), _ROWS_TO_SEARCH))
+    for at, record in enumerate(records):
+        known = sum(is_known(cell.strip()) for cell in record.cells)
+        below = records[at + 1 :]
+        fits = bool(below) and all(len(each.cells) == len(record.cells) for each in below)
+        # With no known name to go by, only rows of a single cell can be a title.
+        if known or at == 0 or (fits and all(each.filled == 1 for each in records[:at])):
+            wide = fits and record.filled > 1
+            yield (bool(known), bool(known) and record.filled > 1, known > 1, wide, -record.line, record.filled), record
+
+
+def _records(text: str, name: str, separator: str, strict: bool) -> Iterator[_Record]:
+    reader = csv.reader(io.StringIO(text), delimiter=separator, strict=strict, skipinitialspace=True)
+    line = 1
+    try:
+        for cells in reader:
+            if (record := _Record(line, cells)).filled:
+                yield record
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise UserError(
+            f"{name}, line {line}: not valid CSV ({error}). Close the quote, and double any quote inside a cell."
+        ) from error
+
+
+def _row(record: _Record, columns: list[str], name: str, separator: str) -> Row:
+    for at, cell in enumerate(record.cells):
+        if cell.strip() and (at >= len(columns) or not columns[at]):
+            raise UserError(
+                f"{name}, line {record.line}: cell {at + 1} has no column name above it. "
+                f"Name the column, or put quotes around a cell that holds {separator!r}."
+            )
+    cells = record.cells + [""] * (len(columns) - len(record.cells))
+    return Row(record.line, {column: cell for column, cell in zip(columns, cells, strict=False) if column})
