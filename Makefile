@@ -4,7 +4,7 @@ INSTALLED := .venv/installed
 LOCK := $(BIN)/uv pip compile --quiet --universal --generate-hashes --python-version 3.11 --no-header --no-annotate
 
 .PHONY: demo demo-grade test lint browser lock schemas bench-verdicts comment-picture
-.PHONY: check-providers check-install check-workflows check-openapi check-emulator check-image
+.PHONY: check-providers check-install check-workflows check-openapi check-emulator check-image check-grade-image
 
 demo: $(INSTALLED)  ## Review a real prompt edit: with Claude if a key is set, else with a small local model
 	$(BIN)/expertbank demo
@@ -41,6 +41,9 @@ check-emulator: $(INSTALLED)  ## Take a pull request through its life against a 
 
 check-image: $(INSTALLED)  ## Build the Dockerfile and run a review inside the image
 	$(BIN)/python -m scripts.check_image
+
+check-grade-image: $(INSTALLED)  ## Build grade.Dockerfile and grade an example inside the image
+	$(BIN)/python -m scripts.check_grade_image
 
 comment-picture: $(INSTALLED) browser  ## Redraw the README's picture of the comment, with a small local model
 	$(BIN)/python -m scripts.render_comment
