@@ -20,6 +20,9 @@ rules:
         "*": hash-pin
 """
 
+# The runner builds any file whose name ends in Dockerfile (IsDockerfile, in its source). actionlint is stricter.
+FALSE_ALARM = r'the local file "\.\./grade\.Dockerfile" referenced from "image" key must be named "Dockerfile"'
+
 
 def lay_out(folder, workflows):
     (folder / ".git").mkdir(parents=True)
@@ -40,7 +43,14 @@ def main():
         # actionlint checks the inputs and outputs of a local action only.
         local = {name: re.sub(r"OWNER/expertbank/?(\w*)@\w+", r"./\1", text) for name, text in workflows.items()}
         with_shellcheck = os.environ | {"PATH": f"{Path(actionlint).parent}{os.pathsep}{os.environ['PATH']}"}
-        run(actionlint, "-oneline", cwd=lay_out(Path(scratch, "local"), local), env=with_shellcheck)
+        run(
+            actionlint,
+            "-oneline",
+            "-ignore",
+            FALSE_ALARM,
+            cwd=lay_out(Path(scratch, "local"), local),
+            env=with_shellcheck,
+        )
         written = lay_out(Path(scratch, "written"), workflows)
         (written / "zizmor.yml").write_text(ZIZMOR_SETTINGS)
         zizmor = Path(sys.executable).with_name("zizmor")

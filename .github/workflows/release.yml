@@ -23,8 +23,13 @@ jobs:
       - run: .ci/run
 
   image:
-    name: Publish the prebuilt image
+    name: Publish a prebuilt image
     needs: checks
+    strategy:
+      matrix:
+        include:
+          - { file: Dockerfile, suffix: "" }
+          - { file: grade.Dockerfile, suffix: -grade }
     runs-on: ubuntu-latest
     timeout-minutes: 30
     permissions:
@@ -37,10 +42,12 @@ jobs:
       - name: Build, check the version and push
         env:
           TOKEN: ${{ github.token }}
+          FILE: ${{ matrix.file }}
+          SUFFIX: ${{ matrix.suffix }}
         run: |
-          image="ghcr.io/${GITHUB_REPOSITORY,,}"
+          image="ghcr.io/${GITHUB_REPOSITORY,,}$SUFFIX"
           version="${GITHUB_REF_NAME#v}"
-          docker build --build-arg BYTECODE=--compile --tag "$image:$version" \
+          docker build --file "$FILE" --build-arg BYTECODE=--compile --tag "$image:$version" \
             --label "org.opencontainers.image.source=$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" \
             --label "org.opencontainers.image.revision=$GITHUB_SHA" .
           built="$(docker run --rm --entrypoint /opt/expertbank/bin/expertbank "$image:$version" --version)"
