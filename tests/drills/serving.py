@@ -21,6 +21,7 @@ class Server:
             "XDG_CACHE_HOME": str(root / "cache"),
             "ANTHROPIC_API_KEY": API_KEY,
             "ANTHROPIC_BASE_URL": model.url,
+            "SSL_CERT_DIR": str(root),  # Nothing here speaks TLS, and a bundle of certificates is slow to load.
             "TZ": "Pacific/Kiritimati",  # Folder names must be in UTC all the same.
         }
         command = [sys.executable, "-m", "expertbank", "drill", "serve", "--port", "0", "--json", *flags]

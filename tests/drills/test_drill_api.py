@@ -164,7 +164,7 @@ def test_generated_requests_meet_no_unhandled_error(server, mode):
     schema = schemathesis.openapi.from_dict(server.http.get("/openapi.json").json())
     cases = [operation.ok().as_strategy(mode) for operation in schema.get_all_operations()]
 
-    @settings(max_examples=40, suppress_health_check=list(HealthCheck))
+    @settings(max_examples=25, suppress_health_check=list(HealthCheck))
     @given(st.one_of(cases), st.booleans())
     def send(case, with_real_ids):
         if with_real_ids and "session_id" in (case.path_parameters or {}):

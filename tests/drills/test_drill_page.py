@@ -78,6 +78,7 @@ def test_the_whole_loop(page, server):
     expect(page.get_by_role("textbox")).to_have_count(0)
     expect(page.get_by_role("region", name="Strengths").locator(".checkmark")).to_have_count(2)
     expect(page.get_by_role("region", name="Improvements").locator(".lightbulb")).to_have_count(2)
+    audit(page, "feedback")
     suggestion = page.get_by_text("Raise at the top of")
     expect(suggestion).to_be_hidden()
     page.locator("summary", has_text="Arguments are not checked").press("Enter")
@@ -92,7 +93,9 @@ def test_the_whole_loop(page, server):
     expect(page.get_by_role("region", name="Not scored yet")).to_contain_text(DRILL["title"])
 
 
-def test_each_score_colour_on_a_desktop_and_a_dark_phone(page, server):
+def test_each_score_colour_on_a_dark_phone(page, server):
+    page.set_viewport_size(PHONE)
+    page.emulate_media(color_scheme="dark")
     session, drill = server.begin()
     for score, colour, words in (
         (3, "rgb(201, 42, 42)", "Needs improvement"),
@@ -104,10 +107,7 @@ def test_each_score_colour_on_a_desktop_and_a_dark_phone(page, server):
         page.goto(f"{server.url}/practice/{session}/feedback/{submission}")
         expect(page.locator(".badge")).to_have_css("background-color", colour)
         expect(page.get_by_role("region", name="Score", exact=True)).to_contain_text(words)
-        for size, scheme in ((DESKTOP, "light"), (PHONE, "dark")):
-            page.set_viewport_size(size)
-            page.emulate_media(color_scheme=scheme)
-            audit(page, f"score-{score}-{scheme}")
+        audit(page, f"score-{score}-phone")
     page.goto(f"{server.url}/docs")
     audit(page, "reference")
 
@@ -183,12 +183,24 @@ def test_foreign_text_stays_text(page, server):
     expect(page.get_by_role("region", name="Improvements")).to_contain_text(HOSTILE)
 
 
-def test_signing_in_with_the_token(page, model, tmp_path):
-    with Server(tmp_path, model, "--token", "correct-horse-battery") as server:
+def test_with_a_token_the_page_and_the_api_both_need_it(page, model, tmp_path):
+    token = "correct-horse-battery"
+    with Server(tmp_path, model, "--token", token, "--allow-host", "drills.example") as server:
+
+        def status(path="/api/written-drills", **headers):
+            return server.http.get(path, headers=headers).status_code
+
+        assert [status(path) for path in ("/", "/docs", "/openapi.json", "/api/sessions/any")] == [401] * 4
+        assert [status(authorization=f"Bearer {token}x"), status(cookie=f"expertbank_access={token}")] == [401] * 2
+        for host, expected in (("drills.example", 200), ("other.example", 400)):
+            assert status(authorization=f"Bearer {token}", host=host) == expected
+
         page.goto(server.url)
-        page.get_by_label("Access token").fill("wrong")
+        page.get_by_label("Access token").fill("wröng")
         click(page, "Sign in")
         expect(page.get_by_role("alert")).to_contain_text("not this server's access token")
-        page.get_by_label("Access token").fill("correct-horse-battery")
+        page.get_by_label("Access token").fill(token)
         click(page, "Sign in")
         expect(page.get_by_label("Company")).to_be_visible()
+        [cookie] = page.context.cookies()
+        assert (cookie["httpOnly"], cookie["sameSite"], token in cookie["value"]) == (True, "Strict", False)

@@ -25,20 +25,20 @@ from tests.support.model_server import HttpError
 TOKEN = "correct-horse-battery"
 
 
-def test_a_kill_a_full_folder_and_an_outage_lose_nothing(model, tmp_path):
+def test_a_kill_an_unwritable_folder_an_outage_and_ctrl_c_lose_nothing(model, tmp_path):
     asked, released = threading.Event(), threading.Event()
     model.respond = coach
     with Server(tmp_path, model) as server, ThreadPoolExecutor() as pool:
         session, drill = server.begin()
         acknowledged = server.submit(session, drill).json()["data"]
-        model.respond = lambda call: (asked.set(), released.wait(), feedback())[-1]
+        model.respond = lambda call: (asked.set(), released.wait(120), feedback())[-1]
         cut_short = pool.submit(server.submit, session, drill, "unfinished = True")
         assert asked.wait(120)
         server.process.kill()
         assert isinstance(cut_short.exception(), httpx.TransportError)
     released.set()
 
-    with Server(tmp_path, model) as server:
+    with ThreadPoolExecutor() as pool, Server(tmp_path, model) as server:
         done, interrupted = server.submissions(session)
         assert done["evaluation"]["feedback"] | {"feedback_file_path": done["feedback_file_path"]} == acknowledged
         assert "6/10" in (tmp_path / acknowledged["feedback_file_path"]).read_text()
@@ -52,28 +52,19 @@ def test_a_kill_a_full_folder_and_an_outage_lose_nothing(model, tmp_path):
         (tmp_path / "docs").unlink()
         assert (server.submit(session, drill).status_code, len(model.calls)) == (200, calls)
 
+        asked.clear()
+        released.clear()
+        still_waiting = pool.submit(server.submit, session, drill, "slow = True")
+        assert asked.wait(120)
+
         model.queue(HttpError(529, "Overloaded"))
         reply = server.submit(session, drill, f"{SOLUTION}# again")
         assert (reply.status_code, reply.json()["error"]["code"]) == (503, "model_unavailable")
         assert server.submissions(session)[-1]["solution"] == f"{SOLUTION}# again"
 
-
-def test_with_a_token_every_route_needs_it(model, tmp_path):
-    with Server(tmp_path, model, "--token", TOKEN, "--allow-host", "drills.example") as server:
-
-        def status(**headers):
-            return server.http.get("/api/written-drills", headers=headers).status_code
-
-        bearer = f"Bearer {TOKEN}"
-        assert [status(), status(authorization=f"{bearer}x"), status(cookie=f"expertbank_access={TOKEN}")] == [401] * 3
-        assert [status(authorization=bearer, host=name) for name in ("drills.example", "x.example")] == [200, 400]
-        assert [server.http.get(path).status_code for path in ("/", "/docs", "/openapi.json")] == [401] * 3
-        assert server.http.post("/api/sign-in", json={"token": "é"}).status_code == 401
-        cookie = server.http.post("/api/sign-in", json={"token": TOKEN}).headers["set-cookie"]
-        assert ("HttpOnly" in cookie, "SameSite=strict" in cookie, TOKEN in cookie) == (True, True, False)
-        assert status() == 200
         server.process.send_signal(signal.SIGINT)
-        assert server.process.wait(120) == 0
+        assert (server.process.wait(120), still_waiting.result().json()["error"]["code"]) == (0, "stopping")
+    released.set()
 
 
 @pytest.mark.parametrize(

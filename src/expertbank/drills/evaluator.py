@@ -1,7 +1,7 @@
 """Judging a solution by reading it. Nothing here runs, imports or compiles what was submitted."""
 
 import json
-import unicodedata
+import re
 from dataclasses import replace
 
 from pydantic import Field
@@ -19,6 +19,8 @@ from expertbank.safety.guardrails import refuse_injection, refuse_secrets
 from expertbank.safety.redaction import MASK, redact
 
 MAX_SOLUTION_BYTES = 100 * 1024
+# Anything but spaces, controls and invisible marks, spelled out so that JSON Schema reads it as Python does.
+VISIBLE = r"[^\x00-\x20\x7f-\xa0\u1680\u2000-\u200f\u2028-\u202f\u205f\u2060\u3000\ufeff]"
 
 INSTRUCTIONS = f"""\
 You are a senior engineer who coaches people for technical interviews. Read the solution to a practice drill and give \
@@ -63,7 +65,7 @@ class _ShortFeedback(Feedback):
 
 
 def is_blank(solution: str) -> bool:
-    return all(letter.isspace() or unicodedata.category(letter) in ("Cc", "Cf") for letter in solution)
+    return not re.search(VISIBLE, solution)
 
 
 def check_solution(solution: str, drill: Drill, name: str = "The solution") -> None:

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Depends, Request, Response
 from pydantic import AfterValidator, BaseModel, Field
 
 from expertbank.drills.drill import Drill, Position
-from expertbank.drills.evaluator import is_blank
+from expertbank.drills.evaluator import MAX_SOLUTION_BYTES, VISIBLE, is_blank
 from expertbank.drills.feedback import Feedback
 from expertbank.drills.practice import Practice
 from expertbank.drills.problems import Problem
@@ -25,7 +25,7 @@ _FAILURES = {
     422: "A field is missing, blank or of the wrong type.",
     500: "The database or the feedback file could not be written.",
     502: "The model's reply was unusable or held a secret, or its key was rejected.",
-    503: "The model is unavailable, or the budget is spent.",
+    503: "The model is unavailable, the budget is spent, or the server is stopping.",
 }
 
 
@@ -40,8 +40,8 @@ def _not_blank(text: str) -> str:
     return text
 
 
-Filled = Annotated[str, Field(min_length=1), AfterValidator(_not_blank)]
-Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME_CHARACTERS), AfterValidator(_not_blank)]
+Filled = Annotated[str, Field(min_length=1, json_schema_extra={"pattern": VISIBLE}), AfterValidator(_not_blank)]
+Name = Annotated[Filled, Field(max_length=MAX_NAME_CHARACTERS)]
 Id = Annotated[str, Field(min_length=1)]
 
 
@@ -57,7 +57,7 @@ class DrillChoice(BaseModel):
 
 class Solution(BaseModel):
     drill_id: Id = Field(description="From generate-drill, in the same session.")
-    solution: Filled = Field(description="Up to 100 KB. It is read, never run.")
+    solution: Filled = Field(description=f"Up to {MAX_SOLUTION_BYTES // 1024} KB. It is read, never run.")
 
 
 class SavedFeedback(Feedback):

@@ -1,5 +1,7 @@
 """The checks that every request passes before a route sees it, and the headers that every reply carries."""
 
+import asyncio
+
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -43,7 +45,11 @@ class Gate:
         async def replay() -> Message:
             return waiting.pop() if waiting else await receive()
 
-        await self._app(scope, replay, send_with_headers)
+        try:
+            await self._app(scope, replay, send_with_headers)
+        except asyncio.CancelledError:  # Ctrl+C, while the model was still answering.
+            stopping = Problem(503, "stopping", "The server is stopping. Start it again, then try again.")
+            await reply_to_problem(request, stopping)(scope, receive, send_with_headers)
 
     def _check(self, request: Request) -> None:
         headers, path = request.headers, request.scope["path"]

@@ -25,7 +25,7 @@ from expertbank.llm.failures import NoAnswer
 from expertbank.llm.messages import Message
 from expertbank.llm.messages import Request as ModelRequest
 
-_SECONDS_TO_FINISH = 5
+_SECONDS_TO_FINISH = 2
 
 _DESCRIPTION = (
     "Create a session, generate a drill, then evaluate a solution to it. "
@@ -71,7 +71,7 @@ async def serve(practice: Practice, access: Access, listener: socket.socket, rea
         create_app(practice, access),
         lifespan="off",
         ws="none",
-        log_level="warning",
+        log_level="error",
         access_log=False,  # Addresses hold session ids.
         server_header=False,
         timeout_graceful_shutdown=_SECONDS_TO_FINISH,

@@ -41,7 +41,7 @@ const actions = {
     return location.pathname;
   },
 };
-const WAITING = { drill: "Preparing your drill…", solve: "Reading your solution. This can take a minute…" };
+const WAITING = { drill: "Preparing your drill…", solve: "Reading your solution. This can take a while…" };
 
 /** After a reload, the evaluation that was under way is still running on the server. */
 async function awaitFeedback({ session, waitingFor }) {
