@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -20,7 +19,9 @@ rules:
         "*": hash-pin
 """
 
-# The runner builds any file whose name ends in Dockerfile (IsDockerfile, in its source). actionlint is stricter.
+# The runner builds any file whose name ends in Dockerfile (IsDockerfile, in its source). actionlint refuses this
+# name, and zizmor takes it for an image in a registry.
+GRADE_IMAGE = "image: ../grade.Dockerfile"
 FALSE_ALARM = r'the local file "\.\./grade\.Dockerfile" referenced from "image" key must be named "Dockerfile"'
 
 
@@ -32,7 +33,7 @@ def lay_out(folder, workflows):
     for source in (*ROOT.glob("action.yml"), *ROOT.glob("*/action.yml"), *ROOT.glob("*Dockerfile*")):
         copy = folder / source.relative_to(ROOT)
         copy.parent.mkdir(exist_ok=True)
-        shutil.copy(source, copy)
+        copy.write_text(source.read_text().replace(GRADE_IMAGE, f"{GRADE_IMAGE} # zizmor: ignore[unpinned-images]"))
     return folder
 
 
