@@ -1,6 +1,8 @@
 """Local and private hosts are refused: by spelling, by what a name resolves to, and on every hop."""
 
 import asyncio
+from contextlib import closing
+from http.client import HTTPConnection
 
 import pytest
 
@@ -8,7 +10,7 @@ from expertbank.candidates.addresses import address_of, host_of, is_public, why_
 from expertbank.candidates.gates import check_demo_link
 from expertbank.candidates.guard import Guard, NotDeployed
 from expertbank.candidates.operator import Operator
-from tests.candidates.conftest import gates_of
+from tests.candidates.conftest import assignment_text, gates_of
 from tests.candidates.sites import HOST, Answer, redirect
 
 
@@ -132,3 +134,28 @@ def test_an_error_in_the_access_file_does_not_repeat_it(grade, tmp_path, text):
     (tmp_path / "access.yml").write_text(text)
     ran = grade(f"App: http://{HOST}", "--access", "access.yml")
     assert (ran.code, "access.yml" in ran.err, "hunter2" in ran.err) == (2, True, False)
+
+
+def test_the_guard_tunnels_to_an_admitted_host_alone(serve):
+    site = serve(lambda asked: "Through the tunnel")
+
+    def through(proxy, host):
+        with closing(HTTPConnection(proxy.removeprefix("http://"))) as connection:
+            connection.set_tunnel(host, site.port)
+            connection.request("GET", "/")
+            return connection.getresponse().read()
+
+    async def ask(host):
+        async with Guard({HOST: "127.0.0.1"}) as guard:
+            return await asyncio.to_thread(through, guard.url, host)
+
+    assert asyncio.run(ask(HOST)) == b"Through the tunnel"
+    with pytest.raises(ConnectionError):
+        asyncio.run(ask("127.0.0.1"))
+
+
+def test_a_public_front_page_with_all_else_behind_a_login_goes_to_the_operator(grade, serve):
+    site = serve(lambda asked: "<h1>Welcome</h1>" if asked.path == "/" else "<input><input type=password>")
+    steps = [{"go": "/plants"}, {"expect": "Fern"}]
+    card = grade(f"App: {site.url}", assignment=assignment_text({"name": "List", "steps": steps})).json
+    assert (card["score"], card["needs_operator"], gates_of(card)["credentials"]) == (None, True, "blocked")

@@ -186,3 +186,10 @@ def test_a_page_that_hangs_is_tried_twice_and_left_unscored(visit, serve):
     finding, _ = visit(site.url, steps=[{"click": "Go"}, {"expect": "Done"}], attempt_seconds=1)
     released.set()
     assert (finding.band, finding.ceiling, "two attempts" in finding.why) == (0, 100, True)
+
+
+def test_a_session_that_lives_only_in_memory_is_signed_in_to_again(visit, serve):
+    page = f"""<main id=app>{FORM}</main><script>
+      onsubmit = event => {{ event.preventDefault(); app.textContent = 'Your plants' }}</script>"""
+    finding, _ = visit(serve(lambda asked: page).url, [ADA], steps=["reload", {"expect": "Your plants"}])
+    assert finding.band == 100

@@ -29,7 +29,12 @@ class Script:
                 "criteria": [{"number": 1, "status": "Pass", "reason": "Seen.", "evidence": cite(call, "1 plants")}]
             }
         evidence = cite(call, self.proof[re.search("The point: (.*)", call.user)[1]])
-        return {"evidence": evidence, "reason": "As the record shows.", "band": 100 if evidence else 0}
+        return {
+            "evidence": evidence,
+            "reason": "As the record shows.",
+            "untried": False,
+            "band": 100 if evidence else 0,
+        }
 
     def _move(self, prompt):
         moves = self.moves[re.search("The point to try: (.*)", prompt)[1]]
@@ -54,6 +59,8 @@ def test_the_model_drives_and_only_the_record_is_judged(grade, serve, model):
             "Scale": [("go", "", "file:///"), ("done",), ("count",)],
             "Advice": [("click", 'link "Maidenhair fern"'), ("done",)],
             "Invented": [],
+            "Lazy": [],
+            "Endless": [("find", "", str(number)) for number in range(9)],
             "Read only": [("go", "", "/wishes"), ("fill", 'textbox "Plant"', "Rose"), ("click", 'button "Save"')],
             "Loop": [("click", 'heading "Plants"')] * 9,
         },
@@ -62,7 +69,14 @@ def test_the_model_drives_and_only_the_record_is_judged(grade, serve, model):
 
     def respond(call):
         if "The point: Invented" in call.user:
-            return {"evidence": [{"check": 1, "quote": "Everything works"}], "reason": "Trust me.", "band": 100}
+            return {
+                "evidence": [{"check": 1, "quote": "Everything works"}],
+                "reason": "Sure.",
+                "untried": False,
+                "band": 100,
+            }
+        if "The point: Lazy" in call.user:
+            return {"evidence": [], "reason": "Never used.", "untried": True, "band": 0}
         return script(call)
 
     model.respond = respond
@@ -70,16 +84,18 @@ def test_the_model_drives_and_only_the_record_is_judged(grade, serve, model):
         {"name": "Search"},
         {"name": "Scale", "scale": 1000},
         {"name": "Advice", "steps": [{"click": "A label that this app lacks"}, {"expect": "Keep the soil"}]},
-        *({"name": name} for name in ("Invented", "Read only", "Loop")),
+        *({"name": name} for name in ("Invented", "Read only", "Loop", "Lazy", "Endless")),
+        limits={"actions": 3},
         criteria=["A search can find one plant."],
     )
     card = grade(f"App: {site.url}", assignment=assignment).json
 
-    assert [(row["band"], row["unscored"]) for row in card["points"]] == [(100, 0)] * 3 + [(0, 0), (None, 6), (None, 6)]
+    assert [(row["band"], row["unscored"]) for row in card["points"]] == [(100, 0)] * 3 + [(0, 0)] + [(None, 5)] * 4
     rows = rows_of(card)
     assert "cited nothing" in rows["Invented"]["why"]
     assert ("write was held back" in rows["Read only"]["why"], app.wishes) == (True, [])
     assert "two attempts: the model kept repeating" in rows["Loop"]["why"]
+    assert ("before it had tried" in rows["Lazy"]["why"], "within 3 actions" in rows["Endless"]["why"]) == (True, True)
     assert sum("try: Loop" in call.user for call in model.calls) == 6
     assert (card["criteria"][0]["status"], card["usage"]["requests"]) == ("pass", len(model.calls))
 

@@ -24,7 +24,6 @@ from expertbank.errors import UserError
 from expertbank.files.authored import AnyCase, Authored
 from expertbank.files.text import MEGABYTE, read_text
 from expertbank.files.tree import text_at
-from expertbank.llm.models import Model
 from expertbank.results import RESULT_FILE, Verdict
 
 PARTIAL_PASS_LABEL = "expertbank:partial-pass"
@@ -64,12 +63,12 @@ def _grade(run: Run, inputs: GradeInputs, path: str) -> Graded:
     if (text := text_at(run.rules, path, MAX_BYTES)) is None:
         raise UserError(f"{path}: not on the branch {run.pull.base.ref}. Commit the assignment there.")
     assignment, delivery = parse_assignment(text, path), from_pull(run.github, run.pull, run.diff, run.rules)
-    grading, model = Grading(assignment, delivery, operator, run.runner.secrets), Model.parse(run.settings.model)
+    grading = Grading(assignment, delivery, operator, run.runner.secrets)
     run.runner.secrets += grading.withheld.distinctive
 
     async def browse() -> Graded:
         async with run.client() as client:
-            return await grading.run(client, model if run.endpoints.can_reach(model) else None, True, run.runner.log)
+            return await grading.run(client, run.settings, True, run.runner.log)
 
     return asyncio.run(browse())
 

@@ -11,7 +11,7 @@ from expertbank.candidates.browser.tab import Tab
 from expertbank.candidates.code_review import CodeReview
 from expertbank.candidates.exercising import NO_MODEL, Exerciser
 from expertbank.candidates.gates import GateName, Gates, GateStatus
-from expertbank.candidates.judge import Judge
+from expertbank.candidates.judge import Models
 from expertbank.candidates.operator import Operator
 from expertbank.candidates.scorecard import DemoSeen, Finding, Ruling
 from expertbank.candidates.scoring import Tried
@@ -28,18 +28,23 @@ class Assessment:
     delivery: Delivery
     submission: Submission
     tab: Tab
-    judge: Judge | None
+    models: Models | None
     tried: list[Tried] = field(default_factory=list)
     criteria: list[Ruling] = field(default_factory=list)
     boundaries: list[Ruling] = field(default_factory=list)
     demo_seen: DemoSeen = DemoSeen.UNCHECKED
     notes: list[str] = field(default_factory=list)
+    locked_out: bool = False
+    """The front page is public, but nothing worked because the rest asks for a login."""
 
     async def use_the_app(self, announce: Callable[[str], None]) -> None:
-        rubric, exerciser = self.assignment.rubric, Exerciser(self.tab, self.assignment, self.judge)
+        rubric, exerciser = self.assignment.rubric, Exerciser(self.tab, self.assignment, self.models)
         for number, point in enumerate(rubric.points, 1):
             announce(f"Point {number} of {len(rubric.points)}: {point.name}")
             self.tried.append(await exerciser.try_goal(point))
+        self.locked_out = exerciser.met_a_login_wall and not any(each.finding.band for each in self.tried)
+        if self.locked_out:
+            return
         by_point = {point.name.casefold(): each.finding for point, each in zip(rubric.points, self.tried, strict=True)}
         settled = await self._settled_by_the_record(
             [each for each in rubric.criteria if not (each.point or each.steps)]
@@ -57,9 +62,11 @@ class Assessment:
         rubric, submission, delivery = self.assignment.rubric, self.submission, self.delivery
         record, demo_gate = self.tab.record, gates[GateName.DEMO].status
         review = None
-        if self.judge and delivery.changes is not None:
+        if self.models and delivery.changes is not None:
             announce("Reading the diff")
-            review = CodeReview(self.judge, delivery.changes, sorted({*record.hosts} - {host_of(self.tab.visit.url)}))
+            review = CodeReview(
+                self.models.judge, delivery.changes, sorted({*record.hosts} - {host_of(self.tab.visit.url)})
+            )
         self._take_notes(review)
         lacking = Finding.open(NO_MODEL if delivery.changes is not None else "there is no diff to read")
 
@@ -92,10 +99,10 @@ class Assessment:
 
     async def _settled_by_the_record(self, criteria: list[Criterion]) -> dict[str, Finding | None]:
         """The points have often shown a criterion already, which saves trying it."""
-        if not (criteria and self.judge):
+        if not (criteria and self.models):
             return {}
         try:
-            findings = await self.judge.criteria(criteria, self.tab.record.checks)
+            findings = await self.models.judge.criteria(criteria, self.tab.record.checks)
         except Outage:
             raise
         except NoAnswer:
@@ -115,8 +122,8 @@ class Assessment:
         if gate is not GateStatus.PASS or not demo:
             return Finding.open("the demo could not be opened")
         self.demo_seen = DemoSeen.REACHABLE
-        if demo.script and self.judge:
-            finding = await _or_unscored(self.judge.demo(demo.target, demo.script, self.tab.record.checks))
+        if demo.script and self.models:
+            finding = await _or_unscored(self.models.judge.demo(demo.target, demo.script, self.tab.record.checks))
             self.demo_seen = DemoSeen.READ if finding.citations else self.demo_seen
             return finding
         return Finding.settled(100, "the demo was found reachable, but its content was not seen")

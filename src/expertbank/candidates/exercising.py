@@ -7,14 +7,15 @@ from dataclasses import dataclass
 from playwright.async_api import Error
 
 from expertbank.candidates.assignment import Assignment, Goal
-from expertbank.candidates.browser.arrival import return_home
+from expertbank.candidates.browser.arrival import go
 from expertbank.candidates.browser.counting import count_records
 from expertbank.candidates.browser.driver import Driver
 from expertbank.candidates.browser.launch import first_line
 from expertbank.candidates.browser.scripted import Progress, describe, expectation_of, run_steps
+from expertbank.candidates.browser.signing_in import is_login_wall
 from expertbank.candidates.browser.tab import Tab
 from expertbank.candidates.browser.traffic import HELD_BACK
-from expertbank.candidates.judge import Judge
+from expertbank.candidates.judge import Models
 from expertbank.candidates.record import Attempt
 from expertbank.candidates.scorecard import Citation, Finding, band_for
 from expertbank.candidates.scoring import Tried, within_limits
@@ -27,11 +28,13 @@ NO_MODEL = "this needs a model, and no key is set"
 class Exerciser:
     tab: Tab
     assignment: Assignment
-    judge: Judge | None
+    models: Models | None
+    met_a_login_wall: bool = False
+    _page_is_spoiled: bool = False
 
     async def try_goal(self, goal: Goal) -> Tried:
         """Raises `Outage` or `BrowserBroke`. Any lesser fault of the grader's leaves the goal unscored."""
-        if not (goal.steps or self.judge):
+        if not (goal.steps or self.models):
             return Tried(Finding.open(NO_MODEL))
         reason = ""
         for sample in range(2):
@@ -44,6 +47,8 @@ class Exerciser:
                 return Tried(Finding.open(str(spent)))
             except NoAnswer as failure:
                 finding, attempt.gave_up = None, str(failure)
+            self._page_is_spoiled = not finding
+            self.met_a_login_wall |= not self.tab.login and is_login_wall(self.tab.view)
             if finding:
                 return Tried(within_limits(finding, attempt, goal.scale), attempt.data)
             reason = self.tab.visit.withheld.hide(attempt.gave_up)
@@ -56,7 +61,7 @@ class Exerciser:
         try:
             # Playwright's own timeouts do not cover a page whose script never returns.
             async with asyncio.timeout(rubric.limits.attempt_seconds):
-                await self.tab.begin(goal.name, rubric.allows_writes(goal), new_page=sample > 0)
+                await self.tab.begin(goal.name, rubric.allows_writes(goal), new_page=self._page_is_spoiled)
                 progress = await self._use_the_app(goal, attempt, sample)
         except TimeoutError:
             attempt.gave_up = f"the attempt took more than {rubric.limits.attempt_seconds:g} s"
@@ -69,13 +74,15 @@ class Exerciser:
             return None
         if progress:
             return _by_steps(progress, attempt)
-        return await self.judge.point(goal, attempt.checks) if self.judge else None
+        finding = await self.models.judge.point(goal, attempt.checks) if self.models else None
+        attempt.gave_up = "" if finding else "the model stopped before it had tried the feature"
+        return finding
 
     async def _use_the_app(self, goal: Goal, attempt: Attempt, sample: int) -> Progress | None:
         """The steps' progress when that settles the goal, or None when it is for the judge."""
         tab, hint = self.tab, ""
         if not (goal.steps and goal.steps[0].go):
-            if problem := await return_home(tab):
+            if problem := await go(tab, tab.home):
                 attempt.gave_up = f"the app stopped answering ({problem})"
                 return None
             await tab.check("Open the app", "the app opens", tab.outcome())
@@ -88,26 +95,29 @@ class Exerciser:
                 return None
             if not progress.stuck and goal.scale:
                 attempt.data = await count_records(tab, goal.scale)
-            if not (progress.stuck and self.judge):
+            if not (progress.stuck and self.models):
                 return progress
             left = steps[progress.remaining :]
             hint = "\n".join(
                 f"- See that {expectation_of(step)}" if step.is_expectation else f"- {describe(step)}" for step in left
             )
-        if self.judge:
-            await Driver(tab, self.judge.asker, self.assignment, goal, attempt, sample, hint).drive()
+        if self.models:
+            await Driver(tab, self.models.driver, self.assignment, goal, attempt, sample, hint).drive()
         return None
 
 
 def _by_steps(progress: Progress, attempt: Attempt) -> Finding:
     """Cites what went wrong or, when nothing did, what was seen. Each comes with the action that led to it."""
     citations: dict[bool, list[Citation]] = {True: [], False: []}
-    action = ""
+    actions: list[str] = []
     for check in attempt.checks:
-        action = action if check.action.startswith(("Look", "Count")) else check.action
+        if not check.action.startswith(("Look", "Count")):
+            # What was typed belongs with the click or key that sent it.
+            actions = [*(action for action in actions[-1:] if action.startswith("Fill")), check.action]
         if check.met is not None and not (attempt.data and check.number == attempt.data.check):
-            wanted = "" if check.met or action == check.action else f" (expected: {check.expected})"
-            citations[check.met].append(Citation.of(check.number, f"{action} → {check.actual}{wanted}"))
+            says_it_all = check.met or check.action in actions or check.actual.startswith('"')
+            wanted = "" if says_it_all else f" (expected: {check.expected})"
+            citations[check.met].append(Citation.of(check.number, f"{', '.join(actions)} → {check.actual}{wanted}"))
     telling = citations[False][:3] or citations[True][-2:]
     band = band_for(progress.met, progress.expectations)
     why = f"{progress.met} of {progress.expectations} expectations met"

@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from expertbank.candidates.addresses import host_of
+from expertbank.candidates.asking import Asker
 from expertbank.candidates.assignment import Assignment
 from expertbank.candidates.gates import GateName, GateStatus, check_demo_link, gates_on_paper
 from expertbank.candidates.guard import Guard, NotDeployed
+from expertbank.candidates.judge import Judge, Models
 from expertbank.candidates.operator import Operator
 from expertbank.candidates.record import Record
 from expertbank.candidates.recovery import operator_request
@@ -21,6 +23,7 @@ from expertbank.llm.client import ModelClient
 from expertbank.llm.failures import Outage
 from expertbank.llm.models import Model
 from expertbank.safety.redaction import redact_result
+from expertbank.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -55,9 +58,21 @@ class Grading:
         return self._finish(verdict=Grade.SKIPPED, reason="No gate fails on paper. A dry run opens and scores nothing.")
 
     async def run(
-        self, client: ModelClient, model: Model | None, screenshots: bool, announce: Callable[[str], None]
+        self, client: ModelClient, settings: Settings, screenshots: bool, announce: Callable[[str], None]
     ) -> Graded:
-        """With no `model`, whatever needs one is left unscored."""
+        """With no key for the settings' model, whatever needs one is left unscored."""
+        model, judge_model = Model.parse(settings.model), Model.parse(settings.judge_model or settings.model)
+        models = None
+        if client.endpoints.can_reach(model):
+            client.endpoints.require(judge_model)
+            models = Models(
+                Asker(client, model), Judge(Asker(client, judge_model), self.assignment.story, self.withheld)
+            )
+        graded = await self._graded(models, screenshots, announce)
+        graded.scorecard.usage, graded.scorecard.model = client.usage, str(model) if models else None
+        return graded
+
+    async def _graded(self, models: Models | None, screenshots: bool, announce: Callable[[str], None]) -> Graded:
         url, demo = self.submission.runtime_url, self.submission.demo
         # A missing URL is the one failure that the operator is asked about first.
         if any(url or gate.name is not GateName.RUNTIME for gate in self.gates.failed):
@@ -85,38 +100,34 @@ class Grading:
             from expertbank.candidates.browser.launch import BrowserBroke
 
             try:
-                graded = await self._in_the_browser(url, guard, client, model, screenshots, announce)
+                return await self._in_the_browser(url, guard, models, screenshots, announce)
             except (BrowserBroke, Outage) as fault:
                 reason = f"No evaluation took place, because the grader broke: {fault}. Run it again."
-                graded = self._finish(verdict=Grade.INCONCLUSIVE, reason=reason)
-        graded.scorecard.usage, graded.scorecard.model = client.usage, str(model) if model else None
-        return graded
+                return self._finish(verdict=Grade.INCONCLUSIVE, reason=reason)
 
     async def _in_the_browser(
         self,
         url: str,
         guard: Guard,
-        client: ModelClient,
-        model: Model | None,
+        models: Models | None,
         screenshots: bool,
         announce: Callable[[str], None],
     ) -> Graded:
-        from expertbank.candidates.asking import Asker
         from expertbank.candidates.assessing import Assessment
         from expertbank.candidates.browser.arrival import arrive
         from expertbank.candidates.browser.launch import chromium
         from expertbank.candidates.browser.tab import Tab, Visit
-        from expertbank.candidates.judge import Judge
 
         limits, waits = self.assignment.rubric.limits, self.operator.cold_start_seconds
         logins = [*self.granted, *self.submission.logins]
         visit = Visit(url, logins, self.state, self.withheld, limits.wait_seconds, screenshots)
-        judge = Judge(Asker(client, model), self.assignment.story, self.withheld) if model else None
         async with chromium(self.operator.chromium) as browser:
             tab = Tab(browser, guard, visit, self.record)
             announce(f"Opening {self.withheld.hide(url)}")
             obstacle = await arrive(tab, limits.cold_start_seconds if waits is None else waits, announce)
-            if obstacle:
+            if obstacle and obstacle.open_anyway and self.operator.final:
+                self.notes.append(f"The app was graded without signing in, because {obstacle.reason}.")
+            elif obstacle:
                 return self._not_exercised(obstacle.gate, obstacle.reason, obstacle.hopeless)
             let_in = tab.login or self.state
             if not let_in and self.submission.credentials is Credentials.SEPARATE and not self.operator.final:
@@ -124,8 +135,10 @@ class Grading:
             self.gates.set(GateName.RUNTIME, GateStatus.PASS, "the deployed app opened and was exercised")
             way_in = "the login works" if tab.login else "the saved state works" if let_in else "no login was needed"
             self.gates.set(GateName.CREDENTIALS, GateStatus.PASS, way_in)
-            assessment = Assessment(self.assignment, self.delivery, self.submission, tab, judge)
+            assessment = Assessment(self.assignment, self.delivery, self.submission, tab, models)
             await assessment.use_the_app(announce)
+        if assessment.locked_out:
+            return self._not_exercised(GateName.CREDENTIALS, "all but the front page asks for a login that works")
         by_operator = tab.login in self.granted if tab.login else bool(self.state)
         findings = await assessment.findings(self.gates, self.operator, by_operator, announce)
         self.notes += assessment.notes

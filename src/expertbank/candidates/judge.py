@@ -35,7 +35,10 @@ Give the point one band:
 - 75: it works, with a small gap or flaw.
 - 50: about half of it works.
 - 25: only a trace works, or it works on canned or token data.
-- 0: it fails or is missing."""
+- 0: it fails or is missing.
+
+Set untried when the app seems to offer the feature, but the tester stopped without using it. That is the tester's \
+fault and not the app's."""
 _CRITERIA = f"""{_RECORD}
 
 Rule on every numbered acceptance criterion: pass, partial, fail, or untried when the session never tested it."""
@@ -53,6 +56,7 @@ class _Evidence(BaseModel):
 class _PointReply(BaseModel):
     evidence: list[_Evidence]
     reason: str = Field(description="One sentence: what was done, and what the app did.")
+    untried: bool
     band: Band
 
 
@@ -97,11 +101,14 @@ class Judge:
     def shown(self, text: str) -> str:
         return self.withheld.anonymous(without_steering(self.withheld.hide(text))[0])
 
-    async def point(self, goal: Goal, checks: list[Check]) -> Finding:
+    async def point(self, goal: Goal, checks: list[Check]) -> Finding | None:
+        """None when the driver never put the point to the test."""
         prompt = f"The point: {goal.name}\n{goal.proof}\n\n{self._record(checks)}"
         reply = await self.ask(
             _POINT, prompt, _PointReply, lambda reply: not reply.band or bool(self._cited(reply.evidence, checks))
         )
+        if reply.untried:
+            return None
         citations = self._cited(reply.evidence, checks)
         if reply.band and not citations:
             return Finding.settled(0, f"the judge gave {reply.band}% but cited nothing that is in the record")
@@ -157,3 +164,9 @@ class Judge:
             if check and is_evidence(each.quote, self.shown(f"{check.actual}\n{check.appeared}\n{check.text}")):
                 citations.append(Citation.of(check.number, f'{check.action} → "{shorten(each.quote, 200)}"'))
         return citations[:4]
+
+
+@dataclass(frozen=True)
+class Models:
+    driver: Asker
+    judge: Judge

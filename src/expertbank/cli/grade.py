@@ -96,14 +96,14 @@ def grade(
     else:
         raise UserError("Give either --pr OWNER/REPO#N, or --submission FILE with an optional --diff FILE.")
     settings = load_settings(rules).overridden(model=model, max_cost=max_cost)
-    client, chosen = model_client(settings, no_cache, cache_dir), Model.parse(settings.model)
+    client = model_client(settings, no_cache, cache_dir)
     grading = Grading(task, delivery, operator, secrets + client.endpoints.secrets)
 
     async def run() -> Graded:
         if model:
-            client.endpoints.require(chosen)
+            client.endpoints.require(Model.parse(model))
         async with client:
-            return await grading.run(client, chosen if client.endpoints.can_reach(chosen) else None, bool(out), tell)
+            return await grading.run(client, settings, bool(out), tell)
 
     graded = grading.dry_run() if dry_run else asyncio.run(run())
     card = graded.scorecard

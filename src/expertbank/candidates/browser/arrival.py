@@ -10,11 +10,13 @@ from dataclasses import dataclass
 from playwright.async_api import Error
 
 from expertbank.candidates.addresses import host_of, origin_of, within
-from expertbank.candidates.browser.signing_in import find_login_form, is_login_wall, sign_in
+from expertbank.candidates.browser.launch import first_line
+from expertbank.candidates.browser.signing_in import LOGIN_PATH, find_login_form, is_login_wall, sign_in
 from expertbank.candidates.browser.tab import Tab
 from expertbank.candidates.gates import GateName
 
 _MOST_ACCOUNTS = 3
+_SECONDS_TO_GET_IN = 300
 _PROVIDERS = ("vercel.com", "app.netlify.com", "cloudflareaccess.com", "share.streamlit.io", "dashboard.render.com")
 _PROVIDER_WALL = re.compile(
     r"vercel authentication|log in to vercel|deployment protection|this deployment is (password )?protected"
@@ -44,10 +46,23 @@ class Obstacle:
     """Whether the runtime is not a deployment, which no operator can mend."""
     may_pass: bool = False
     """Whether waiting might help."""
+    open_anyway: bool = False
+    """Whether the front page can be used without the login that failed."""
 
 
 async def arrive(tab: Tab, cold_start_seconds: float, announce: Callable[[str], None]) -> Obstacle | None:
     await tab.start()
+    tab.home = tab.visit.url
+    try:
+        # Playwright's own timeouts do not cover a page whose script never returns.
+        async with asyncio.timeout(cold_start_seconds + _SECONDS_TO_GET_IN):
+            return await _arrive(tab, cold_start_seconds, announce)
+    except (TimeoutError, Error) as error:
+        tab.require_browser()
+        return Obstacle(GateName.RUNTIME, f"the page stopped responding ({first_line(error)})")
+
+
+async def _arrive(tab: Tab, cold_start_seconds: float, announce: Callable[[str], None]) -> Obstacle | None:
     started, pause = time.monotonic(), 0.5
     while (obstacle := await _knock(tab)) and obstacle.may_pass and time.monotonic() - started < cold_start_seconds:
         if pause == 0.5:
@@ -62,20 +77,27 @@ async def arrive(tab: Tab, cold_start_seconds: float, announce: Callable[[str], 
         return Obstacle(obstacle.gate, actual, obstacle.hopeless)
     if obstacle := None if tab.login else await _get_past_the_login(tab):
         return obstacle
-    tab.home = tab.view.url if tab.login else tab.visit.url
+    if tab.login:
+        tab.home = tab.view.url
     return None
-
-
-async def return_home(tab: Tab) -> str | None:
-    return await go(tab, tab.home)
 
 
 async def go(tab: Tab, url: str) -> str | None:
     """Opens `url`, signing in again if the session has run out. Returns why it did not open, when it did not."""
     problem = await tab.open(url)
-    if not problem and tab.login and tab.view.login_frame and is_login_wall(tab.view) and tab.view.url != url:
-        return await sign_in(tab, tab.login) or await tab.open(url)
+    if problem or not (tab.login and _is_signed_out(tab)) or LOGIN_PATH.search(url):
+        return problem
+    if not (problem := await sign_in(tab, tab.login)) and tab.view.url != url:
+        problem = await tab.open(url)
+        # An app that keeps its session in memory forgets it with every load.
+        problem = problem or (await sign_in(tab, tab.login) if _is_signed_out(tab) else None)
     return problem
+
+
+def _is_signed_out(tab: Tab) -> bool:
+    """Only the form that was used before: a page for changing a password has a password field too."""
+    same_page = tab.view.url.split("?")[0] == tab.login_page.url.split("?")[0]
+    return is_login_wall(tab.view) and (same_page or tab.view.text == tab.login_page.text)
 
 
 async def _knock(tab: Tab) -> Obstacle | None:
@@ -129,14 +151,13 @@ async def _basic_login(tab: Tab) -> Obstacle | None:
 
 
 async def _get_past_the_login(tab: Tab) -> Obstacle | None:
-    problem = None
+    problem, walled = None, is_login_wall(tab.view)
     for login in tab.visit.logins[:_MOST_ACCOUNTS]:
         if problem:
             await tab.open(tab.visit.url)
         if not await find_login_form(tab):
             break
         if not (problem := await sign_in(tab, login)):
-            tab.login = login
             return None
     if not problem and is_login_wall(tab.view):
         if tab.visit.logins:
@@ -144,4 +165,4 @@ async def _get_past_the_login(tab: Tab) -> Obstacle | None:
         else:
             stale = "the saved browser state did not get past it" if tab.visit.state else "none was given"
             problem = f"the app asks for a login, and {stale}"
-    return Obstacle(GateName.CREDENTIALS, problem) if problem else None
+    return Obstacle(GateName.CREDENTIALS, problem, open_anyway=not walled) if problem else None

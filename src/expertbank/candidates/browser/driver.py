@@ -14,7 +14,7 @@ from expertbank.candidates.asking import Asker
 from expertbank.candidates.assignment import Assignment, Goal
 from expertbank.candidates.browser import snapshot
 from expertbank.candidates.browser.arrival import go
-from expertbank.candidates.browser.controls import label_of, press, use_control
+from expertbank.candidates.browser.controls import Use, label_of, press, use_control
 from expertbank.candidates.browser.counting import count_records, scroll
 from expertbank.candidates.browser.scripted import reload
 from expertbank.candidates.browser.signing_in import find_login_form, sign_in
@@ -27,6 +27,7 @@ from expertbank.safety.fencing import fence
 
 _REPEATS_IN_A_LOOP = 3
 _SNAPSHOT_SECONDS = 90
+_TAKES_TEXT = "element => element.isContentEditable || element.matches('input, textarea')"
 
 _SYSTEM = """\
 You are testing a web app that a job candidate built, as its user would. You are given one point to try. Each turn \
@@ -156,13 +157,7 @@ class Driver:
         tab = self.tab
         match move.action:
             case "click" | "fill" | "select":
-                if not (known and await (control := tab.page.get_by_ref(move.ref)).count()):
-                    raise _NotCarriedOut("no element has that ref now")
-                label = await label_of(control)
-                if move.action == "fill" and await control.get_attribute("type") == "password":
-                    raise _NotCarriedOut("use login for a password field")
-                action = f'{move.action.capitalize()} "{label}"' + (f' with "{move.value}"' * (move.action != "click"))
-                return action, await use_control(tab, control, move.action, label, move.value)
+                return await _use_element(tab, move.action, move, known)
             case "press":
                 return f"Press {move.value}", await press(tab, move.value or "Enter")
             case "go":
@@ -181,6 +176,18 @@ class Driver:
 
 class _NotCarriedOut(Exception):
     pass
+
+
+async def _use_element(tab: Tab, use: Use, move: Move, known: bool) -> tuple[str, str | None]:
+    if not (known and await (control := tab.page.get_by_ref(move.ref)).count()):
+        raise _NotCarriedOut("no element has that ref now")
+    label = await label_of(control)
+    if use == "fill" and await control.get_attribute("type") == "password":
+        raise _NotCarriedOut("use login for a password field")
+    action = f'{use.capitalize()} "{label}"' + (f' with "{move.value}"' * (use != "click"))
+    if use == "fill" and not await control.evaluate(_TAKES_TEXT):
+        raise _NotCarriedOut("that element takes no text")
+    return action, await use_control(tab, control, use, label, move.value)
 
 
 def _address(tab: Tab, path: str) -> str:

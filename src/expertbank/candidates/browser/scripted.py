@@ -121,8 +121,8 @@ def _text(tab: Tab, step: Step) -> tuple[bool, str]:
     if step.expect_no and (broken := _not_a_working_page(tab)):
         return False, broken
     if step.expect and line_with(wanted, f"{tab.view.text}\n{tab.view.hidden}"):
-        return False, "it is only in text that is hidden or that addresses the grader"
-    return not step.expect, "it is not on the page"
+        return False, f'"{wanted}" is only in text that is hidden or that addresses the grader'
+    return not step.expect, f'"{wanted}" is not on the page'
 
 
 def _not_a_working_page(tab: Tab) -> str | None:

@@ -11,6 +11,8 @@ from expertbank.candidates.browser.tab import Tab
 from expertbank.candidates.browser.view import View
 from expertbank.candidates.submission.logins import Login
 
+LOGIN_PATH = re.compile(r"/(log|sign)[-_]?in\b", re.IGNORECASE)
+
 _SIGN_IN = re.compile(r"^\W*(log|sign) ?-?in\W*$", re.IGNORECASE)
 _SUBMIT = re.compile(r"^\W*((log|sign) ?-?in|continue|next|submit|enter|unlock)\W*$", re.IGNORECASE)
 _DEMANDS_A_LOGIN = re.compile(
@@ -32,7 +34,7 @@ def is_login_wall(view: View) -> bool:
     """A login beside the app's real content is not a wall."""
     if len(view.rows) >= 5 or len(view.text) > 1500:
         return False
-    on_a_login_page = len(view.text) < 600 and re.search(r"/(log|sign)[-_]?in\b", view.url, re.IGNORECASE)
+    on_a_login_page = len(view.text) < 600 and LOGIN_PATH.search(view.url)
     return bool(view.login_frame or on_a_login_page or (len(view.text) < 600 and _DEMANDS_A_LOGIN.search(view.text)))
 
 
@@ -50,6 +52,7 @@ async def find_login_form(tab: Tab) -> bool:
 
 async def sign_in(tab: Tab, login: Login) -> str | None:
     """Records a check. Returns why it did not work, when it did not."""
+    form = tab.view
     may_write, tab.traffic.may_write = tab.traffic.may_write, True
     try:
         problem = await _submit(tab, login)
@@ -58,6 +61,8 @@ async def sign_in(tab: Tab, login: Login) -> str | None:
         problem = f"the login form could not be used ({first_line(error)})"
     finally:
         tab.traffic.may_write = may_write
+    if not problem:
+        tab.login, tab.login_page = login, form
     await tab.check("Sign in with the given login", "the app lets the grader in", problem or tab.outcome(), not problem)
     return problem
 

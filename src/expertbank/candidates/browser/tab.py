@@ -20,12 +20,15 @@ from expertbank.candidates.operator import BrowserState
 from expertbank.candidates.record import ARRIVAL, Call, Check, Record
 from expertbank.candidates.submission.logins import Login
 from expertbank.candidates.withholding import Withheld, excerpt, without_steering
+from expertbank.errors import UserError
 from expertbank.safety.escaping import shorten
+from expertbank.safety.redaction import find_secrets
 
 POLL_SECONDS = 0.1
 ACTION_SECONDS = 15
 _LOAD_SECONDS = 45
 _LOADING = re.compile(r"(?im)^(loading|please wait|thinking|searching)\b[\w ]{0,20}(\.{3}|…)?$")
+_NOT_STATIC = re.compile(r"^(?![^?]*\.(css|m?js|svg|woff2?|ico)(\?|$))")
 _NO_PEER_CONNECTIONS = "for (const name of ['RTCPeerConnection', 'webkitRTCPeerConnection']) delete globalThis[name];"
 
 
@@ -57,6 +60,7 @@ class Tab:
     """Where every point starts: the runtime URL, or the page that signing in led to."""
     login: Login | None = None
     """The account that worked."""
+    login_page: View = field(default_factory=View)
     goal: str = ARRIVAL
     view: View = field(default_factory=View)
     traffic: Traffic = field(default_factory=Traffic)
@@ -87,18 +91,24 @@ class Tab:
             options["storage_state"] = self.visit.state.only_for(self.visit.url).model_dump(by_alias=True)
         if self._context:
             await self._context.close()
-        context = self._context = await self.browser.new_context(
-            proxy={"server": self.guard.url},
-            viewport={"width": 1200, "height": 720},
-            locale="en-US",
-            reduced_motion="reduce",
-            service_workers="block",
-            **options,
-        )
+        try:
+            context = self._context = await self.browser.new_context(
+                proxy={"server": self.guard.url},
+                viewport={"width": 1200, "height": 720},
+                locale="en-US",
+                reduced_motion="reduce",
+                service_workers="block",
+                **options,
+            )
+        except Error as error:
+            self.require_browser()
+            if not self.visit.state:
+                raise BrowserBroke(f"the browser opened no window ({first_line(error)})") from error
+            raise UserError("The browser refused the saved state. Save it again, and do not edit it.") from None
         context.set_default_timeout(ACTION_SECONDS * 1000)
         context.set_default_navigation_timeout(_LOAD_SECONDS * 1000)
         await context.add_init_script(_NO_PEER_CONNECTIONS)
-        await context.route("**/*", self.traffic.route)
+        await context.route(_NOT_STATIC, self.traffic.route)
         context.on("request", self.traffic.on_request)
         context.on("response", self.traffic.on_response)
         context.on("requestfinished", self.traffic.on_finished)
@@ -249,17 +259,11 @@ class Tab:
         return name
 
     def _showing_secrets(self) -> list[Locator]:
-        hide, masks = self.visit.withheld.hide, []
-        lines = (
-            [line for line in self.view.text.split("\n") if hide(line) != line]
-            if hide(self.view.text) != self.view.text
-            else []
-        )
-        for frame in self.page.frames:
-            masks += [frame.get_by_text(secret) for secret in self.visit.withheld.secrets if secret in self.view.text]
-            masks += [frame.get_by_text(line[:200]) for line in lines[:20]]
-            if any(hide(value) != value for value in self.view.typed):
-                masks.append(frame.locator("input:not([type=submit]), textarea"))
+        withheld, text = self.visit.withheld, self.view.text
+        shown = sorted({text[start:end][:200] for start, end in find_secrets(text, withheld.secrets)})[:50]
+        masks = [frame.get_by_text(secret) for frame in self.page.frames for secret in shown]
+        if any(withheld.hide(value) != value for value in self.view.typed):
+            masks += [frame.locator("input:not([type=submit]), textarea") for frame in self.page.frames]
         return masks
 
     async def _on_dialog(self, dialog: Dialog) -> None:

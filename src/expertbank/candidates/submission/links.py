@@ -16,6 +16,8 @@ HOSTING = (
 )
 MEDIA = r"\.(?:mp4|webm|mov|m4v|mkv|avi|gif)"
 
+MAX_DOCUMENT = 256 * 1024
+_MAX_LINES = 5000
 _MAX_LINE = 4000
 _TAIL = r"[^\s<>`\"'|*\]]"
 _LINK = re.compile(
@@ -44,8 +46,8 @@ class Document:
 
     def lines(self) -> list[str]:
         """Without HTML comments, which a pull request's template uses for its hints."""
-        shown = re.sub(r"(?s)<!--.*?(?:-->|\Z)", lambda hint: "\n" * hint[0].count("\n"), self.text)
-        return [line[:_MAX_LINE] for line in shown.split("\n")]
+        shown = re.sub(r"(?s)<!--.*?(?:-->|\Z)", lambda hint: "\n" * hint[0].count("\n"), self.text[:MAX_DOCUMENT])
+        return [line[:_MAX_LINE] for line in shown.split("\n")[:_MAX_LINES]]
 
 
 @dataclass(frozen=True)

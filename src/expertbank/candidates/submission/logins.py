@@ -133,6 +133,7 @@ def _from_row(columns: list[str], line: str) -> Login | None:
 
 def _pairs(line: str, heading: str, previous: str) -> Iterator[Login]:
     start = 0
+    under_a_login_heading = "/" in line and re.search(rf"(?i)\b{_SIGN_IN}s?\b", f"{heading} {previous}")
     for match in _PAIR.finditer(line):
         before, start = line[start : match.start()], match.end()
         user, password = (
@@ -140,7 +141,7 @@ def _pairs(line: str, heading: str, previous: str) -> Iterator[Login]:
             for name in ("user", "password")
         )
         label = re.split(r"[·•;]|[.!?] ", before)[-1]
-        if len(words_of(label).split()) <= 2 and re.search(rf"(?i)\b{_SIGN_IN}s?\b", f"{heading} {previous}"):
+        if len(words_of(label).split()) <= 2 and under_a_login_heading:
             label = f"login {label}"
         # A label ends just before its value; "users can add / remove plants" has none.
         last_words = " ".join(words_of(re.sub(r"\(.*?\)", "", label)).split()[-3:])

@@ -5,7 +5,7 @@ import re
 from datetime import datetime
 
 from expertbank.candidates.diff import ChangedFile, added_lines
-from expertbank.candidates.submission.links import Document
+from expertbank.candidates.submission.links import Document, is_table_rule
 from expertbank.candidates.submission.reading import Delivery
 from expertbank.errors import UserError
 from expertbank.files.tree import Change, Tree, text_at
@@ -83,11 +83,18 @@ def _changed_files(changes: list[Change], diff: Diff) -> list[ChangedFile]:
 
 
 def _with_context(file: ChangedFile, text: str | None) -> str:
-    """The added lines and the few above each, which hold their label or their table's header."""
+    """The added lines, with any heading, label or table header just above them."""
     if text is None:
         return file.in_place()
-    near = {number - above for number, _ in file.added for above in range(4)}
-    return "\n".join(line if number in near else "" for number, line in enumerate(text.split("\n"), 1))
+    lines, added = text.split("\n"), {number for number, _ in file.added}
+    kept = []
+    for number, (line, below) in enumerate(zip(lines, [*lines[1:], ""], strict=True), 1):
+        is_label = (
+            line.startswith("#") or line.rstrip("* ").endswith(":") or is_table_rule(line) or is_table_rule(below)
+        )
+        introduces = is_label and not added.isdisjoint(range(number, number + 4))
+        kept.append(line if number in added or introduces else "")
+    return "\n".join(kept)
 
 
 def _introductions(rules: Tree) -> list[str]:

@@ -13,7 +13,7 @@ from expertbank.candidates.addresses import origin_of, why_not_deployed, within
 from expertbank.candidates.diff import ChangedFile
 from expertbank.candidates.operator import Operator
 from expertbank.candidates.submission.choosing import choose_demo, choose_runtime, is_recording
-from expertbank.candidates.submission.links import HOSTING, MEDIA, Document, Link, links_in
+from expertbank.candidates.submission.links import HOSTING, MAX_DOCUMENT, MEDIA, Document, Link, links_in
 from expertbank.candidates.submission.logins import Login, logins_in, says_public, says_separate
 from expertbank.files.text import read_text
 
@@ -22,7 +22,8 @@ OPERATOR = "the operator"
 _MOST_LINKS = 2000
 _DEMO_SCRIPT = re.compile(r"(^|/)[\w-]*(demo|walkthrough)[\w-]*\.(md|txt)$", re.IGNORECASE)
 _SET_UP = re.compile(
-    r"(?im)^\W*(set ?-?up|install|getting started|quick ?start|how to (run|deploy)|run(ning)? (it )?locally|local dev)"
+    r"(?im)^[^\w\n]*(set ?-?up|install|getting started|quick ?start|how to (run|deploy)|run(ning)? (it )?locally"
+    r"|local dev)"
     r"|\b(npm|pnpm|yarn|pip|uv|poetry|bundle|cargo|go|docker|docker[ -]compose) (install|ci|run|sync|up|build|dev)\b"
 )
 
@@ -81,7 +82,9 @@ class Submission:
 def from_files(submission: Path, diff_file: Path | None) -> Delivery:
     changes = diff.parse_diff(read_text(diff_file, diff.MAX_BYTES), str(diff_file)) if diff_file else None
     added = [Document(file.path, file.in_place()) for file in changes or [] if file.is_document]
-    return Delivery([Document(submission.name, read_text(submission)), *added], changes, folder=submission.parent)
+    return Delivery(
+        [Document(submission.name, read_text(submission, MAX_DOCUMENT)), *added], changes, folder=submission.parent
+    )
 
 
 def read_submission(delivery: Delivery, story: str, operator: Operator) -> Submission:
