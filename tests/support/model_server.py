@@ -99,6 +99,9 @@ class ModelServer:
         self.calls = []
         self.respond = lambda call: "An answer."
         self.crashes = []
+        self.headers = lambda call: {}
+        self.batches = {}
+        self.batch_is_done = lambda name: True
         self._http = _Server(("127.0.0.1", 0), _Handler)
         self._http.owner = self
         self.url = f"http://127.0.0.1:{self._http.server_port}"
@@ -128,13 +131,12 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         owner = self.server.owner
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
-        call = Call(self.path, {name.lower(): value for name, value in self.headers.items()}, body)
-        owner.calls.append(call)
-        try:
-            reply = _broken_rule(call) or owner.respond(call)
-        except Exception as error:  # noqa: BLE001
-            owner.crashes.append(error)
-            reply = HttpError(400, f"the test's respond function raised {error!r}")
+        if self.path.endswith("/batches"):
+            name = f"msgbatch_{len(owner.batches)}"
+            owner.batches[name] = [self._batch_line(**each) for each in body["requests"]]
+            self._send(200, json.dumps({"id": name, "processing_status": "in_progress"}), {})
+            return
+        call, reply = self._ask(body)
         if isinstance(reply, Reset):
             self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
             self.close_connection = True
@@ -146,7 +148,35 @@ class _Handler(BaseHTTPRequestHandler):
         elif isinstance(reply, UsesTool):
             self._send(200, json.dumps(_tool_use(call, reply)), {})
         else:
-            self._send(200, json.dumps(_success(call, reply)), {})
+            self._send(200, json.dumps(_success(call, reply)), owner.headers(call))
+
+    def do_GET(self):
+        owner, (name, _, part) = self.server.owner, self.path.partition("/batches/")[2].partition("/")
+        if name not in owner.batches:
+            self._send(404, json.dumps({"type": "error", "error": {"type": "not_found_error", "message": name}}), {})
+        elif part == "results":  # They come in no particular order.
+            self._send(200, "\n".join(map(json.dumps, reversed(owner.batches[name]))), {})
+        else:
+            status = "ended" if owner.batch_is_done(name) else "in_progress"
+            results = f"{owner.url}{self.path}/results"
+            self._send(200, json.dumps({"id": name, "processing_status": status, "results_url": results}), {})
+
+    def _ask(self, body):
+        owner = self.server.owner
+        call = Call(self.path, {name.lower(): value for name, value in self.headers.items()}, body)
+        owner.calls.append(call)
+        try:
+            return call, _broken_rule(call) or owner.respond(call)
+        except Exception as error:  # noqa: BLE001
+            owner.crashes.append(error)
+            return call, HttpError(400, f"the test's respond function raised {error!r}")
+
+    def _batch_line(self, custom_id, params):
+        call, reply = self._ask(params)
+        if isinstance(reply, HttpError):
+            error = {"type": "invalid_request_error" if reply.status == 400 else "api_error", "message": reply.message}
+            return {"custom_id": custom_id, "result": {"type": "errored", "error": {"type": "error", "error": error}}}
+        return {"custom_id": custom_id, "result": {"type": "succeeded", "message": _success(call, reply)}}
 
     def _send(self, status, text, headers):
         data = text.encode()

@@ -14,24 +14,28 @@ class Budget:
     def __init__(self, limit_usd: float, usage: Usage) -> None:
         self._limit = limit_usd
         self._usage = usage
-        self._held: list[float] = []
+        self._held, self._holders = 0.0, 0
+        self._queue = asyncio.Lock()
         self._released = asyncio.Event()
 
     @contextlib.asynccontextmanager
-    async def reserve(self, request: Request) -> AsyncIterator[None]:
+    async def reserve(self, request: Request, batched: bool = False) -> AsyncIterator[None]:
         """Hold the most that `request` can cost, waiting for other calls to give back what they did not use."""
-        price = price_of(request.model)
-        worst = price.of(Tokens(_most_input_tokens(request), request.max_tokens)) if price else 0.0
-        while worst and self._usage.cost_usd + sum(self._held) + worst > self._limit:
-            if not self._held:
-                raise BudgetSpent(f"the next call could take the run past its budget of ${self._limit:g} (max-cost)")
-            self._released.clear()
-            await self._released.wait()
-        self._held.append(worst)
+        price, read = price_of(request.model), _most_input_tokens(request)
+        most = Tokens(read, request.max_tokens, cache_write=read * request.cache_prompt, batched=batched)
+        worst = price.of(most) if price else 0.0
+        async with self._queue:
+            while worst and self._usage.cost_usd + self._held + worst > self._limit:
+                if not self._holders:
+                    limit = f"${self._limit:g} (max-cost)"
+                    raise BudgetSpent(f"the next call could take the run past its budget of {limit}")
+                self._released.clear()
+                await self._released.wait()
+        self._held, self._holders = self._held + worst, self._holders + 1
         try:
             yield
         finally:
-            self._held.remove(worst)
+            self._held, self._holders = self._held - worst, self._holders - 1
             self._released.set()
 
     def charge(self, model: Model, tokens: Tokens) -> None:

@@ -1,10 +1,10 @@
 """Replies on disk, so that nothing is paid for twice. SQLite keeps them whole under two processes and a kill."""
 
-import dataclasses
 import hashlib
 import json
 import sqlite3
 import time
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -27,8 +27,7 @@ def default_folder() -> Path:
 
 def key_of(request: Request, server: str) -> str:
     """Everything that can change a reply."""
-    given = {name: value for name, value in vars(request).items() if name != "tools" or value}
-    fields = json.dumps([server, given], default=dataclasses.asdict, sort_keys=True)
+    fields = json.dumps([server, vars(request) | {"cache_prompt": None}], default=vars, sort_keys=True)
     return hashlib.sha256(fields.encode()).hexdigest()
 
 
@@ -45,6 +44,11 @@ class ReplyCache:
 
     def put(self, key: str, reply: str) -> None:
         self._run("INSERT OR REPLACE INTO replies VALUES (?, ?, ?)", key, reply.encode(errors="replace"), time.time())
+
+    def put_all(self, replies: Iterable[tuple[str, str]]) -> None:
+        """In one statement, so that a kill leaves all of them or none."""
+        statement = "INSERT OR REPLACE INTO replies SELECT key, CAST(value AS BLOB), ? FROM json_each(?)"
+        self._run(statement, time.time(), json.dumps(dict(replies)))
 
     def close(self) -> None:
         if self._database:

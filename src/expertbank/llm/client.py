@@ -1,6 +1,7 @@
 """The one way in which jobs call a model: through the cache, the pacer and the budget."""
 
 import asyncio
+import contextlib
 import json
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
@@ -15,13 +16,14 @@ from expertbank.llm.failures import NoAnswer, TryAgain
 from expertbank.llm.messages import Answer, Message, Provider, Reply, Request, ToolCall, Usage
 from expertbank.llm.models import Endpoints, Model
 from expertbank.llm.pacing import Pacer
+from expertbank.llm.priming import Primer
 from expertbank.llm.structured import Shape, read_object, schema_of
 from expertbank.safety.redaction import redact
 
 
 @dataclass(frozen=True)
 class ClientOptions:
-    concurrency: int = 32
+    concurrency: int = 100
     max_cost: float = 5.0
     timeout: float = 180.0
     """Seconds for one reply."""
@@ -31,6 +33,8 @@ class ClientOptions:
     """None keeps nothing on disk."""
     fresh: bool = False
     """Draw every reply anew, and let it replace the cached one."""
+    batch: bool = False
+    """Send through Message Batches. `concurrency` is then the most calls that can wait in batches."""
     announce: Callable[[str], None] = lambda message: None
     """Told about slow steps, such as a model's download."""
 
@@ -44,6 +48,7 @@ class ModelClient:
         self.usage = Usage()
         self._cache = ReplyCache(options.cache_dir)
         self._budget = Budget(options.max_cost, self.usage)
+        self._primer = Primer()
         self._providers: dict[str, Provider] = {}
         self._pacers: dict[Model, Pacer] = defaultdict(lambda: Pacer(options.concurrency, options.patience))
         self._in_flight: dict[str, asyncio.Task[str]] = {}
@@ -145,22 +150,24 @@ class ModelClient:
         return (await self._reply(request)).text.encode(errors="replace").decode()
 
     async def _reply(self, request: Request) -> Reply:
-        provider = self._provider(request.model)
+        provider, batched = self._provider(request.model), self.options.batch
+        # The wait for a batch, or for a local model that answers one call at a time, says nothing about its health.
+        timeout = None if batched or request.model.is_local else self.options.timeout
 
         async def attempt() -> Reply:
-            async with self._budget.reserve(request):
+            async with self._budget.reserve(sent, batched):
                 self.usage.requests += 1
                 try:
-                    # A local model answers one call at a time, so a call's wait says nothing about its health.
-                    async with asyncio.timeout(None if request.model.is_local else self.options.timeout):
-                        reply = await provider.send(request)
+                    async with asyncio.timeout(timeout):
+                        reply = await provider.send(sent)
                 except TimeoutError as error:
                     raise TryAgain(f"no reply within {self.options.timeout:g} s") from error
                 self._budget.charge(request.model, reply.tokens)
                 return reply
 
         try:
-            reply = await self._pacers[request.model].run(attempt)
+            async with contextlib.nullcontext(request) if batched else self._primer.primed(request) as sent:
+                reply = await self._pacers[request.model].run(attempt)
         except (NoAnswer, UserError) as error:
             # Some servers repeat the key in their error message.
             error.args = (redact(str(error), self.endpoints.secrets),)
@@ -173,12 +180,18 @@ class ModelClient:
         name = str(model) if model.is_local else model.provider
         if name not in self._providers:
             self.endpoints.require(model)
-            self._providers[name] = _connect(model, self.endpoints, self.options)
+            self._providers[name] = _connect(model, self.endpoints, self.options, self._cache)
         return self._providers[name]
 
 
-def _connect(model: Model, endpoints: Endpoints, options: ClientOptions) -> Provider:
+def _connect(model: Model, endpoints: Endpoints, options: ClientOptions, cache: ReplyCache) -> Provider:
     # Each SDK takes seconds to import, which a run served from the cache never pays.
+    if options.batch:
+        if model.provider != "anthropic":
+            raise UserError(f"--batch works with Anthropic's models only, not {model}. Leave it out.")
+        from expertbank.llm.providers.batches import BatchProvider
+
+        return BatchProvider(endpoints, options.timeout, cache, options.announce)
     if model.provider == "anthropic":
         from expertbank.llm.providers.anthropic import AnthropicProvider
 

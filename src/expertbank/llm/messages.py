@@ -56,6 +56,8 @@ class Request:
     """Requests that differ only in this number are separate draws, cached apart."""
     tools: tuple[Tool, ...] = ()
     """A request with tools goes to `ModelClient.answer`."""
+    cache_prompt: bool = False
+    """Set by the client, for a system prompt that other calls share. It does not affect the reply."""
 
     @property
     def characters(self) -> int:
@@ -70,6 +72,16 @@ class Tokens:
     output: int = 0
     cache_read: int = 0
     cache_write: int = 0
+    batched: bool = False
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """What is left of a rate limit."""
+
+    calls: int
+    seconds_per_call: float
+    """How fast it refills."""
 
 
 @dataclass(frozen=True)
@@ -79,6 +91,7 @@ class Reply:
     unfinished: str | None = None
     """Why this is not a whole answer, when it is not."""
     calls: tuple[ToolCall, ...] = ()
+    allowance: Allowance | None = None
 
 
 class Provider(Protocol):

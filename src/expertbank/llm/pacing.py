@@ -14,7 +14,11 @@ _REST_SECONDS = 10.0
 
 
 class Pacer:
-    """Paces the calls to one model. The window halves when the provider throttles and grows back with successes."""
+    """Paces the calls to one model.
+
+    Once the provider's headers show a rate limit used up, calls start as fast as it refills. For providers that only
+    answer 429, the window of calls in flight halves at each refusal and grows back with successes.
+    """
 
     def __init__(self, concurrency: int, patience: float) -> None:
         self._most = concurrency
@@ -23,6 +27,8 @@ class Pacer:
         self._window = float(concurrency)
         self._withheld = 0
         self._shrunk_at = self._resume_at = 0.0
+        self._running, self._credit, self._spacing, self._last_start = 0, 0, 0.0, 0.0
+        self._gate = asyncio.Lock()
         self._failing_since: float | None = None
         self._outage: tuple[float, str] | None = None
 
@@ -42,6 +48,10 @@ class Pacer:
                 else:
                     self._failing_since = None
                     self._window = min(self._most, self._window + 1 / self._window)
+                    if reply.allowance:
+                        # The other calls in flight may not be counted in it yet.
+                        self._credit = reply.allowance.calls - (self._running - 1)
+                        self._spacing = reply.allowance.seconds_per_call
                     return reply
             await asyncio.sleep(wait)
 
@@ -49,17 +59,30 @@ class Pacer:
     async def _slot(self) -> AsyncIterator[None]:
         await self._slots.acquire()
         try:
-            while (pause := self._resume_at - time.monotonic()) > 0:  # noqa: ASYNC110
-                await asyncio.sleep(pause)
-            if self._outage and time.monotonic() - self._outage[0] < _REST_SECONDS:
-                raise Outage(self._outage[1])
-            yield
+            await self._turn()
+            self._running += 1
+            try:
+                yield
+            finally:
+                self._running -= 1
         finally:
             # The window shrinks by keeping slots back as their calls end.
             self._withheld += 1
             while self._withheld > self._most - int(self._window):
                 self._withheld -= 1
                 self._slots.release()
+
+    async def _turn(self) -> None:
+        async with self._gate:
+            while True:
+                now = time.monotonic()
+                if self._outage and now - self._outage[0] < _REST_SECONDS:
+                    raise Outage(self._outage[1])
+                start = max(self._resume_at, self._last_start + self._spacing if self._credit <= 0 else 0)
+                if start <= now:
+                    break
+                await asyncio.sleep(min(start - now, 1))  # A reply may bring better news.
+            self._credit, self._last_start = self._credit - 1, now
 
     def _after_fault(self, fault: TryAgain, started: float, failures: int) -> float:
         now = time.monotonic()
@@ -71,7 +94,7 @@ class Pacer:
             self._give_up(reason)
             raise Outage(reason) from fault
         if fault.throttled:
-            self._resume_at = max(self._resume_at, now + min(fault.wait, left))
+            self._resume_at = max(self._resume_at, now + min(fault.wait, self._patience))
             if started >= self._shrunk_at:  # One burst of 429s halves the window once.
                 self._window, self._shrunk_at = max(1.0, self._window / 2), now
         backoff = min(8.0, self._patience / 120 * 2 ** min(failures - 1, 8)) * random.uniform(0.5, 1)

@@ -17,7 +17,7 @@ class Price:
     def of(self, tokens: Tokens) -> float:
         # A prompt cache charges a quarter more to write and a tenth to read.
         weighted_input = tokens.input + 0.25 * tokens.cache_write - 0.9 * tokens.cache_read
-        return (weighted_input * self.input + tokens.output * self.output) / 1e6
+        return (weighted_input * self.input + tokens.output * self.output) / (2e6 if tokens.batched else 1e6)
 
 
 _NEWER_THAN_GENAI_PRICES = {DEFAULT_MODEL: Price(2, 10), "claude-opus-5-6": Price(4, 20)}

@@ -1,13 +1,18 @@
 """Claude, through the Messages API."""
 
+import contextlib
 import re
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import anthropic
+import httpx2
 
+from expertbank.llm.allowance import allowance_of
 from expertbank.llm.failures import NoAnswer, Outage, TryAgain, from_status
 from expertbank.llm.messages import Reply, Request, Tokens, ToolCall
-from expertbank.llm.models import Endpoints
+from expertbank.llm.models import Endpoints, Model
 
 _TAKES_EFFORT = re.compile(r"claude-[a-z]+-(4-[6-9]|[5-9])\b")
 _UNFINISHED = {
@@ -27,24 +32,30 @@ class AnthropicProvider:
         )
 
     async def send(self, request: Request) -> Reply:
-        try:
-            message = await self._sdk.messages.create(**_parameters(request))
-        except anthropic.EnforcedSpendLimitReachedError as error:
-            raise Outage("the Anthropic account has reached its spend limit") from error
-        except anthropic.APIStatusError as error:
-            raise from_status(request.model, error.status_code, error.body, error.response.headers) from error
-        except (anthropic.APIError, ValueError) as error:
-            raise TryAgain(str(error)) from error
-        try:
-            return _read(message)
-        except (AttributeError, TypeError) as error:
-            raise TryAgain("the server's reply was not a message") from error
+        with translated_errors(request.model):
+            response = await self._sdk.messages.with_raw_response.create(**parameters_of(request))
+            reply = read_message(await response.parse())
+        return replace(reply, allowance=allowance_of(response.headers, reply.tokens))
 
     async def close(self) -> None:
         await self._sdk.close()
 
 
-def _parameters(request: Request) -> dict[str, Any]:
+@contextlib.contextmanager
+def translated_errors(model: Model) -> Iterator[None]:
+    try:
+        yield
+    except anthropic.EnforcedSpendLimitReachedError as error:
+        raise Outage("the Anthropic account has reached its spend limit") from error
+    except anthropic.APIStatusError as error:
+        raise from_status(model, error.status_code, error.body, error.response.headers) from error
+    except (anthropic.AnthropicError, httpx2.HTTPError, ValueError) as error:
+        raise TryAgain(str(error)) from error
+    except (AttributeError, TypeError) as error:  # The SDK does not check what a 200 holds.
+        raise TryAgain("the server's reply was not a message") from error
+
+
+def parameters_of(request: Request) -> dict[str, Any]:
     # Current models reject temperature and top_p, so neither is ever sent.
     output: dict[str, Any] = {}
     if request.schema:
@@ -57,17 +68,18 @@ def _parameters(request: Request) -> dict[str, Any]:
     tools = [
         {"name": tool.name, "description": tool.description, "input_schema": tool.parameters} for tool in request.tools
     ]
+    cached = [{"type": "text", "text": request.system, "cache_control": {"type": "ephemeral"}}]
+    system = cached if request.cache_prompt else request.system if request.system.strip() else None
+    optional = {"system": system, "output_config": output, "tools": tools}
     return {
         "model": request.model.name,
         "max_tokens": request.max_tokens,
         "messages": [{"role": message.role, "content": message.content} for message in request.messages],
-        "system": request.system if request.system.strip() else anthropic.omit,
-        "output_config": output or anthropic.omit,
-        "tools": tools or anthropic.omit,
+        **{name: value for name, value in optional.items() if value},
     }
 
 
-def _read(message: anthropic.types.Message) -> Reply:
+def read_message(message: anthropic.types.Message) -> Reply:
     usage, stop = message.usage, str(message.stop_reason)
     read, written = usage.cache_read_input_tokens or 0, usage.cache_creation_input_tokens or 0
     calls = tuple(ToolCall(block.name, block.input) for block in message.content if block.type == "tool_use")

@@ -1,9 +1,11 @@
 """Any server that speaks OpenAI's chat-completions API."""
 
 import json
+from dataclasses import replace
 
 import openai
 
+from expertbank.llm.allowance import allowance_of
 from expertbank.llm.failures import TryAgain, from_status
 from expertbank.llm.messages import Reply, Request
 from expertbank.llm.models import Endpoints
@@ -22,7 +24,8 @@ class OpenAIProvider:
     async def send(self, request: Request) -> Reply:
         try:
             response = await self._sdk.chat.completions.with_raw_response.create(**chat_request(request))
-            return read_chat_reply(json.loads(await response.http_response.aread()))
+            reply = read_chat_reply(json.loads(await response.http_response.aread()))
+            return replace(reply, allowance=allowance_of(response.headers, reply.tokens))
         except openai.APIStatusError as error:
             raise from_status(request.model, error.status_code, error.body, error.response.headers) from error
         except (openai.APIError, ValueError) as error:

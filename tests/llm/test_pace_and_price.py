@@ -1,0 +1,125 @@
+"""Rate limits, the prompt cache and batches."""
+
+import threading
+import time
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from expertbank.errors import UserError
+from expertbank.llm.allowance import allowance_of
+from expertbank.llm.failures import NoAnswer
+from expertbank.llm.messages import Tokens
+from expertbank.llm.models import Model
+from tests.llm.test_model_client import ASK, complete
+from tests.support.model_server import HttpError
+
+
+def samples(count, request=ASK):
+    return [replace(request, sample=number) for number in range(count)]
+
+
+class Bucket:
+    """A rate limit that refills evenly, as Anthropic's does."""
+
+    def __init__(self, size, per_second):
+        self.size, self.rate, self.left, self.at, self.refused = size, per_second, size, time.monotonic(), 0
+        self.lock = threading.Lock()
+
+    def respond(self, call):
+        with self.lock:
+            now = time.monotonic()
+            self.left, self.at = min(self.size, self.left + (now - self.at) * self.rate), now
+            if self.left < 1:
+                self.refused += 1
+                return HttpError(429, headers={"retry-after": "0.1"})
+            self.left -= 1
+            return "Hello."
+
+    def headers(self, call):
+        whole = datetime.now(UTC) + timedelta(seconds=(self.size - int(self.left)) / self.rate)
+        values = {"limit": self.size, "remaining": int(self.left), "reset": whole.isoformat()}
+        return {f"anthropic-ratelimit-requests-{name}": value for name, value in values.items()}
+
+
+def test_a_low_rate_limit_is_lived_with(model):
+    bucket = Bucket(size=5, per_second=40)
+    model.respond = bucket.respond
+    assert complete(*samples(40), patience=10)[0] == ["Hello."] * 40
+
+
+def test_the_headers_are_heeded_before_any_call_is_refused(model):
+    bucket = Bucket(size=6, per_second=10)
+    model.respond, model.headers = bucket.respond, bucket.headers
+    assert complete(*samples(20), concurrency=2)[0] == ["Hello."] * 20
+    assert bucket.refused <= 1
+
+
+def test_the_tightest_limit_counts():
+    headers = {
+        f"x-ratelimit-{name}-{unit}": value
+        for unit, values in {"requests": ("500", "499", "120ms"), "tokens": ("6000", "3000", "0m30s")}.items()
+        for name, value in zip(("limit", "remaining", "reset"), values, strict=True)
+    }
+    allowance = allowance_of(headers, Tokens(input=900, output=100))
+    assert (allowance.calls, allowance.seconds_per_call) == (3, pytest.approx(10))
+    assert allowance_of(dict.fromkeys(headers, "soon"), Tokens(1, 1)) is None
+
+
+def test_a_long_shared_prompt_is_cached_by_one_call_that_goes_ahead(model, monkeypatch):
+    monkeypatch.setattr("expertbank.llm.priming.LONGEST_WAIT", 60)
+    seen_while_first_ran = []
+
+    def respond(call):
+        if not seen_while_first_ran:
+            time.sleep(0.1)
+            seen_while_first_ran.append(len(model.calls))
+        return "Hello."
+
+    model.respond = respond
+    complete(*samples(6, replace(ASK, system="A rule. " * 400)))
+    assert seen_while_first_ran == [1]
+    assert [call.body["system"][0]["cache_control"] for call in model.calls] == [{"type": "ephemeral"}] * 6
+
+
+def test_a_short_or_unshared_prompt_does_not_pay_to_be_cached(model):
+    complete(*samples(3), *(replace(ASK, system=f"Rule {number}. " * 400) for number in range(3)))
+    assert [type(call.body["system"]) for call in model.calls] == [str] * 6
+
+
+@pytest.fixture
+def batches(model, monkeypatch):
+    monkeypatch.setattr("expertbank.llm.providers.batches.GATHER_SECONDS", 0.02)
+    monkeypatch.setattr("expertbank.llm.providers.batches.FIRST_POLL_SECONDS", 0.01)
+    return model.batches
+
+
+def test_calls_go_out_as_one_batch_at_half_price(model, batches):
+    model.respond = lambda call: call.system
+    polls = []
+    model.batch_is_done = lambda name: polls.append(name) or len(polls) > 2
+    requests = [replace(ASK, system=f"Say {number}.") for number in range(30)]
+    replies, usage = complete(*requests, batch=True)
+    assert (replies, len(batches)) == ([request.system for request in requests], 1)
+    assert usage.cost_usd == pytest.approx(complete(*requests, cache_dir=None)[1].cost_usd / 2)
+
+
+def test_a_batch_that_was_left_running_is_collected_and_not_sent_again(model, batches):
+    def interrupt(message):
+        raise UserError("Stopped.")
+
+    assert {type(reply) for reply in complete(*samples(5), batch=True, announce=interrupt)[0]} == {UserError}
+    assert complete(*samples(6), batch=True)[0] == ["An answer."] * 6
+    assert [len(lines) for lines in batches.values()] == [5, 1]
+
+
+def test_what_a_batch_loses_is_sent_again_and_what_it_rejects_is_not(model, batches):
+    model.queue(HttpError(400), HttpError(529), "Hello.")
+    replies, _ = complete(*samples(3), batch=True, patience=10)
+    assert ([type(reply) for reply in replies], len(model.calls)) == ([NoAnswer, str, str], 4)
+
+
+def test_only_anthropic_has_batches(model):
+    [error], _ = complete(replace(ASK, model=Model.parse("openai:any")), batch=True)
+    assert "--batch works with Anthropic" in str(error)
