@@ -149,7 +149,7 @@ def test_too_few_applicable_scenarios_is_not_covered(repo, model, cli, settings,
     repo.write({shop.PATH: "Translate to French."})
     model.respond = failing_everything(outside=range(2, 27))
     run = cli("review", "--json")
-    assert (run.code, len(model.calls)) == (code, 1)
+    assert (run.code, [call.fields for call in model.calls]) == (code, [{"quote", "out_of_scope"}, {"scenarios"}])
     assert "Not covered" in run.json["reason"]
     assert "test-scenarios/" in run.json["reason"]
 

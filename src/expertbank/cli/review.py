@@ -3,9 +3,9 @@
 import asyncio
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import typer
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
@@ -17,12 +17,15 @@ from expertbank.github.pulls import PullName, get_pull
 from expertbank.llm.client import ModelClient
 from expertbank.review import job, report, sampling, terminal
 from expertbank.review.comparison import Comparison, of_pull_request
+from expertbank.review.follow_up import FollowUp
 from expertbank.review.git import find_root, of_repository
 from expertbank.review.plan import Options
 from expertbank.review.result import ReviewResult
 from expertbank.settings import Settings, load_settings
 
 app = common.command_app()
+
+Done = TypeVar("Done")
 
 BaseFlag = Annotated[
     str | None,
@@ -59,6 +62,11 @@ def review(
     cache_dir: common.CacheDirFlag = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would run, and estimate its cost.")] = False,
     force: Annotated[bool, typer.Option("--force", help="Hold an unchanged PATH to the pass rate.")] = False,
+    no_blame: Annotated[bool, typer.Option("--no-blame", help="Do not trace a failure to its lines.")] = False,
+    no_probes: Annotated[
+        bool, typer.Option("--no-probes", help="Do not probe edits to prompts with no scenarios of their own.")
+    ] = False,
+    suggest_fix: Annotated[bool, typer.Option("--suggest-fix", help="Look for a tested fix to each failure.")] = False,
     as_json: common.JsonFlag = False,
     out: common.OutFlag = None,
 ) -> None:
@@ -70,10 +78,15 @@ def review(
         raise UserError("--force needs a prompt to run. Name it: expertbank review PATH --force")
     comparison, named = compare(paths or [], base, head, pr)
     settings = load_settings(comparison.rules).overridden(
-        model=model, judge_model=judge_model, concurrency=concurrency, max_cost=max_cost
+        model=model,
+        judge_model=judge_model,
+        concurrency=concurrency,
+        max_cost=max_cost,
+        probes=False if no_probes else None,
     )
     options = Options(named, expert, force, fixed_model=model is not None, dry_run=dry_run)
-    result = run(comparison, settings, common.model_client(settings, no_cache, cache_dir), options)
+    follow_up = FollowUp(blame=not no_blame, fix=suggest_fix)
+    result = run(comparison, settings, common.model_client(settings, no_cache, cache_dir), options, follow_up)
     deliver(result, as_json, out)
     raise typer.Exit(result.verdict.exit_code)
 
@@ -93,10 +106,18 @@ def compare(
     return comparison, tuple(_from_root(path, root, comparison) for path in paths)
 
 
-def run(comparison: Comparison, settings: Settings, client: ModelClient, options: Options) -> ReviewResult:
-    async def with_client(progress: sampling.Progress) -> ReviewResult:
+def run(
+    comparison: Comparison, settings: Settings, client: ModelClient, options: Options, follow_up: FollowUp | None = None
+) -> ReviewResult:
+    return with_progress(
+        client, lambda progress: job.review(comparison, settings, client, options, progress, follow_up)
+    )
+
+
+def with_progress(client: ModelClient, work: Callable[[sampling.Progress], Awaitable[Done]]) -> Done:
+    async def with_client(progress: sampling.Progress) -> Done:
         async with client:
-            return await job.review(comparison, settings, client, options, progress)
+            return await work(progress)
 
     with progress_bar() as progress:
         return asyncio.run(with_client(progress))

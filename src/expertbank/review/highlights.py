@@ -2,9 +2,9 @@
 
 from expertbank.llm.messages import Usage
 from expertbank.results import Verdict
-from expertbank.review.result import Estimate, FileReview, ScenarioReview
+from expertbank.review.result import Blame, Estimate, FileReview, Fix, FixCheck, Probe, ScenarioReview
 from expertbank.review.trials.protocol import Outcome
-from expertbank.review.wording import counted
+from expertbank.review.wording import counted, listed
 
 _ORDER = ("regressed", "fails", "unscored", "improved", "flaky", "fails on both", "passes", "not applicable")
 
@@ -39,6 +39,62 @@ def standings(file: FileReview) -> str:
 def marks(scenario: ScenarioReview) -> str:
     flags = [name for name, on in (("critical", scenario.critical), ("advice", scenario.advisory)) if on]
     return f" ({', '.join(flags)})" if flags else ""
+
+
+def accusation(blame: Blame) -> str:
+    lines = f"line {blame.start_line}"
+    if blame.end_line > blame.start_line:
+        lines = f"lines {blame.start_line} to {blame.end_line}"
+    what = {"changed": "The change to", "added": "The addition of", "deleted": "The deletion at"}[blame.change]
+    others = " and ".join(f"line {line}" for line in blame.together_with)
+    together = f", only together with the edit at {others}" if others else ""
+    proof = "No other part of the edit reaches the model."
+    if blame.undone.samples:
+        proof = f"Fresh samples passed {blame.undone} with it undone, and {blame.kept} with it."
+    return f"{what} {lines} breaks {listed(blame.scenarios)}{together}. {proof}"
+
+
+def blamed_diff(blame: Blame) -> str:
+    sides = (("-", blame.before), ("+", blame.after))
+    return "\n".join(f"{sign} {line}" for sign, text in sides if text for line in text.split("\n"))
+
+
+def telling_checks(checks: list[FixCheck]) -> list[FixCheck]:
+    """The failures that a fix is for, then any other scenario on which it did worse."""
+    slipped = [
+        each for each in checks if not each.target and each.head.passed and each.fixed.passed < each.fixed.samples / 2
+    ]
+    return [each for each in checks if each.target] + slipped
+
+
+def loop_steps(fix: Fix) -> list[tuple[str, str]]:
+    """What each turn of the loop said, up to the draft that it settled on."""
+    steps = []
+    for index, draft in enumerate(fix.drafts):
+        changes = "; ".join(draft.improvements_applied) or "an edit with no summary"
+        steps.append((f"Draft {index}", changes if index else "the prompt as it stands"))
+        for note in fix.reflections[index : index + 1]:
+            said = note.strengths if note.reuse_flag else [*note.gaps, "To do:", *note.action_items]
+            steps.append(("Critique", " ".join(said)))
+            if note.reuse_flag:
+                return steps
+    return steps
+
+
+def changed_probes(file: FileReview) -> list[Probe]:
+    return [each for each in file.probes if each.outcome == "changed"]
+
+
+def probing(file: FileReview) -> str:
+    changed, unscored = len(changed_probes(file)), sum(each.outcome == "unscored" for each in file.probes)
+    steady = [each.name for each in file.probes if each.outcome == "same"]
+    parts = [
+        f"A model wrote {counted(len(file.probes), 'probe')} for this edit.",
+        f"Behaviour changed in {changed}, which may be intended: probes never fail a change." if changed else "",
+        f"No steady difference in: {listed(steady)}." if steady else "",
+        f"{unscored} could not be scored." if unscored else "",
+    ]
+    return " ".join(filter(None, parts))
 
 
 def title(verdict: Verdict) -> str:

@@ -7,10 +7,13 @@ from expertbank.llm.client import ModelClient
 from expertbank.llm.models import Model
 from expertbank.results import Verdict
 from expertbank.review.agenda import Agenda, prepare
+from expertbank.review.case import Case
 from expertbank.review.comparison import Comparison
 from expertbank.review.estimate import estimate
 from expertbank.review.examination import Examination
+from expertbank.review.follow_up import FollowUp, gets_probes
 from expertbank.review.plan import Options, Plan
+from expertbank.review.probes.probing import MOST_PROBES
 from expertbank.review.proposals import add_proposals
 from expertbank.review.result import FileReview, ReviewResult
 from expertbank.review.sampling import Progress, Sampler, all_of
@@ -31,17 +34,29 @@ async def review(
     client: ModelClient,
     options: Options | None = None,
     progress: Progress = lambda done, asked: None,
+    follow_up: FollowUp | None = None,
 ) -> ReviewResult:
     """The result is redacted. Raises `UserError` for bad rules, a missing key or a rejected one."""
-    options = options or Options()
+    result = await unredacted_review(comparison, settings, client, options or Options(), progress, follow_up)
+    return redact_result(result, [*client.endpoints.secrets, *comparison.secrets])
+
+
+async def unredacted_review(
+    comparison: Comparison,
+    settings: Settings,
+    client: ModelClient,
+    options: Options,
+    progress: Progress,
+    follow_up: FollowUp | None,
+) -> ReviewResult:
+    follow_up = follow_up or FollowUp()
     agenda = prepare(comparison, settings, client.endpoints, options)
     sampler = Sampler(client, settings.max_tokens, progress)
     judge_model = Model.parse(settings.judge_model or settings.model)
     if options.dry_run:
-        reasons = [f"Would run {counted(len(plan.scenarios), 'scenario')}." for plan in agenda.plans]
-        files = [plan.review(Verdict.SKIPPED, reason) for plan, reason in zip(agenda.plans, reasons, strict=True)]
+        files = [_forecast(plan, settings) for plan in agenda.plans]
     else:
-        files = await _examine(agenda.plans, comparison, settings, sampler, judge_model)
+        files = await _examine(agenda.plans, comparison, settings, sampler, judge_model, follow_up)
     files = sorted(files + agenda.settled, key=lambda file: (_WORST_FIRST.index(file.verdict), file.path))
     verdict, reason = _overall(files, agenda, comparison)
     result = ReviewResult(
@@ -61,11 +76,17 @@ async def review(
     if options.dry_run and agenda.plans:
         result.estimate = estimate(agenda.plans, sampler, judge_model)
         result.verdict, result.reason = Verdict.SKIPPED, "This was a dry run, so no model was called."
-    return redact_result(result, [*client.endpoints.secrets, *comparison.secrets])
+    return result
+
+
+def _forecast(plan: Plan, settings: Settings) -> FileReview:
+    what = "the legacy expert" if getattr(plan, "legacy", None) else counted(len(plan.scenarios), "scenario")
+    probes = f", then up to {MOST_PROBES} probes, which the estimate leaves out" if gets_probes(plan, settings) else ""
+    return plan.review(Verdict.SKIPPED, f"Would run {what}{probes}.")
 
 
 async def _examine(
-    plans: list[Plan], comparison: Comparison, settings: Settings, sampler: Sampler, judge_model: Model
+    plans: list[Plan], comparison: Comparison, settings: Settings, sampler: Sampler, judge_model: Model, then: FollowUp
 ) -> list[FileReview]:
     for plan in plans:
         judged = plan.is_bundled or any(scenario.needs_judge for scenario in plan.scenarios)
@@ -83,6 +104,7 @@ async def _examine(
     if comparison.untrusted:  # Last, so that a submission's own scenarios cannot use up the verdict's budget.
         for file, plan, judge in zip(files, plans, judges, strict=True):
             await add_proposals(file, plan, comparison, sampler, judge)
+    await then.run([Case(*each, sampler) for each in zip(files, plans, judges, strict=True)], settings)
     return files
 
 

@@ -8,7 +8,7 @@ from jinja2 import Template
 
 from expertbank.results import Verdict
 from expertbank.review import highlights
-from expertbank.review.result import ReviewResult
+from expertbank.review.result import GeneratedSuite, ImproveResult, ReviewResult
 from expertbank.safety.templates import markdown_templates
 
 ICONS = {Verdict.PASS: "✅", Verdict.FAIL: "❌", Verdict.INCONCLUSIVE: "⚠️", Verdict.SKIPPED: "⏭️"}
@@ -36,12 +36,24 @@ _SHRINKING = (
 def markdown(result: ReviewResult, limit: int | None = None, notes: Sequence[str] = (), rerun: str = "") -> str:
     """Detail is dropped until it fits in `limit` bytes; the verdict never is. `notes` and `rerun` are Markdown."""
     for room in _SHRINKING if limit else (_FULL,):
-        text = _template().render(result=result, room=room, notes=notes, rerun=rerun, icons=ICONS, show=highlights)
+        text = _render("report.md.jinja", result=result, room=room, notes=notes, rerun=rerun)
         if limit is None or len(text.encode()) <= limit:
             break
     return text
 
 
+def improvement_markdown(result: ImproveResult) -> str:
+    return _render("improve.md.jinja", result=result, room=_FULL)
+
+
+def suite_markdown(result: GeneratedSuite) -> str:
+    return _render("suite.md.jinja", result=result)
+
+
+def _render(name: str, **values: object) -> str:
+    return _template(name).render(icons=ICONS, show=highlights, **values)
+
+
 @functools.cache
-def _template() -> Template:
-    return markdown_templates("expertbank.review").get_template("report.md.jinja")
+def _template(name: str) -> Template:
+    return markdown_templates("expertbank.review").get_template(name)

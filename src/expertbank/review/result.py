@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from expertbank.reflection.models import History
 from expertbank.results import Result, Verdict
 from expertbank.review.trials.protocol import Outcome
 
@@ -55,8 +56,62 @@ class Metric(BaseModel):
 
 
 class Blame(BaseModel):
+    """Lines of the head file, counted from 1 at its top. For a deletion, the line that now follows the gap."""
+
     start_line: int
     end_line: int
+    change: Literal["changed", "added", "deleted"] = "changed"
+    before: str = ""
+    after: str = ""
+    scenarios: list[str] = []
+    together_with: list[int] = []
+    """The start lines of other edits. It does harm only together with them."""
+    undone: Tally = Tally()
+    """Fresh samples with these lines as they were. There are none if the edit has no other part."""
+    kept: Tally = Tally()
+
+
+class Replacement(BaseModel):
+    """One or more lines of the head file, and what a fix puts in their place."""
+
+    start_line: int
+    end_line: int
+    lines: list[str]
+
+
+class FixCheck(BaseModel):
+    name: str
+    target: bool
+    """One of the failures that the fix is for."""
+    held_back: bool
+    """Neither the critic nor the writer saw it."""
+    head: Tally
+    fixed: Tally
+
+
+class Fix(History):
+    """An attempt at a repair. Draft 0 is the prompt as it stands."""
+
+    outcome: Literal["found", "none", "unfinished"]
+    reason: str
+    offered: int | None = None
+    """The index of the draft that is offered."""
+    diff: str = ""
+    replacements: list[Replacement] = []
+    checks: list[FixCheck] = []
+    """The fresh samples of the best draft, whether or not it was offered."""
+
+
+class Probe(BaseModel):
+    """A question that a model wrote for this edit. It informs, and never affects the verdict."""
+
+    name: str
+    question: str
+    behaviour: str
+    """What was looked for in the answers. A tally's `passed` counts those that show it."""
+    outcome: Literal["changed", "same", "unscored"]
+    base: Tally
+    head: Tally
 
 
 class FileReview(BaseModel):
@@ -80,6 +135,10 @@ class FileReview(BaseModel):
     intended: bool = False
     """The change rewrites every scenario at fault, and fails none of the new versions."""
     blame: list[Blame] = []
+    blame_note: str = ""
+    """What blame could not say, and why."""
+    fix: Fix | None = None
+    probes: list[Probe] = []
     report: str = ""
     """A legacy expert's own account."""
 
@@ -137,3 +196,35 @@ class ReviewResult(Result):
         tallies = [each.head for file in self.files for each in file.scenarios if not each.advisory]
         rates = [tally.passed / tally.samples for tally in tallies if tally.samples]
         return round(100 * sum(rates) / len(rates)) if rates else None
+
+
+class ImproveResult(Result):
+    """Pass: a fix was found. Fail: none was. Skipped: nothing fails."""
+
+    kind: Literal["improve"] = "improve"
+    verdict: Verdict
+    reason: str
+    diff: str = ""
+    written: bool = False
+    review: ReviewResult
+    """The prompt's own review, which holds its `blame` and its `fix`."""
+
+
+class Candidate(BaseModel):
+    name: str
+    question: str
+    behaviour: str
+    outcome: Literal["kept", "unreliable", "unscored"]
+    samples: Tally
+    note: str = ""
+    """Why it is unscored."""
+
+
+class GeneratedSuite(Result):
+    kind: Literal["scenarios"] = "scenarios"
+    verdict: Verdict
+    reason: str
+    prompt: str
+    file: str | None = None
+    """Where the suite was saved, if any scenario was kept."""
+    scenarios: list[Candidate] = []

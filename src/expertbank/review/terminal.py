@@ -8,7 +8,16 @@ from rich.text import Text
 
 from expertbank.results import Verdict
 from expertbank.review import highlights
-from expertbank.review.result import FileReview, ReviewResult, ScenarioReview, Tally
+from expertbank.review.result import (
+    FileReview,
+    Fix,
+    GeneratedSuite,
+    ImproveResult,
+    Probe,
+    ReviewResult,
+    ScenarioReview,
+    Tally,
+)
 from expertbank.safety.escaping import log_text, shorten
 
 MOST_EXHIBITS = 10
@@ -16,6 +25,7 @@ MOST_ROWS = 25
 ANSWER_CHARACTERS = 700
 
 _COLOURS = {Verdict.PASS: "green", Verdict.FAIL: "red", Verdict.INCONCLUSIVE: "yellow", Verdict.SKIPPED: "blue"}
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "dim"}
 _STANDINGS = {"regressed": "red", "fails": "red", "improved": "green", "unscored": "yellow"}
 
 
@@ -29,7 +39,7 @@ def show(result: ReviewResult, console: Console) -> None:
         _show_file(file, console, repeat_reason=file.reason.removeprefix(f"{file.path}: ") not in result.reason)
     if result.estimate:
         console.print(_text(f"\n{highlights.forecast(result.estimate)}"))
-    elif any(file.scenarios or file.report for file in result.files):
+    elif any(file.scenarios or file.report or file.probes for file in result.files):
         console.print(_text(f"\n{result.model}: {highlights.spending(result.usage)}", "dim"))
 
 
@@ -45,24 +55,108 @@ def _show_file(file: FileReview, console: Console, repeat_reason: bool) -> None:
     if file.has_base and file.base_model != file.head_model:
         lines.append(f"Base runs on {file.base_model}, head on {file.head_model}.")
     for line in lines + [f"Note: {note}" for note in file.notes]:
-        console.print(Padding(_text(line), (0, 0, 0, 2), expand=False))
+        _indented(_text(line), console)
     if file.report:
-        console.print(Padding(_text("\n" + shorten(file.report.strip(), 4000)), (0, 0, 0, 2), expand=False))
+        _indented(_text("\n" + shorten(file.report.strip(), 4000)), console)
     tables = [_exhibit(each, file.has_base) for each in highlights.exhibits(file)[:MOST_EXHIBITS]]
     for table in [*tables, _others(file), _proposed(file), _metrics(file)]:
-        if table.row_count:
-            console.print()
-            console.print(Padding(table, (0, 0, 0, 2), expand=table.expand))
+        _show_table(table, console)
+    _show_blame(file, console)
+    if file.fix:
+        _show_fix(file.fix, console)
+    if file.probes:
+        _indented(_text("\nProbes", "bold") + _text(f"\n{highlights.probing(file)}", "not bold"), console)
+        for probe in highlights.changed_probes(file):
+            _show_table(_probe(probe), console)
+
+
+def show_improvement(result: ImproveResult, console: Console) -> None:
+    console.print(_badge(result.verdict), _text(result.reason))
+    for file in result.review.files:
+        if not file.fix:
+            continue
+        console.print(_text(f"\n{file.path}", "bold"))
+        for line in [file.reason, *(f"Note: {note}" for note in file.notes)]:
+            _indented(_text(line), console)
+        _show_blame(file, console)
+        _show_drafts(file.fix, console)
+        _show_fix(file.fix, console, repeat_reason=file.fix.reason not in result.reason)
+    console.print(_text(f"\n{result.review.model}: {highlights.spending(result.usage)}", "dim"))
+
+
+def show_suite(result: GeneratedSuite, console: Console) -> None:
+    console.print(_badge(result.verdict), _text(result.reason))
+    table = _plain_table("Scenario", "Looks for", "Passed", "Outcome")
+    for each in result.scenarios:
+        outcome = Text(each.outcome, "green" if each.outcome == "kept" else "yellow")
+        table.add_row(_text(each.name), _text(shorten(each.behaviour, 120)), str(each.samples), outcome)
+    _show_table(table, console)
+    console.print(_text(f"\n{highlights.spending(result.usage)}", "dim"))
+
+
+def _show_blame(file: FileReview, console: Console) -> None:
+    if file.blame or file.blame_note:
+        _indented(_text("\nBlame", "bold"), console)
+    for blame in file.blame:
+        _indented(_text(highlights.accusation(blame)), console)
+        _indented(_diff(shorten(highlights.blamed_diff(blame), ANSWER_CHARACTERS)), console, 4)
+    if file.blame_note:
+        _indented(_text(file.blame_note, "yellow"), console)
+
+
+def _show_drafts(fix: Fix, console: Console) -> None:
+    if fix.drafts:
+        _indented(_text("\nDrafts", "bold"), console)
+    for label, said in highlights.loop_steps(fix):
+        _indented(_text(f"{label}: ", "cyan") + _text(shorten(said, ANSWER_CHARACTERS), "default"), console)
+
+
+def _show_fix(fix: Fix, console: Console, repeat_reason: bool = True) -> None:
+    if repeat_reason or fix.diff:
+        _indented(_text("\nFix", "bold"), console)
+    if repeat_reason:
+        _indented(_text(fix.reason), console)
+    if fix.diff:
+        _indented(_diff(fix.diff.rstrip("\n")), console, 4)
+    table = _plain_table("Scenario", "Now", "With the fix" if fix.diff else "Best draft")
+    for each in highlights.telling_checks(fix.checks)[:MOST_ROWS]:
+        table.add_row(_text(shorten(each.name, 50) + " (held back)" * each.held_back), str(each.head), str(each.fixed))
+    _show_table(table, console)
+
+
+def _probe(probe: Probe) -> Table:
+    heading = _text("Behaviour that changed", "bold yellow") + _text(f" {probe.name}", "bold default")
+    heading += _text(f"\n{shorten(probe.question, 300)}\nLooked for: {shorten(probe.behaviour, 300)}", "italic")
+    return _side_by_side(heading, {f"Base did so {probe.base}": probe.base, f"Head did so {probe.head}": probe.head})
+
+
+def _diff(diff: str) -> Text:
+    lines = (_text(line, _DIFF_COLOURS.get(line[:1], "")) for line in diff.split("\n"))
+    return Text("\n").join(lines)
+
+
+def _show_table(table: Table, console: Console) -> None:
+    if table.row_count:
+        console.print()
+        console.print(Padding(table, (0, 0, 0, 2), expand=table.expand))
+
+
+def _indented(text: Text, console: Console, indent: int = 2) -> None:
+    console.print(Padding(text, (0, 0, 0, indent), expand=False))
 
 
 def _exhibit(scenario: ScenarioReview, has_base: bool) -> Table:
     heading = _text(highlights.standing(scenario).capitalize(), "bold red")
     heading += _text(f" {scenario.name}{highlights.marks(scenario)}", "bold")
     heading += _text(f"\n{shorten(scenario.question, 300)}", "italic")
-    table = Table(title=heading, title_justify="left", title_style="", box=box.ROUNDED, expand=True)
     sides = {"Base": scenario.base, "Head": scenario.head} if has_base else {"Head": scenario.head}
-    for name, tally in sides.items():
-        table.add_column(f"{name} passed {tally}", ratio=1, overflow="fold")
+    return _side_by_side(heading, {f"{name} passed {tally}": tally for name, tally in sides.items()})
+
+
+def _side_by_side(heading: Text, sides: dict[str, Tally]) -> Table:
+    table = Table(title=heading, title_justify="left", title_style="", box=box.ROUNDED, expand=True)
+    for header in sides:
+        table.add_column(header, ratio=1, overflow="fold")
     table.add_row(*map(_answer, sides.values()))
     return table
 

@@ -1,0 +1,68 @@
+"""`expertbank improve`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from expertbank.cli import common
+from expertbank.cli.review import BaseFlag, ConcurrencyFlag, ExpertFlag, JudgeModelFlag, compare, with_progress
+from expertbank.errors import UserError
+from expertbank.reflection.loop import MOST_ITERATIONS
+from expertbank.review import improve as job
+from expertbank.review import report, terminal
+from expertbank.review.fixes.repair import DEFAULT_ITERATIONS
+from expertbank.review.plan import Options
+from expertbank.settings import load_settings
+
+app = common.command_app()
+
+
+@app.command()
+def improve(
+    path: Annotated[Path, typer.Argument(metavar="PATH", help="The prompt.")],
+    base: BaseFlag = None,
+    iterations: Annotated[
+        int,
+        typer.Option(
+            metavar="N", min=1, max=MOST_ITERATIONS, help="N drafts, of which the first is the prompt itself."
+        ),
+    ] = DEFAULT_ITERATIONS,
+    write: Annotated[bool, typer.Option("--write", help="Apply the fix to the file.")] = False,
+    expert: ExpertFlag = None,
+    model: common.ModelFlag = None,
+    judge_model: JudgeModelFlag = None,
+    concurrency: ConcurrencyFlag = None,
+    max_cost: common.MaxCostFlag = None,
+    no_cache: common.NoCacheFlag = False,
+    cache_dir: common.CacheDirFlag = None,
+    as_json: common.JsonFlag = False,
+    out: common.OutFlag = None,
+) -> None:
+    """Find a small fix for a failing prompt, test it, and show it as a diff.
+
+    The judge's model criticises and writes. Exit codes: 0 a fix or nothing to fix, 1 no fix found, 3 stopped early.
+
+    Example: expertbank improve prompts/support.md --write
+    """
+    if path.is_dir():
+        raise UserError(f"{path} is a folder. Name one prompt file.")
+    comparison, named = compare([path], base, None, None)
+    settings = load_settings(comparison.rules).overridden(
+        model=model, judge_model=judge_model, concurrency=concurrency, max_cost=max_cost
+    )
+    options = Options(named, expert, force=True, fixed_model=model is not None)
+    client, write_to = common.model_client(settings, no_cache, cache_dir), path if write else None
+    result, not_written = with_progress(
+        client, lambda progress: job.improve(comparison, settings, client, options, iterations, write_to, progress)
+    )
+    common.deliver(
+        result,
+        lambda: report.improvement_markdown(result),
+        lambda console: terminal.show_improvement(result, console),
+        as_json,
+        out,
+    )
+    if not_written:
+        raise not_written
+    raise typer.Exit(result.verdict.exit_code)

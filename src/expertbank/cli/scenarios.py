@@ -1,0 +1,95 @@
+"""`expertbank scenarios`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from expertbank.cli import common
+from expertbank.cli.experts import project_root
+from expertbank.cli.review import ExpertFlag, JudgeModelFlag, with_progress
+from expertbank.errors import UserError
+from expertbank.experts.judge import Judge
+from expertbank.experts.library import Library
+from expertbank.experts.routing import route
+from expertbank.files.output import write_text
+from expertbank.files.text import read_text
+from expertbank.files.tree import Folder
+from expertbank.llm.models import Model
+from expertbank.prompts.prompt import MAX_PROMPT_BYTES, Prompt, load_prompt
+from expertbank.review import report, terminal
+from expertbank.review.model_choice import choose_models
+from expertbank.review.probes.suite import MOST_SCENARIOS, SuiteWriter, suite_path
+from expertbank.review.sampling import Sampler
+from expertbank.safety.redaction import redact_result
+from expertbank.settings import load_settings
+
+app = common.command_app(
+    no_args_is_help=True, help="Work with scenario files.\n\nExample: expertbank scenarios generate prompts/support.md"
+)
+
+
+@app.callback()
+def _group() -> None:
+    """Without a callback, Typer would fold a lone subcommand into its parent."""
+
+
+@app.command()
+def generate(
+    path: Annotated[Path, typer.Argument(metavar="PATH", help="The prompt.")],
+    count: Annotated[int, typer.Option(metavar="N", min=1, max=MOST_SCENARIOS, help="The most to write.")] = 12,
+    force: Annotated[bool, typer.Option("--force", help="Replace the prompt's scenario file.")] = False,
+    expert: ExpertFlag = None,
+    model: common.ModelFlag = None,
+    judge_model: JudgeModelFlag = None,
+    max_cost: common.MaxCostFlag = None,
+    no_cache: common.NoCacheFlag = False,
+    cache_dir: common.CacheDirFlag = None,
+    as_json: common.JsonFlag = False,
+    out: common.OutFlag = None,
+) -> None:
+    """Have the judge's model write scenarios for a prompt, and save those that it passes reliably.
+
+    Example: expertbank scenarios generate prompts/support.md
+    """
+    root = project_root()
+    prompt, library = _read_prompt(path, root), Library(Folder(root))
+    file = suite_path(prompt.path, library)
+    if (root / file).exists() and not force:
+        raise UserError(f"{file} exists already. To replace it, and any edits in it, add --force.")
+    settings = load_settings(library.tree).overridden(model=model, judge_model=judge_model, max_cost=max_cost)
+    domain = route(prompt, library, settings, expert and library.require_domain(expert, "--expert")).domain
+    client = common.model_client(settings, no_cache, cache_dir)
+    _, version, notes = choose_models(None, prompt, settings, client.endpoints, fixed=model is not None)
+    judge = Judge(library.expert(domain), client, Model.parse(settings.judge_model or settings.model))
+    for each in (version.model, judge.model):
+        client.endpoints.require(each)
+    for note in notes:
+        common.tell(f"Note: {note}")
+    result, text = with_progress(
+        client,
+        lambda progress: SuiteWriter(version, judge, Sampler(client, settings.max_tokens, progress)).generate(
+            count, file
+        ),
+    )
+    if text:
+        write_text(root / file, text)
+    result = redact_result(result, client.endpoints.secrets)
+    common.deliver(
+        result,
+        lambda: report.suite_markdown(result),
+        lambda console: terminal.show_suite(result, console),
+        as_json,
+        out,
+    )
+    raise typer.Exit(result.verdict.exit_code)
+
+
+def _read_prompt(path: Path, root: Path) -> Prompt:
+    text = read_text(path, MAX_PROMPT_BYTES)
+    place = path.absolute().parent.resolve() / path.name
+    if not place.is_relative_to(root.resolve()):
+        raise UserError(f"{path} is outside {root}. Run this inside the repository that holds it.")
+    if not text.strip():
+        raise UserError(f"{path}: is empty, so there is nothing to test. Write the prompt first.")
+    return load_prompt(place.relative_to(root.resolve()).as_posix(), text)

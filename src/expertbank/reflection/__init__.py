@@ -1,0 +1,1 @@
+"""Draft, critique, draft again: one loop for `expertbank reflect` and for repairing a prompt."""

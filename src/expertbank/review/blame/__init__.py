@@ -1,0 +1,1 @@
+"""Which lines of an edit are behind its regressions."""

@@ -1,0 +1,90 @@
+"""An edit as parts that can be undone one by one: each changed, added or deleted line."""
+
+import difflib
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+_ALIKE = 0.5
+_MOST_COMPARISONS = 2500
+# Past this many lines, difflib skips the most common ones (blank lines, mostly) to stay fast.
+_MOST_EXACT_LINES = 2000
+
+
+@dataclass(frozen=True)
+class Part:
+    """Lines of the old text, and the lines of the new one that took their place. Both count from 0."""
+
+    old: range
+    new: range
+
+    def through(self, last: "Part") -> "Part":
+        return Part(range(self.old.start, last.old.stop), range(self.new.start, last.new.stop))
+
+    def touches(self, following: "Part") -> bool:
+        return (self.old.stop, self.new.stop) == (following.old.start, following.new.start)
+
+
+class Edit:
+    def __init__(self, old: str, new: str) -> None:
+        # A last line with no line end would run into a line that is put back after it.
+        self.old, self.new = lines_of(old), lines_of(new)
+        self._endings = ("\n" * old.endswith("\n"), "\n" * new.endswith("\n"))
+        is_long = max(len(self.old), len(self.new)) > _MOST_EXACT_LINES
+        opcodes = difflib.SequenceMatcher(None, self.old, self.new, autojunk=is_long).get_opcodes()
+        self.hunks = [Part(range(a, b), range(c, d)) for tag, a, b, c, d in opcodes if tag != "equal"]
+        self.parts: list[Part] = []
+        for part in (part for hunk in self.hunks for part in self._lines_in(hunk)):
+            # A blank line is not worth a suspect of its own.
+            if self.parts and self.parts[-1].touches(part) and (self._is_blank(part) or self._is_blank(self.parts[-1])):
+                part = self.parts.pop().through(part)
+            self.parts.append(part)
+
+    def without(self, undone: Collection[int]) -> str:
+        """The new text, with the parts of these numbers undone."""
+        lines = list(self.new)
+        for part in (self.parts[number] for number in sorted(undone, reverse=True)):
+            lines[part.new.start : part.new.stop] = self.old_lines(part)
+        return "\n".join(lines) + self._endings[len(undone) < len(self.parts)]
+
+    def old_lines(self, part: Part) -> list[str]:
+        return self.old[part.old.start : part.old.stop]
+
+    def new_lines(self, part: Part) -> list[str]:
+        return self.new[part.new.start : part.new.stop]
+
+    def _is_blank(self, part: Part) -> bool:
+        return not "".join(self.old_lines(part) + self.new_lines(part)).strip()
+
+    def _lines_in(self, hunk: Part) -> Iterator[Part]:
+        """Pairs each line with its rewording, where there is one, and the rest in order."""
+        old, new = hunk.old, hunk.new
+        if 1 < len(old) * len(new) <= _MOST_COMPARISONS and len(old) != len(new):
+            likeness, i, j = max((self._likeness(i, j), i, j) for i in old for j in new)
+            if likeness >= _ALIKE:
+                yield from self._lines_in(Part(range(old.start, i), range(new.start, j)))
+                yield Part(range(i, i + 1), range(j, j + 1))
+                yield from self._lines_in(Part(range(i + 1, old.stop), range(j + 1, new.stop)))
+                return
+        for at in range(max(len(old), len(new))):
+            yield Part(old[at : at + 1], new[at : at + 1])
+
+    def _likeness(self, old: int, new: int) -> float:
+        before, after = (set(line.lower().split()) for line in (self.old[old], self.new[new]))
+        return 2 * len(before & after) / (len(before) + len(after) or 1)
+
+
+def lines_of(text: str) -> list[str]:
+    """As git and editors count them. `str.splitlines` would also break at form feeds and the like."""
+    return text.removesuffix("\n").split("\n") if text else []
+
+
+def unified_diff(old: str, new: str, path: str, context: int = 3) -> str:
+    """In the form that `git apply` reads."""
+
+    def ended(text: str) -> list[str]:
+        lines = [f"{line}\n" for line in lines_of(text)]
+        if lines and not text.endswith("\n"):
+            lines[-1] += "\\ No newline at end of file\n"
+        return lines
+
+    return "".join(difflib.unified_diff(ended(old), ended(new), f"a/{path}", f"b/{path}", n=context))

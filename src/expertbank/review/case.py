@@ -1,0 +1,78 @@
+"""A prompt whose verdict is in, as blame, fixes and probes see it."""
+
+import functools
+from dataclasses import dataclass, replace
+
+from expertbank.experts.judge import Judge
+from expertbank.experts.scenarios import Scenario
+from expertbank.llm.failures import NoAnswer
+from expertbank.prompts.prompt import load_prompt
+from expertbank.review.blame.parts import Edit, unified_diff
+from expertbank.review.plan import Plan
+from expertbank.review.result import FileReview, ScenarioReview
+from expertbank.review.sampling import Sample, Sampler, Unscored, Version
+from expertbank.review.trials.protocol import Outcome
+
+
+@dataclass(frozen=True)
+class Case:
+    review: FileReview
+    plan: Plan
+    judge: Judge
+    sampler: Sampler
+
+    @property
+    def head_text(self) -> str:
+        return self.plan.head.prompt.text
+
+    @property
+    def base_text(self) -> str:
+        """Empty for a new prompt."""
+        return self.plan.base.prompt.text if self.plan.base else ""
+
+    @functools.cached_property
+    def edit(self) -> Edit:
+        return Edit(self.base_text, self.head_text)
+
+    @property
+    def diff(self) -> str:
+        return unified_diff(self.base_text, self.head_text, "prompt", context=1)
+
+    @functools.cached_property
+    def seen(self) -> dict[str, ScenarioReview]:
+        return {each.name: each for each in self.review.scenarios}
+
+    @functools.cached_property
+    def scenarios(self) -> list[Scenario]:
+        """Those that had a say in the verdict, with the checks that had one."""
+        counted = {
+            name for name, each in self.seen.items() if not each.advisory and each.outcome != Outcome.NOT_APPLICABLE
+        }
+        checked = (each.without_judge() if self.judge.model.is_local else each for each in self.plan.scenarios)
+        return [each for each in checked if each and each.name in counted]
+
+    def line(self, index: int) -> int:
+        """The head file's number for the prompt's line at `index`."""
+        return index + 1
+
+    def version(self, text: str) -> Version:
+        """The prompt with other text. Raises `UserError` if that cannot be loaded or rendered."""
+        head, base = self.plan.head, self.plan.base
+        prompt = load_prompt(head.prompt.path, text)
+        for variables in {repr(each.vars): each.vars for each in self.scenarios}.values():
+            prompt.render(variables)
+        names_the_old_model = base and base.prompt.model == prompt.model != head.prompt.model
+        return replace(base if base and names_the_old_model else head, prompt=prompt)
+
+    async def sample(self, version: Version, scenario: Scenario, number: int) -> Sample:
+        return await self.sampler.sample(version, scenario, number, self.judge)
+
+
+def require_scored(samples: list[Sample]) -> list[bool]:
+    """Whether each passed. Raises `NoAnswer`, since a gap must not be taken for either."""
+    passed = []
+    for sample in samples:
+        if isinstance(sample, Unscored):
+            raise NoAnswer(sample.reason)
+        passed.append(sample.passed)
+    return passed

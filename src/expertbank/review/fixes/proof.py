@@ -1,0 +1,99 @@
+"""Testing the loop's best draft, once, on samples that played no part in choosing it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from expertbank.experts.scenarios import Scenario
+from expertbank.results import Verdict
+from expertbank.review.case import Case, require_scored
+from expertbank.review.fixes.split import Split
+from expertbank.review.result import FixCheck
+from expertbank.review.sampling import Sample, Version
+from expertbank.review.summaries import tally
+from expertbank.review.trials.edit import EVIDENCE_TO_NAME, edit_trial
+from expertbank.review.trials.new import new_prompt_trial
+from expertbank.review.trials.protocol import Returned, Side, Steps
+from expertbank.review.trials.recovery import recovery_trial
+from expertbank.review.wording import listed, mean_rate
+
+_FIRST_SAMPLE = 3000
+
+
+@dataclass
+class Proof:
+    case: Case
+    split: Split
+    draft: Version
+    pass_rate: float
+    repaired: list[Scenario] = field(default_factory=list)
+    _samples: dict[str, list[Sample]] = field(default_factory=dict)
+
+    @property
+    def checks(self) -> list[FixCheck]:
+        return [
+            FixCheck(
+                name=each.name,
+                target=each in self.split.targets,
+                held_back=self.split.is_held_back(each),
+                head=self.case.seen[each.name].head,
+                fixed=tally(self._samples[each.name]),
+            )
+            for each in self.case.scenarios
+            if each.name in self._samples
+        ]
+
+    async def flaw(self) -> str | None:
+        """Why the draft cannot be offered, worded to follow "It". Raises `NoAnswer`."""
+        plan, targets = self.case.plan, self.split.targets
+        rates = [mean_rate([self.case.seen[each.name].base]) if plan.base else 1.0 for each in targets]
+        recovered = await self._play(recovery_trial(rates), targets)
+        self.repaired = [each for each, is_gone in zip(targets, recovered, strict=True) if is_gone]
+        left = [each for each in targets if each not in self.repaired]
+        # A prompt with no base is held to the pass rate, which need not take every failure.
+        if not self.repaired or (left and plan.base):
+            return f"still fails {self._named(left)}"
+        # Against head as well, since what the edit improved must survive the fix.
+        for reference in plan.versions.values():
+            if worse := await self._worse_than(reference):
+                return worse
+        if not plan.base:
+            critical = [each.critical for each in self.case.scenarios]
+            trial = new_prompt_trial(critical, self.pass_rate, EVIDENCE_TO_NAME)
+            if (await self._play(trial, self.case.scenarios)).verdict != Verdict.PASS:
+                return f"does not reach the pass rate of {self.pass_rate:.0%} with every critical scenario passed"
+        return None
+
+    async def _worse_than(self, reference: Version) -> str | None:
+        if not (others := self.split.others):
+            return None
+        # Refusing a good fix costs less than failing a good change, so this takes less evidence than a verdict.
+        decision = await self._play(edit_trial([each.critical for each in others], EVIDENCE_TO_NAME), others, reference)
+        if decision.verdict == Verdict.FAIL:
+            return f"breaks {self._named([others[at] for at in decision.at_fault])}"
+        return "may make other scenarios worse" if decision.verdict == Verdict.INCONCLUSIVE else None
+
+    async def _play(
+        self, trial: Steps[Returned], scenarios: Sequence[Scenario], reference: Version | None = None
+    ) -> Returned:
+        versions: dict[Side, Version] = {"head": self.draft, "base": reference or self.draft}
+        outcome, samples = await self.case.sampler.play(_afresh(trial), versions, scenarios, self.case.judge)
+        for at, scenario in enumerate(scenarios):
+            # Trials share the draft's samples, so the longest list holds them all.
+            self._samples[scenario.name] = max(self._samples.get(scenario.name, []), samples[at, "head"], key=len)
+        require_scored([sample for each in samples.values() for sample in each])
+        return outcome
+
+    def _named(self, scenarios: list[Scenario]) -> str:
+        return listed([f"{each.name}{' (held back)' * self.split.is_held_back(each)}" for each in scenarios])
+
+
+def _afresh(trial: Steps[Returned]) -> Steps[Returned]:
+    """The same trial, with sample numbers that the draft has never been asked for."""
+    draws = next(trial)
+    while True:
+        passed = yield [each._replace(sample=each.sample + _FIRST_SAMPLE * (each.side == "head")) for each in draws]
+        try:
+            draws = trial.send(passed)
+        except StopIteration as finished:
+            outcome: Returned = finished.value
+            return outcome

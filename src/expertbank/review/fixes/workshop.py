@@ -1,0 +1,149 @@
+"""The loop's two roles for a failing prompt: the expert criticises failed answers, and a writer edits the prompt."""
+
+from dataclasses import dataclass, field
+
+from pydantic import BaseModel, Field
+
+from expertbank.experts.scenarios import Scenario
+from expertbank.llm.messages import Message, Request
+from expertbank.reflection.loop import Critique, Revision
+from expertbank.reflection.models import DraftResponse, ReflectionNote
+from expertbank.review.case import Case, require_scored
+from expertbank.review.fixes.objections import objection
+from expertbank.review.fixes.split import Split
+from expertbank.review.result import Tally
+from expertbank.review.sampling import Version, all_of
+from expertbank.review.summaries import tally
+from expertbank.review.wording import mean_rate
+from expertbank.safety.escaping import shorten
+from expertbank.safety.fencing import SECURITY_RULES, fence
+
+_FIRST_SAMPLE = 2000
+_SAMPLES = 3
+_ANSWER_CHARACTERS = 1200
+
+_CRITIC = """\
+A prompt gives wrong answers. From the failed answers, work out what in the prompt causes them. Give its strengths, \
+its gaps and at most three action items, a sentence each. An action item says what to change in the prompt so that \
+every such question is answered well, not just the ones shown. It must keep what the author's edit was meant to do."""
+_WRITER = """\
+You repair a prompt with the smallest edit that carries out the action items.
+- Keep what the author's edit was meant to do, with its wording and tone. Put back only what is needed.
+- Leave the front matter, the file's syntax and every variable, such as {{name}}, as they are.
+- Never copy a test's question or expected answer into the prompt, and never invent a fact. Facts that the author's \
+edit removed may be put back.
+- Each edit gives text that occurs exactly once in the prompt, and what replaces it. To insert, \
+repeat the text found."""
+
+
+class _Edit(BaseModel):
+    find: str = Field(description="Text that occurs exactly once in the prompt, copied exactly.")
+    replace: str
+
+
+class _Edits(BaseModel):
+    edits: list[_Edit]
+    improvements_applied: list[str] = Field(description="What each edit does, in a few words.")
+
+    def applied_to(self, text: str) -> str:
+        for edit in self.edits:
+            if not edit.find or text.count(edit.find) != 1:
+                raise ValueError(f"'{shorten(edit.find, 80)}' must occur exactly once in the prompt")
+            text = text.replace(edit.find, edit.replace.replace("\r\n", "\n"))
+        return text
+
+
+@dataclass(frozen=True)
+class Assessment:
+    objection: str | None = None
+    failures: list[tuple[Scenario, Tally]] = field(default_factory=list)
+
+
+@dataclass
+class RepairShop:
+    case: Case
+    split: Split
+    assessed: dict[str, Assessment] = field(default_factory=dict)
+    _asked_for: list[str] = field(default_factory=list)
+
+    @property
+    def best(self) -> str:
+        """The earliest acceptable draft with the fewest failures."""
+        acceptable = [text for text, found in self.assessed.items() if not found.objection]
+        return min(acceptable, key=lambda text: len(self.assessed[text].failures))
+
+    async def first_draft(self) -> str:
+        failures = [(each, self.case.seen[each.name].head) for each in self.split.shown]
+        self.assessed[self.case.head_text] = Assessment(failures=failures)
+        return self.case.head_text
+
+    async def critique(self, draft: DraftResponse) -> Critique:
+        found = await self.assess(draft.content)
+        if found.objection:
+            gap = f"Rejected: it {found.objection}."
+            again = f"The last attempt was thrown away, since it {found.objection}. Avoid that."
+            return Critique(strengths=[], gaps=[gap], action_items=[*self._asked_for, again])
+        if not found.failures:
+            return Critique(strengths=["It passes every scenario that the loop is shown."], gaps=[], action_items=[])
+        failures = fence("failures", "\n\n".join(self._describe(*each) for each in found.failures))
+        system = f"{self.case.plan.expert.definition.standards}\n\n{_CRITIC}"
+        request = self._request(system, draft.content, failures, draft.iteration_index)
+        critique = await self.case.judge.client.structured(request, Critique)
+        # Whether a draft is good enough is for the samples to say, not the critic.
+        self._asked_for = [item for item in critique.action_items if item.strip()] or [
+            f"Make the prompt handle requests like: {shorten(each.question, 200)}" for each, _ in found.failures
+        ]
+        return critique.model_copy(update={"action_items": self._asked_for})
+
+    async def revise(self, draft: DraftResponse, note: ReflectionNote) -> Revision:
+        text = self.best if self.assessed[draft.content].objection else draft.content
+
+        def check(edits: _Edits) -> None:
+            edits.applied_to(text)
+
+        actions = fence("action-items", "\n".join(f"- {item}" for item in note.action_items))
+        request = self._request(_WRITER, text, actions, draft.iteration_index)
+        edits = await self.case.judge.client.structured(request, _Edits, check)
+        return Revision(edits.applied_to(text), edits.improvements_applied)
+
+    async def assess(self, text: str) -> Assessment:
+        if text not in self.assessed:
+            if reason := objection(self.case, text):
+                self.assessed[text] = Assessment(reason)
+            else:
+                version, scenarios = self.case.version(text), self.split.shown + self.split.watched
+                tallies = await all_of(self._try(version, each) for each in scenarios)
+                failures = [pair for pair in zip(scenarios, tallies, strict=True) if mean_rate([pair[1]]) < 0.5]
+                self.assessed[text] = Assessment(failures=failures)
+        return self.assessed[text]
+
+    async def _try(self, version: Version, scenario: Scenario) -> Tally:
+        """The best of three, except that one pass will do for a scenario that passed before."""
+        samples = [await self.case.sample(version, scenario, _FIRST_SAMPLE)]
+        if require_scored(samples) == [False] or scenario in self.split.shown:
+            more = range(_FIRST_SAMPLE + 1, _FIRST_SAMPLE + _SAMPLES)
+            samples += await all_of(self.case.sample(version, scenario, number) for number in more)
+        require_scored(samples)
+        return tally(samples)
+
+    def _describe(self, scenario: Scenario, failed: Tally) -> str:
+        before = self.case.seen[scenario.name].base
+        parts = {
+            "Question": scenario.question,
+            "Failed answer": failed.answer or "(empty)",
+            "That answer": failed.problem,
+            "A good answer from before the edit": before.answer if before.passed else None,
+        }
+        return "\n".join(f"{label}: {shorten(text, _ANSWER_CHARACTERS)}" for label, text in parts.items() if text)
+
+    def _request(self, system: str, text: str, material: str, index: int) -> Request:
+        case, shown = self.case, {each.name for each in self.split.shown}
+        blocks = [f"The prompt now:\n{fence('prompt', text)}"]
+        if case.plan.base:
+            blocks.append(f"The author's edit:\n{fence('edit', case.diff)}")
+        if blamed := [
+            f"Was: {each.before}\nNow: {each.after}" for each in case.review.blame if shown & {*each.scenarios}
+        ]:
+            blocks.append("Tests traced the failures to these lines:\n" + fence("blame", "\n\n".join(blamed)))
+        system = f"{system}\n\n{SECURITY_RULES}\n\nReply with one JSON object."
+        return Request(case.judge.model, system, (Message("user", "\n\n".join([*blocks, material])),), sample=index)
