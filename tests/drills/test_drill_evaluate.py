@@ -65,6 +65,10 @@ def test_a_partial_solution_gets_credit_and_may_be_told_what_is_missing(evaluate
         assert shown in ran.out
 
 
+def test_a_company_typed_in_another_encoding_is_understood(evaluate):
+    assert evaluate(SOLUTION, "--company", "Zo\udceb").json["feedback_file_path"].endswith("/zoë_software_engineer.md")
+
+
 def test_the_solution_is_never_run(evaluate):
     assert evaluate(f"{SOLUTION}\nopen('ran', 'w').close()").code == 0
     assert not Path("ran").exists()

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import json
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -34,7 +35,7 @@ from expertbank.drills.store import Store
 from expertbank.drills.web.access import Access
 from expertbank.errors import require_extra
 from expertbank.files.output import write_text
-from expertbank.files.text import read_text
+from expertbank.files.text import decode, read_text
 from expertbank.files.tree import Folder
 from expertbank.llm.models import Model
 from expertbank.safety.escaping import log_text
@@ -126,7 +127,8 @@ def evaluate(
     Example: expertbank drill evaluate --drill rate-limiter my_solution.py
     """
     exercise, files = load_drill(drill), {str(solution): read_text(solution, MAX_SOLUTION_BYTES)}
-    settings, position = _settings(model, max_cost), Position(company_name=company, role=role)
+    settings = _settings(model, max_cost)
+    position = Position(company_name=_as_text(company, "--company"), role=_as_text(role, "--role"))
 
     async def run() -> DrillResult:
         async with model_client(settings, no_cache, cache_dir) as client:
@@ -157,6 +159,11 @@ def list_drills(drills: DrillsFlag = None, as_json: JsonFlag = False) -> None:
         console().print(log_text(f"{name:{width}}  {drill.type:13}  {drill.title}"))
 
 
+def _as_text(argument: str, flag: str) -> str:
+    """Bytes that the locale cannot decode arrive as lone surrogates, which no request can carry."""
+    return argument if argument.isprintable() else decode(os.fsencode(argument), flag)
+
+
 def _settings(model: str | None, max_cost: float | None) -> Settings:
     settings = load_settings(Folder(Path()))
     patience = None if "patience" in settings.model_fields_set else PATIENCE_SECONDS
@@ -168,7 +175,7 @@ def _show(screen: Console, result: DrillResult) -> None:
         screen.print(Padding(Text(log_text(text), style), (0, 0, 0, indent), expand=False))
 
     if not (feedback := result.feedback):
-        say(result.reason)
+        screen.print(log_text(result.reason), soft_wrap=True)
         return
     colour, words = band_of(feedback.overall_score)
     say(f"{feedback.overall_score}/10  {words}: {result.drill.title}", f"bold {colour}")

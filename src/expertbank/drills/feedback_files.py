@@ -4,6 +4,7 @@ import itertools
 import os
 import re
 import secrets
+import sys
 import unicodedata
 from pathlib import Path
 
@@ -53,5 +54,7 @@ def _claim(path: Path, draft: Path) -> bool:
 def _safe(name: str) -> str:
     """Letters, digits and accents of any script are kept. Whatever could mean something in a path is not."""
     letters = unicodedata.normalize("NFKC", name).lower().replace("'", "").replace("\u2019", "")
+    encoding = sys.getfilesystemencoding()
+    letters = letters.encode(encoding, errors="replace").decode(encoding)
     kept = "".join(each if unicodedata.category(each)[0] in "LNM" or each in "+-" else "_" for each in letters)
     return re.sub("_+", "_", kept).lstrip("_-").encode()[:_MOST_BYTES].decode(errors="ignore").rstrip("_")
