@@ -3,7 +3,8 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 LOCK := $(BIN)/uv pip compile --quiet --universal --generate-hashes --python-version 3.11 --no-header --no-annotate
 
-.PHONY: demo demo-grade test lint browser lock schemas bench-verdicts comment-picture
+.PHONY: demo demo-grade test lint browser lock schemas comment-picture
+.PHONY: bench bench-verdicts bench-faults bench-blame bench-guardrails
 .PHONY: check-providers check-install check-workflows check-openapi check-emulator check-image check-grade-image
 
 demo: $(INSTALLED)  ## Review a real prompt edit: with Claude if a key is set, else with a small local model
@@ -23,6 +24,18 @@ lint: $(INSTALLED)  ## Check style, types and the direction of imports
 
 bench-verdicts: $(INSTALLED)  ## Measure how often verdicts are right, by simulation
 	$(BIN)/python benchmarks/verdicts.py
+
+bench: $(INSTALLED)  ## Time expertbank beside promptfoo, Inspect and pydantic-evals
+	$(BIN)/python -m benchmarks.speed
+
+bench-faults: $(INSTALLED)  ## Review two edits 200 times each while the model and GitHub misbehave
+	$(BIN)/python -m benchmarks.faults
+
+bench-blame: $(INSTALLED)  ## Measure how often blame names the right line, by simulation
+	$(BIN)/python -m benchmarks.blame
+
+bench-guardrails: $(INSTALLED)  ## Measure the injection guard on honest code and on 40 attempts
+	$(BIN)/python benchmarks/guardrails.py
 
 check-providers: $(INSTALLED)  ## Review the demo through both HTTP providers, against llama-server (needs micromamba)
 	$(BIN)/python -m scripts.check_providers
