@@ -26,6 +26,9 @@ inputs:
   auto-close:
     description: Close the pull request on a confirmed fail.
     default: "false"
+  suggest-fix:
+    description: On a fail, look for a small fix, test it, and offer it as a suggestion. Nothing is ever pushed.
+    default: "false"
   check-name:
     description: The commit status to write. By default, `expertbank/` and the mode.
   assignment:

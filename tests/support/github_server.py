@@ -49,6 +49,7 @@ class Pull:
     created_at: str = "2026-01-05T10:00:00Z"
     labels: set = field(default_factory=set)
     comments: list = field(default_factory=list)
+    review_comments: list = field(default_factory=list)
     events: list = field(default_factory=list)
 
     @property
@@ -306,6 +307,19 @@ class GitHubServer:
                     return comment
         raise Refusal(404)
 
+    def _post_review(self, request, number):
+        pull = self._pull(number)
+        patches = {file["filename"]: file.get("patch", "") for file in self._list_files(request, number)}
+        for comment in request.body["comments"]:
+            hunks = re.findall(r"^@@ \S+ \+(\d+)(?:,(\d+))?", patches.get(comment["path"], ""), re.MULTILINE)
+            first, last = comment.get("start_line", comment["line"]), comment["line"]
+            inside = any(int(start) <= first <= last < int(start) + int(length or 1) for start, length in hunks)
+            if not inside or comment.get("start_line") == last:
+                raise Refusal(422, "Line could not be resolved")
+        for comment in request.body["comments"]:
+            pull.review_comments.append({"id": next(self._ids), "user": _user(self.login), **comment})
+        return {"id": next(self._ids)}
+
     def _add_labels(self, request, number):
         for name in request.body["labels"]:
             self.label(self._pull(number), name, self.login)
@@ -345,6 +359,8 @@ _ROUTES = (
     ("GET", _PULL, _READ, lambda server, _, number: server.payload(server._pull(number))),
     ("PATCH", _PULL, _WRITE, _S._edit_pull),
     ("GET", f"{_PULL}/files", _READ, _S._list_files),
+    ("GET", f"{_PULL}/comments", _READ, lambda server, _, number: server._pull(number).review_comments),
+    ("POST", f"{_PULL}/reviews", _WRITE, _S._post_review),
     ("GET", rf"{_REPO}/compare/(\w+)\.\.\.(\w+)", _CONTENTS, _S._compare),
     ("GET", "/repos/([^/]+/[^/]+)/git/ref/heads/(.+)", _CONTENTS, _S._get_ref),
     ("GET", f"{_REPO}/contents/(.*)", _CONTENTS, _S._get_contents),

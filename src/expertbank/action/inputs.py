@@ -23,6 +23,7 @@ class Inputs(Authored):
     judge_model: ModelName | None = None
     max_cost: float | None = Field(default=None, ge=0)
     auto_close: bool = False
+    suggest_fix: bool = False
     check_name: str | None = Field(default=None, max_length=100)
     assignment: str | None = None
     drill: str | None = None

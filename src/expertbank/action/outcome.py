@@ -1,10 +1,11 @@
 """What a mode hands back."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from expertbank.errors import UserError
+from expertbank.github.suggestions import Suggestion
 from expertbank.results import Verdict
 from expertbank.safety.escaping import markdown_block, shorten
 
@@ -26,6 +27,7 @@ class Post:
     """Why this fail must not close the pull request, as a sentence of Markdown."""
     commit: str | None = None
     """The commit that was evaluated, when an earlier job did that. By default, `Run.head`."""
+    suggestions: Sequence[Suggestion] = ()
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from expertbank.github import statuses
 from expertbank.github.commits import branch_tip
 from expertbank.github.failures import GitHubError, Rejected
 from expertbank.github.pulls import PullRequest, close_pull, get_pull, reopen_pull
+from expertbank.github.suggestions import suggest
 from expertbank.results import Verdict
 from expertbank.safety.escaping import markdown_text
 
@@ -112,8 +113,17 @@ class _Publisher:
         self._set_status_and_labels(commented)
         if close:
             notice = self._close() if commented else "**Left open.** The comment that explains why was not posted."
+        elif self.post.suggestions and self.pull.state == "open":  # A closed pull request takes no suggestion.
+            self._suggest()
         if notice:
             self.published.notes.append(notice)
+
+    def _suggest(self) -> None:
+        with self.published.step():
+            try:
+                suggest(self.run.github, self.pull.name, self.commit, self.post.suggestions)
+            except Rejected:
+                self.published.notes.append("GitHub did not take the fix as a suggestion. The comment has its diff.")
 
     def _obstacle(self, pull: PullRequest) -> str | None:
         return self.post.spared or closing.obstacle(pull, self.state, self.commit, self.stale_labels)

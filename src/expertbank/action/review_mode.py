@@ -3,7 +3,7 @@
 import asyncio
 from dataclasses import replace
 
-from expertbank.action import forks, labels
+from expertbank.action import forks, labels, on_lines
 from expertbank.action.comment import REPORT_LIMIT
 from expertbank.action.outcome import Outcome, Post, not_evaluated
 from expertbank.action.run import Run
@@ -13,6 +13,7 @@ from expertbank.llm.client import ModelClient
 from expertbank.results import Verdict
 from expertbank.review.agenda import prepare
 from expertbank.review.comparison import Comparison, of_pull_request
+from expertbank.review.follow_up import FollowUp
 from expertbank.review.job import review
 from expertbank.review.report import markdown
 from expertbank.review.result import ReviewResult
@@ -38,11 +39,13 @@ def evaluate(run: Run) -> Outcome:
 
 def outcome_of(run: Run, result: ReviewResult) -> Outcome:
     path = run.save(result, markdown(result))
+    on_lines.annotate_blame(run, result)
     notes, rerun = _notes(result), _how_to_rerun(run)
     post = Post(
         comment=markdown(result, REPORT_LIMIT, notes, rerun),
         quiet=result.is_empty,
         spared="It rewrites every scenario that regressed." if result.intended else None,
+        suggestions=[each for file in result.files for each in on_lines.suggestions_for(run, file)],
     )
     summary = markdown(result, SUMMARY_BYTES, notes, rerun)
     return Outcome(result.verdict, result.reason, summary, post, result.score, result.usage.cost_usd, path)
@@ -50,7 +53,7 @@ def outcome_of(run: Run, result: ReviewResult) -> Outcome:
 
 async def _review(run: Run, comparison: Comparison, client: ModelClient) -> ReviewResult:
     async with client:
-        return await review(comparison, run.settings, client)
+        return await review(comparison, run.settings, client, follow_up=FollowUp(fix=run.inputs.suggest_fix))
 
 
 def _notes(result: ReviewResult) -> list[str]:

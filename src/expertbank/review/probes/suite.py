@@ -108,6 +108,6 @@ def _as_written(scenario: Scenario) -> dict[str, object]:
 
 
 def _as_pattern(path: str) -> str:
-    """A pattern that matches this path alone."""
-    literal = re.sub(r"[*?\[]", r"[\g<0>]", path)
+    """A pattern for this path alone. A backslash escapes nothing here: it is read as a Windows separator."""
+    literal = re.sub(r"[*?\[]", lambda special: "?" if special[0] == "[" else f"[{special[0]}]", path)
     return literal if "/" in literal and literal[0] not in "!#" else f"/{literal}"
