@@ -34,7 +34,7 @@ inputs:
   assignment:
     description: For `grade`, the assignment's path on the base branch.
   drill:
-    description: For `drill`, the drill's path on the base branch.
+    description: For `drill`, a drill, or a folder of drills, on the base branch. By default, `drills`.
   cache-dir:
     description: Where model replies are kept. By default, `expertbank-cache` in the runner's temporary folder.
   out-dir:
