@@ -65,6 +65,8 @@ class Settings(Authored):
     """Whether a prompt that no scenarios cover is skipped, or makes the run inconclusive."""
     probes: bool = True
     """Whether a prompt with no scenarios of its own is probed for behaviour that changed."""
+    blame: bool = True
+    """Whether a failed edit is traced to the lines behind it."""
     max_prompts: int = Field(default=20, ge=1)
     """The most prompts reviewed in one run."""
     max_cost: float = Field(default=ClientOptions.max_cost, ge=0)

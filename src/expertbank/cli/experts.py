@@ -12,6 +12,7 @@ from expertbank.errors import UserError
 from expertbank.experts.library import Library
 from expertbank.experts.routing import route
 from expertbank.experts.scaffold import create_expert
+from expertbank.experts.scenarios import Suite
 from expertbank.experts.validation import check_rules
 from expertbank.files.text import read_text
 from expertbank.files.tree import Folder
@@ -21,7 +22,7 @@ from expertbank.settings import load_settings
 
 app = common.command_app(
     no_args_is_help=True,
-    help="List, add and check experts, or see which one a prompt gets.\n\nExample: expertbank experts list",
+    help="List, add, check and migrate experts, or see which one a prompt gets.\n\nExample: expertbank experts list",
 )
 
 
@@ -31,6 +32,10 @@ def project_root() -> Path:
     return next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)
 
 
+def _count(suite: Suite | None) -> int:
+    return len(suite.scenarios) if suite else 0
+
+
 @app.command("list")
 def list_experts(as_json: common.JsonFlag = False) -> None:
     """Show the experts that this repository can use.
@@ -38,12 +43,13 @@ def list_experts(as_json: common.JsonFlag = False) -> None:
     Example: expertbank experts list --json
     """
     library = Library(Folder(project_root()))
+    sources = dict.fromkeys(library.legacy_definitions, "legacy") | dict.fromkeys(library.own_definitions, "repository")
     rows = [
         {
             "domain": domain,
             "name": definition.header.name,
-            "scenarios": len(suite.scenarios) if (suite := library.suite_of(domain)) else 0,
-            "source": "repository" if domain in library.own_definitions else "bundled",
+            "scenarios": None if sources.get(domain) == "legacy" else _count(library.suite_of(domain)),
+            "source": sources.get(domain, "bundled"),
             "description": definition.header.description,
         }
         for domain, definition in library.definitions.items()
@@ -53,7 +59,7 @@ def list_experts(as_json: common.JsonFlag = False) -> None:
         return
     table = Table(*(key.capitalize() for key in rows[0]), box=None, pad_edge=False)
     for row in rows:
-        table.add_row(*(log_text(str(value)) for value in row.values()))
+        table.add_row(*(log_text("its own" if value is None else str(value)) for value in row.values()))
     common.console().print(table)
 
 
@@ -66,7 +72,7 @@ def detect(file: Annotated[Path, typer.Argument(metavar="FILE")], as_json: commo
     root, place = project_root(), file.resolve()
     path = place.relative_to(root).as_posix() if place.is_relative_to(root) else file.name
     tree = Folder(root)
-    chosen = route(load_prompt(path, read_text(file, MAX_PROMPT_BYTES)), Library(tree), load_settings(tree))
+    chosen = route(load_prompt(path, read_text(file, MAX_PROMPT_BYTES), tree), Library(tree), load_settings(tree))
     found = {"schema": 1, "kind": "detection", "domain": chosen.domain, "reason": chosen.reason}
     print(json.dumps(found, indent=2) if as_json else log_text(f"{chosen.domain}, as {chosen.reason}."))
 
@@ -80,6 +86,37 @@ def new(domain: Annotated[str, typer.Argument(metavar="DOMAIN")]) -> None:
     for path in create_expert(project_root(), domain):
         print(f"Wrote {path}")
     print("Describe the expert and add scenarios, then run: expertbank experts validate")
+
+
+@app.command()
+def migrate(
+    domain: Annotated[str | None, typer.Argument(metavar="[DOMAIN]", help="Only this one.", show_default=False)] = None,
+) -> None:
+    """Write a definition and JSON scenarios for each legacy expert in experts/. No model is called.
+
+    Example: expertbank experts migrate security
+    """
+    from expertbank.experts.legacy import migration
+
+    root = project_root()
+    library, seconds = Library(Folder(root)), load_settings(Folder(root)).legacy_timeout
+    wanted = [domain.strip().lower()] if domain else list(library.legacy_definitions)
+    if not (experts := list(filter(None, map(library.legacy_expert, wanted)))):
+        raise UserError(
+            f"There is no experts/{wanted[0] if wanted else 'DOMAIN'}-expert.js or .py still to migrate. "
+            "To see the experts in use, run: expertbank experts list"
+        )
+    problems = []
+    for expert in experts:
+        try:
+            done = migration.migrate(root, expert, seconds)
+        except UserError as error:
+            problems.append(str(error))
+            continue
+        print(log_text("\n".join([*(f"Wrote {path}" for path in done.written), *done.to_check])))
+        print(log_text(f"The new files now take the place of {expert.definition.path}, which was left as it is."))
+    if problems:
+        raise UserError("\n".join(problems))
 
 
 @app.command()

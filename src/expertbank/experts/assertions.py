@@ -1,17 +1,20 @@
 """A scenario's `assert` entries, under promptfoo's names. All but llm-rubric are checked by code."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from expertbank.experts import json_checks, patterns
+from expertbank.experts.tool_checks import WantedCall
 from expertbank.files.authored import AnyCase, Authored, suggest
+from expertbank.llm.messages import ToolCall
 from expertbank.prompts.variables import as_text
 from expertbank.safety.escaping import shorten
 
 RUBRIC = "llm-rubric"
+TOOL_CALL = "tool-call"
 
 
 def _text(value: Any) -> str:
@@ -61,7 +64,9 @@ def _rubric(value: Any) -> str:
 
 
 def _equals(answer: str, wanted: Any) -> bool:
-    return json_checks.whole_json(answer) == [wanted] if isinstance(wanted, dict | list) else answer == as_text(wanted)
+    if isinstance(wanted, dict | list):
+        return json_checks.same(json_checks.whole_json(answer), [wanted])
+    return answer == as_text(wanted)
 
 
 def _any_fits(values: Any, schema: dict[str, Any]) -> bool:
@@ -69,36 +74,34 @@ def _any_fits(values: Any, schema: dict[str, Any]) -> bool:
 
 
 @dataclass(frozen=True)
-class _Check:
+class Check:
     read: Callable[[Any], Any]
     """Turns the written value into what `holds` takes, or raises ValueError."""
     holds: Callable[[str, Any], bool]
     wording: str
 
 
-_CHECKS = {
-    "equals": _Check(_anything, _equals, "equal"),
-    "contains": _Check(_text, lambda answer, part: part in answer, "contain"),
-    "contains-any": _Check(_texts, lambda answer, parts: any(part in answer for part in parts), "contain any of"),
-    "contains-all": _Check(_texts, lambda answer, parts: all(part in answer for part in parts), "contain all of"),
-    "icontains": _Check(_text, lambda answer, part: part.lower() in answer.lower(), "contain"),
-    "icontains-any": _Check(
+CHECKS = {
+    "equals": Check(_anything, _equals, "equal"),
+    "contains": Check(_text, lambda answer, part: part in answer, "contain"),
+    "contains-any": Check(_texts, lambda answer, parts: any(part in answer for part in parts), "contain any of"),
+    "contains-all": Check(_texts, lambda answer, parts: all(part in answer for part in parts), "contain all of"),
+    "icontains": Check(_text, lambda answer, part: part.lower() in answer.lower(), "contain"),
+    "icontains-any": Check(
         _texts, lambda answer, parts: any(part.lower() in answer.lower() for part in parts), "contain any of"
     ),
-    "icontains-all": _Check(
+    "icontains-all": Check(
         _texts, lambda answer, parts: all(part.lower() in answer.lower() for part in parts), "contain all of"
     ),
-    "starts-with": _Check(_text, str.startswith, "start with"),
-    "regex": _Check(_regex, lambda answer, pattern: patterns.found(pattern, answer), "match the regex"),
-    "is-json": _Check(_schema, lambda answer, schema: _any_fits(json_checks.whole_json(answer), schema), "be JSON"),
-    "contains-json": _Check(
+    "starts-with": Check(_text, str.startswith, "start with"),
+    "regex": Check(_regex, lambda answer, pattern: patterns.found(pattern, answer), "match the regex"),
+    "is-json": Check(_schema, lambda answer, schema: _any_fits(json_checks.whole_json(answer), schema), "be JSON"),
+    "contains-json": Check(
         _schema, lambda answer, schema: _any_fits(json_checks.json_within(answer), schema), "contain JSON"
     ),
-    "word-count": _Check(
-        _range, lambda answer, span: span[0] <= len(answer.split()) <= span[1], "have a word count of"
-    ),
+    "word-count": Check(_range, lambda answer, span: span[0] <= len(answer.split()) <= span[1], "have a word count of"),
 }
-TYPES = [prefix + name for prefix in ("", "not-") for name in (*_CHECKS, RUBRIC)]
+TYPES = [prefix + name for prefix in ("", "not-") for name in (*CHECKS, RUBRIC, TOOL_CALL)]
 
 
 class Assertion(Authored):
@@ -117,10 +120,19 @@ class Assertion(Authored):
     @model_validator(mode="after")
     def _usable_value(self) -> Self:
         try:
-            (_rubric if self.is_judged else self._check.read)(self.value)
+            self.read_value()
         except ValueError as error:
             raise ValueError(f"{self.type}: {error}") from error
         return self
+
+    def read_value(self) -> Any:
+        """Raises ValueError, with the fix."""
+        read = _rubric if self.is_judged else WantedCall.read if self.is_about_tools else self._check.read
+        return read(self.value)
+
+    @property
+    def is_about_tools(self) -> bool:
+        return self.type.endswith(TOOL_CALL)
 
     @property
     def is_negated(self) -> bool:
@@ -135,11 +147,13 @@ class Assertion(Authored):
         return _rubric(self.value)
 
     @property
-    def _check(self) -> _Check:
-        return _CHECKS[self.type.removeprefix("not-")]
+    def _check(self) -> Check:
+        return CHECKS[self.type.removeprefix("not-")]
 
-    def problem_with(self, answer: str) -> str | None:
-        """Why `answer` fails this text assertion, or None. Raises `CannotCheck`."""
+    def problem_with(self, answer: str, calls: Sequence[ToolCall] = ()) -> str | None:
+        """Why an answer fails this assertion, which is not a judged one, or None. Raises `CannotCheck`."""
+        if self.is_about_tools:
+            return WantedCall.read(self.value).problem_with(calls, self.is_negated)
         if self._check.holds(answer, self._check.read(self.value)) != self.is_negated:
             return None
         shown = f'"{self.value}"' if isinstance(self.value, str) else as_text(self.value)

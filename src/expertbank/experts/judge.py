@@ -8,7 +8,7 @@ from expertbank.experts.observations import Findings, Inquiry, Observation, crit
 from expertbank.experts.patterns import CannotCheck
 from expertbank.experts.scenarios import Scenario
 from expertbank.llm.client import ModelClient
-from expertbank.llm.messages import Message, Request
+from expertbank.llm.messages import Answer, Message, Request
 from expertbank.llm.models import Model
 from expertbank.safety.fencing import SECURITY_RULES, fence
 
@@ -19,10 +19,12 @@ class Judge:
     client: ModelClient
     model: Model
 
-    async def score(self, scenario: Scenario, question: str, answer: str, sample: int) -> ScenarioResult:
+    async def score(self, scenario: Scenario, question: str, given: Answer | str, sample: int) -> ScenarioResult:
         """Raises `NoAnswer` or `CannotCheck` when it cannot tell. The cheapest checks come first."""
+        reply = Answer(given) if isinstance(given, str) else given
+        answer = str(reply)
         for assertion in scenario.assertions:
-            if not assertion.is_judged and (problem := assertion.problem_with(answer)):
+            if not assertion.is_judged and (problem := assertion.problem_with(reply.text, reply.calls)):
                 return ScenarioResult(scenario, answer, False, problem)
         if scenario.needs_judge and not answer.strip():
             return ScenarioResult(scenario, answer, False, "is empty")

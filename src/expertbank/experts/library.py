@@ -10,6 +10,9 @@ from expertbank.errors import UserError
 from expertbank.experts.base import BaseExpert, ExpectedNumber, kind_of
 from expertbank.experts.definition import Definition, load_definition
 from expertbank.experts.detection import Guess, Profile, guess_domain
+from expertbank.experts.imported.discovery import PromptfooConfigs
+from expertbank.experts.imported.spreadsheet import load_sheet
+from expertbank.experts.legacy.adapter import LEGACY, LegacyExpertAdapter, legacy_definition, legacy_domain
 from expertbank.experts.scenarios import MAX_FILE_BYTES, Suite, load_suite
 from expertbank.experts.security import ACTIONS, ExpectedDecision, SecurityExpert
 from expertbank.experts.subclasses import load_subclass
@@ -17,12 +20,13 @@ from expertbank.files.authored import suggest, validate
 from expertbank.files.parsing import line_of
 from expertbank.files.tree import Folder, Tree, bundled_root, text_at
 from expertbank.prompts.locations import Patterns
+from expertbank.settings import Settings
 
 DEFINITIONS = "expert-definitions"
 SCENARIOS = "test-scenarios"
 
 _DEFINITION_NAME = re.compile(rf"{DEFINITIONS}/(?!readme\.)([^./][^/]*?)(?:[-_]expert)?\.md", re.IGNORECASE)
-_SUITE_NAME = re.compile(rf"{SCENARIOS}/([^./][^/]*)[-_]tests?\.(?:json|ya?ml)", re.IGNORECASE)
+_SUITE_NAME = re.compile(rf"{SCENARIOS}/([^./][^/]*)[-_]tests?\.(?:jsonl?|ya?ml|[ct]sv)", re.IGNORECASE)
 _BUILT_IN_RULES: dict[str, type[BaseExpert]] = {"security": SecurityExpert}
 
 Loaded = TypeVar("Loaded")
@@ -38,8 +42,11 @@ def suite_name(path: str) -> str | None:
 
 
 def read_suite(tree: Tree, path: str, bundled: bool = False) -> Suite:
-    text = text_at(tree, path, MAX_FILE_BYTES) or ""
-    suite = load_suite(text, path, bundled)
+    return check_suite(text_at(tree, path, MAX_FILE_BYTES) or "", path, bundled)
+
+
+def check_suite(text: str, path: str, bundled: bool = False) -> Suite:
+    suite = load_sheet(text, path) if path.lower().endswith((".csv", ".tsv")) else load_suite(text, path, bundled)
     for index, scenario in enumerate(suite.scenarios):
         kind = kind_of(scenario.expected)
         if shape := ExpectedNumber if kind == "number" else ExpectedDecision if kind in ACTIONS else None:
@@ -53,23 +60,48 @@ def read_suite(tree: Tree, path: str, bundled: bool = False) -> Suite:
 class Library:
     """`tree` must be trusted, since an expert's Python runs. Files are read when they are first needed."""
 
-    def __init__(self, tree: Tree) -> None:
+    def __init__(self, tree: Tree, settings: Settings | None = None) -> None:
         self.tree = tree
+        self.promptfoo = PromptfooConfigs(tree, settings or Settings())
 
     @functools.cached_property
     def own_definitions(self) -> dict[str, Definition]:
         return _definitions_in(self.tree)
 
     @functools.cached_property
+    def legacy_definitions(self) -> dict[str, Definition]:
+        """Those that no new-style expert of the repository's own replaces."""
+        found = {}
+        for path in self.tree.files_in(LEGACY):
+            if (domain := legacy_domain(path)) and domain not in self.own_definitions:
+                found[path] = legacy_definition(
+                    path, text_at(self.tree, path) or "", _bundled_definitions().get(domain)
+                )
+        definitions = {path: each for path, each in found.items() if each}
+        return _by_name(list(definitions), lambda path: (definitions[path].header.domain, definitions[path]))
+
+    @functools.cached_property
     def own_suites(self) -> dict[str, Suite]:
-        paths = [path for path in self.tree.files_in(SCENARIOS) if suite_name(path)]
+        paths = [path for path in self.tree.files_in(SCENARIOS) if suite_name(path) and not self.is_legacy_data(path)]
         return _by_name(paths, lambda path: (suite_name(path) or "", read_suite(self.tree, path)))
+
+    def is_legacy_data(self, path: str) -> bool:
+        """A legacy expert may keep its tests under the name of a scenario file, in a shape of its own."""
+        if (suite_name(path) or "").replace("_", "-") not in self.legacy_definitions:
+            return False
+        text = text_at(self.tree, path, MAX_FILE_BYTES) or ""
+        return not re.search(r"""(?im)(^|["',;\t])prompts(["']? *:|[,;\t]|$)""", text)
 
     @property
     def definitions(self) -> dict[str, Definition]:
-        return dict(sorted((_bundled_definitions() | self.own_definitions).items()))
+        return dict(sorted((_bundled_definitions() | self.legacy_definitions | self.own_definitions).items()))
+
+    def legacy_expert(self, domain: str) -> LegacyExpertAdapter | None:
+        definition = self.legacy_definitions.get(domain)
+        return LegacyExpertAdapter(definition, self.tree) if definition else None
 
     def expert(self, domain: str) -> BaseExpert:
+        """The one that judges scenarios. For a legacy domain, that is only for those that name a prompt."""
         definition = self.definitions[domain]
         rules = _BUILT_IN_RULES.get(domain, BaseExpert)
         if domain in self.own_definitions:
@@ -89,7 +121,14 @@ class Library:
         return own if own and not own.prompts else _bundled_suite(domain)
 
     def suites_naming(self, *paths: str | None) -> list[Suite]:
-        return [suite for suite, patterns in self._path_suites if patterns.match(*paths)]
+        suites = [suite for suite, patterns in self._path_suites if patterns.match(*paths)]
+        configs = {config: entry for path in filter(None, paths) for config, entry in self.promptfoo.naming(path)}
+        return suites + [config.suite_for(entry) for config, entry in configs.items()]
+
+    def is_named(self, path: str) -> bool:
+        """Like `suites_naming`, but cheap enough to ask of every changed file."""
+        by_suite = any(patterns.match(path) for _, patterns in self._path_suites)
+        return by_suite or bool(self.promptfoo.naming(path, thorough=False))
 
     def guess(self, text: str) -> Guess:
         return guess_domain(text, self.profiles)

@@ -1,16 +1,18 @@
 """Scenario files: what to ask a prompt, and what a good answer looks like."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from expertbank.experts.assertions import Assertion
-from expertbank.files.authored import AnyCase, Authored, OneOrMany, Version, validate
-from expertbank.files.parsing import parse
+from expertbank.files.authored import AnyCase, Authored, OneOrMany, Version, suggest, validate
+from expertbank.files.parsing import fold, parse
 from expertbank.files.text import MEGABYTE
 from expertbank.llm.messages import Message
-from expertbank.prompts.variables import as_text, fill
+from expertbank.prompts.prompt import Prompt, Rendered
+from expertbank.prompts.tools import read_tools
+from expertbank.prompts.variables import TooLong, as_text, fill
 from expertbank.settings import Globs
 
 MAX_FILE_BYTES = 20 * MEGABYTE
@@ -35,16 +37,27 @@ def _turns(written: Any) -> list[Message]:
     return turns
 
 
+def _usable_tools(written: list[Any]) -> list[Any]:
+    read_tools(written)
+    return written
+
+
+Tools = Annotated[list[Any], OneOrMany, AfterValidator(_usable_tools)]
+
+
 class Scenario(Authored):
     """One question for a prompt, and the checks on its answer."""
 
     name: str = Field(min_length=1, max_length=300)
     """Unique in its file."""
-    input: Any
-    """What the user says: text, an object (sent as JSON), or a list of turns. A turn is text, or a role and content.
-    Where two user turns follow one another, the model answers the first."""
     vars: dict[str, Any] = {}
     """Values for the prompt's variables."""
+    input: Any = Field(default=None, validate_default=True)
+    """What the user says: text, an object (sent as JSON), or a list of turns. A turn is text, or a role and content.
+    Where two user turns follow one another, the model answers the first.
+    It can be left out where the prompt, filled with `vars`, is the whole request."""
+    tools: Tools = []
+    """Tools that the model may call, each a name, a description and a JSON Schema of `parameters`. None is run."""
     expected: Annotated[
         dict[str, Any],
         BeforeValidator(
@@ -65,8 +78,11 @@ class Scenario(Authored):
 
     @field_validator("input")
     @classmethod
-    def _readable_turns(cls, written: Any) -> Any:
-        _turns(written)
+    def _readable_turns(cls, written: Any, info: ValidationInfo) -> Any:
+        if written is not None:
+            _turns(written)
+        elif info.data.get("vars") == {}:
+            raise ValueError("missing. Add it.")
         return written
 
     @model_validator(mode="after")
@@ -75,13 +91,37 @@ class Scenario(Authored):
             raise ValueError(f"'{self.name}' checks nothing. Give it 'assert' or 'expected'.")
         return self
 
+    @model_validator(mode="after")
+    def _can_be_asked(self) -> Self:
+        try:
+            _ = self.vars and self.turns
+        except TooLong as error:
+            raise ValueError(f"'{self.name}' grows too long once its 'vars' are filled in. Shorten it.") from error
+        offered = [tool.name for tool in read_tools(self.tools)]
+        for wanted in (each.read_value().name for each in self.assertions if each.is_about_tools):
+            if offered and wanted not in (None, *offered):
+                raise ValueError(f"'{self.name}' has no tool named '{wanted}'. {suggest(wanted, offered)}")
+        return self
+
     @property
     def turns(self) -> list[Message]:
-        return [Message(turn.role, fill(turn.content, self.vars)) for turn in _turns(self.input)]
+        written = [] if self.input is None else _turns(self.input)
+        return [Message(turn.role, fill(turn.content, self.vars)) for turn in written]
 
     @property
     def question(self) -> str:
+        if self.input is None:
+            return "\n".join(f"{name}: {as_text(value)}" for name, value in self.vars.items())
         return transcript(self.turns)
+
+    def opening(self, prompt: Prompt) -> Rendered:
+        """The request up to the first of its turns. Raises `BadPrompt`."""
+        rendered = prompt.ask(self.vars, next(iter(self.turns), None))
+        if not self.tools:
+            return rendered
+        # The prompt's own definition of a tool wins, since that is what a change edits.
+        tools = {tool.name: tool for tool in (*read_tools(self.tools), *rendered.tools)}
+        return replace(rendered, tools=tuple(tools.values()))
 
     @property
     def needs_judge(self) -> bool:
@@ -94,7 +134,7 @@ class Scenario(Authored):
 
 
 class ScenarioFile(Authored):
-    """Scenarios for expertbank, in test-scenarios/NAME-tests.json or .yml."""
+    """Scenarios for expertbank, in test-scenarios/NAME-tests.json or .yml. A .csv holds one a row."""
 
     version: Version = 1
     """The version of this format."""
@@ -102,7 +142,19 @@ class ScenarioFile(Authored):
     """For people. No model sees it."""
     prompts: Globs = []
     """The prompts that these scenarios are for, as .gitignore patterns. Without it, NAME is the domain they serve."""
+    tools: Tools = []
+    """The tools of each scenario that lists none of its own."""
     scenarios: Annotated[list[Scenario], Field(max_length=MAX_SCENARIOS)]
+
+    @field_validator("scenarios", mode="before")
+    @classmethod
+    def _share_tools(cls, written: Any, info: ValidationInfo) -> Any:
+        if not (tools := info.data.get("tools")) or not isinstance(written, list):
+            return written
+        return [
+            each | {"tools": tools} if isinstance(each, dict) and "tools" not in map(fold, map(str, each)) else each
+            for each in written
+        ]
 
     @field_validator("scenarios")
     @classmethod
@@ -118,11 +170,21 @@ class ScenarioFile(Authored):
 
 
 @dataclass(frozen=True)
+class Unsupported:
+    """An imported test, or a part of one, that cannot be run here."""
+
+    name: str
+    reason: str
+
+
+@dataclass(frozen=True)
 class Suite:
     path: str
     scenarios: list[Scenario]
     prompts: list[str]
     bundled: bool = False
+    unsupported: list[Unsupported] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
 
 def load_suite(text: str, path: str, bundled: bool = False) -> Suite:

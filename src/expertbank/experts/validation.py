@@ -28,7 +28,9 @@ def check_rules(tree: Tree) -> RulesCheck:
             check.problems += [line for line in str(error).splitlines() if line not in check.problems]
 
     with noting_problems():
-        for pattern, domain in load_settings(tree).domains.items():
+        settings = load_settings(tree)
+        library = Library(tree, settings)
+        for pattern, domain in settings.domains.items():
             library.require_domain(domain, f"{SETTINGS_PATHS[0]}, at domains.{pattern}")
         check.valid += [f"{path}: valid" for path in tree.files_in(".github") if path.lower() in SETTINGS_PATHS]
     with noting_problems():
@@ -42,7 +44,17 @@ def check_rules(tree: Tree) -> RulesCheck:
             check.valid.append(f"{suite.path}: valid, scenarios: {len(suite.scenarios)}")
             if not suite.prompts and name not in library.definitions:
                 check.warnings.append(f"{suite.path}: never runs, as there is no '{name}' expert. Give it 'prompts'.")
+    with noting_problems():
+        _check_older_kinds(library, check)
     for path in tree.files_in(SCENARIOS):
-        if path.lower().endswith((".json", ".yml", ".yaml")) and not suite_name(path):
+        if path.lower().endswith((".json", ".yml", ".yaml", ".csv")) and not suite_name(path):
             check.warnings.append(f"{path}: is not read as scenarios. For that, name it NAME-tests.json or .yml.")
     return check
+
+
+def _check_older_kinds(library: Library, check: RulesCheck) -> None:
+    check.valid += [f"{each.path}: a legacy expert, not run here" for each in library.legacy_definitions.values()]
+    for path in library.promptfoo.paths():
+        suite = library.promptfoo.get(path).suite
+        check.valid.append(f"{path}: valid, scenarios: {len(suite.scenarios)}, unsupported: {len(suite.unsupported)}")
+        check.warnings += [f"{path}: '{each.name}' cannot be run: {each.reason}." for each in suite.unsupported]

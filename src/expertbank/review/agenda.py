@@ -26,7 +26,8 @@ class Agenda:
 
 
 def prepare(comparison: Comparison, settings: Settings, endpoints: Endpoints, options: Options | None = None) -> Agenda:
-    options, library, edits = options or Options(), Library(comparison.rules), rule_edits(comparison)
+    options, library = options or Options(), Library(comparison.rules, settings)
+    edits = rule_edits(comparison, library)
     if not comparison.untrusted and (problems := [edit.problem for edit in edits if edit.problem]):
         raise UserError("\n".join(problems))
     if options.expert:

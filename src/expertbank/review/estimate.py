@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from expertbank.llm.failures import Halted
 from expertbank.llm.messages import Tokens
 from expertbank.llm.models import Model
 from expertbank.llm.prices import price_of
@@ -23,10 +24,12 @@ def estimate(plans: Sequence[Plan], sampler: Sampler, judge_model: Model) -> Est
     calls = [call for plan in plans for call in _first_pass(plan, sampler, judge_model)]
     paid = [(price_of(model), tokens) for model, tokens, cached in calls if not cached]
     cost = RESAMPLING * sum(price.of(tokens) for price, tokens in paid if price)
+    # Only running a legacy expert tells what it asks.
+    is_known = all(price for price, _ in paid) and not any(plan.legacy for plan in plans)
     return Estimate(
         requests=round(RESAMPLING * len(paid)),
         cached=len(calls) - len(paid),
-        cost_usd=round(cost, 4) if all(price for price, _ in paid) else None,
+        cost_usd=round(cost, 4) if is_known else None,
     )
 
 
@@ -35,8 +38,11 @@ def _first_pass(plan: Plan, sampler: Sampler, judge_model: Model) -> Iterator[tu
     for version in plan.versions.values():
         for scenario in plan.scenarios:
             for number in range(CRITICAL_SAMPLES if scenario.critical else 1 if plan.base else FEWEST_ROUNDS):
-                opening = sampler.opening(version, scenario, number)
-                request = replace(opening, messages=(*opening.messages, *scenario.turns))
+                try:
+                    opening = sampler.opening(version, scenario, number)
+                except Halted:
+                    continue  # It will be unscored, at no cost.
+                request = replace(opening, messages=(*opening.messages, *scenario.turns[1:]))
                 cached = sampler.client.cached_reply(request) is not None
                 yield version.model, Tokens(round(request.characters / CHARACTERS_PER_TOKEN), ANSWER_TOKENS), cached
                 if scenario.needs_judge:

@@ -6,6 +6,7 @@ from expertbank.experts.judge import Judge
 from expertbank.experts.scenarios import Scenario
 from expertbank.llm.failures import NoAnswer
 from expertbank.results import Verdict
+from expertbank.review.legacy_trial import legacy_review
 from expertbank.review.plan import Plan, not_covered
 from expertbank.review.result import FileReview, ScenarioReview
 from expertbank.review.sampling import Sampler, Samples
@@ -36,6 +37,10 @@ class Examination:
 
     async def review(self) -> FileReview:
         plan = self.plan
+        if plan.legacy:
+            return await legacy_review(plan, plan.legacy, self.settings, self.sampler, self.evidence_to_fail)
+        if not plan.scenarios:
+            return plan.without_scenarios(self.settings)
         try:
             outside = await self._not_applicable()
         except NoAnswer as error:
@@ -51,7 +56,7 @@ class Examination:
             for each in plan.scenarios
             if each.name in outside
         ]
-        return review
+        return plan.with_unsupported(review, self.settings)
 
     async def _not_applicable(self) -> set[str]:
         if not self.plan.is_bundled or self.judge.model.is_local:

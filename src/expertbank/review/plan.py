@@ -1,26 +1,31 @@
 """Working out, with no model, what reviewing one changed prompt takes."""
 
-import contextlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from expertbank.errors import UserError
 from expertbank.experts.base import BaseExpert
+from expertbank.experts.imported.github_models import suite_in, tests_in
+from expertbank.experts.legacy.adapter import LegacyExpertAdapter
 from expertbank.experts.library import Library
 from expertbank.experts.routing import Route, route
-from expertbank.experts.scenarios import Scenario, Suite
+from expertbank.experts.scenarios import Scenario, Suite, Unsupported
 from expertbank.files.text import NotText
-from expertbank.files.tree import Change, Tree, text_at
+from expertbank.files.tree import Change
 from expertbank.github.failures import GitHubError
 from expertbank.llm.models import Endpoints
-from expertbank.prompts.prompt import MAX_PROMPT_BYTES, Prompt, load_prompt
+from expertbank.prompts.formats.templates import partner_of
+from expertbank.prompts.prompt import BadPrompt, Prompt, read_prompt
 from expertbank.results import Verdict
 from expertbank.review.comparison import Comparison
 from expertbank.review.model_choice import choose_models
-from expertbank.review.result import FileReview
+from expertbank.review.preflight import preflight, require_a_question, untested_settings
+from expertbank.review.result import FileReview, ScenarioReview
 from expertbank.review.sampling import Version
-from expertbank.review.trials.protocol import Side
-from expertbank.review.wording import ADD_SCENARIOS, listed
+from expertbank.review.trials.protocol import Outcome, Side
+from expertbank.review.wording import ADD_SCENARIOS, counted, listed
 from expertbank.settings import Settings
+
+_BROKEN_BASE = "Reviewed as a new prompt, since the base version cannot be used."
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,8 @@ class Plan:
     scenarios: list[Scenario]
     notes: list[str] = field(default_factory=list)
     forced: bool = False
+    legacy: LegacyExpertAdapter | None = None
+    """The expert, if it is one that decides by itself. There are then no scenarios."""
 
     @property
     def versions(self) -> dict[Side, Version]:
@@ -55,6 +62,30 @@ class Plan:
     @property
     def is_bundled(self) -> bool:
         return any(suite.bundled for suite in self.suites)
+
+    @property
+    def unsupported(self) -> list[Unsupported]:
+        return [each for suite in self.suites for each in suite.unsupported]
+
+    def without_scenarios(self, settings: Settings) -> FileReview:
+        lacking = self.suites[0].path if self.suites else self.expert.name
+        reason = f"Not covered: {lacking} has no scenarios{' that can be run' * bool(self.suites)}."
+        reason += "" if self.unsupported else f" {ADD_SCENARIOS}"
+        return self.with_unsupported(self.review(not_covered(settings), reason), settings)
+
+    def with_unsupported(self, review: FileReview, settings: Settings) -> FileReview:
+        """A check that was not run could have failed, so by default there is no pass while there is one."""
+        if not self.unsupported:
+            return review
+        review.scenarios += [
+            ScenarioReview(name=each.name, outcome=Outcome.UNSCORED, note=f"unsupported: {each.reason}")
+            for each in self.unsupported
+        ]
+        review.reason += f" {counted(len(self.unsupported), 'unsupported check')} could not be run."
+        if settings.unsupported == "block" and review.verdict in (Verdict.PASS, Verdict.SKIPPED):
+            review.verdict = Verdict.INCONCLUSIVE
+            review.reason += " To let the rest decide, set `unsupported: skip` in .github/expertbank.yml."
+        return review
 
     def review(self, verdict: Verdict, reason: str) -> FileReview:
         return FileReview(
@@ -66,7 +97,8 @@ class Plan:
             domain=self.route.domain,
             domain_reason=self.route.reason,
             expert=self.expert.name,
-            scenario_files=[f"bundled {suite.path}" if suite.bundled else suite.path for suite in self.suites],
+            scenario_files=[f"bundled {suite.path}" if suite.bundled else suite.path for suite in self.suites]
+            or [self.expert.definition.path] * bool(self.legacy),
             base_model=str(self.base.model) if self.base else None,
             head_model=str(self.head.model),
             notes=list(self.notes),
@@ -85,37 +117,76 @@ def plan_file(
     change: Change, comparison: Comparison, library: Library, settings: Settings, endpoints: Endpoints, options: Options
 ) -> Plan | FileReview:
     """A plan, or the finished review of a file that needs no samples."""
-    prompts = _read_both(change, comparison)
-    if isinstance(prompts, FileReview):
-        return prompts
-    before, after = prompts
+    sides = _read_both(change, comparison)
+    if isinstance(sides, FileReview):
+        return sides
+    before, after, own, notes = sides
     chosen = route(before or after, library, settings, options.expert)
-    suites = library.suites_naming(change.path, change.old_path) or [*filter(None, [library.suite_of(chosen.domain)])]
-    scenarios = _merged(suites)
-    base, head, notes = choose_models(before, after, settings, endpoints, options.fixed_model)
-    unchanged = base is not None and _same_requests(base, head, scenarios)
-    forced = unchanged and options.force
-    if unfilled := sorted({name for each in _distinct_vars(scenarios) for name in after.render(each.vars).unfilled}):
-        notes.append(f"Sent as written, since a scenario has no value in 'vars' for: {listed(unfilled)}.")
-    expert = library.expert(chosen.domain)
-    plan = Plan(change, head, None if forced else base, chosen, expert, suites, scenarios, notes, forced)
-    if unchanged and not forced:
+    suites = library.suites_naming(change.path, change.old_path, partner_of(change.path)) + own
+    legacy = None if suites else library.legacy_expert(chosen.domain)
+    if not suites and not legacy:
+        suites = [*filter(None, [library.suite_of(chosen.domain)])]
+    base, head, model_notes = choose_models(before, after, settings, endpoints, options.fixed_model or bool(legacy))
+    notes += [] if legacy else [*model_notes, *untested_settings(before, after)]
+    notes += [note for suite in suites for note in suite.notes]
+    expert = legacy or library.expert(chosen.domain)
+    plan = Plan(change, head, base, chosen, expert, suites, _merged(suites), notes, legacy=legacy)
+    try:
+        return _checked(plan, settings, options.force, comparison.untrusted)
+    except GitHubError:
+        raise
+    except UserError as error:
+        return plan.review(Verdict.INCONCLUSIVE, str(error))
+
+
+def _checked(plan: Plan, settings: Settings, force: bool, untrusted: bool) -> Plan | FileReview:
+    before, after = plan.base.prompt if plan.base else None, plan.head.prompt
+    if plan.legacy:  # It is handed the text as it stands.
+        unchanged, unfilled = before is not None and before.text == after.text, []
+    else:
+        require_a_question(before or after, plan.scenarios)
+        head = preflight(after, plan.scenarios)
+        plan.notes.extend(head.notes)
+        unchanged, unfilled = False, head.unfilled
+        try:
+            if plan.base and preflight(plan.base.prompt, plan.scenarios).fingerprint == head.fingerprint:
+                unchanged = plan.base.model == plan.head.model
+        except BadPrompt as error:
+            plan = replace(plan, base=None, notes=[*plan.notes, f"{_BROKEN_BASE} {error}"])
+    if unchanged and force:
+        plan = replace(plan, base=None, forced=True)
+    elif unchanged and before and unfilled and before.body != after.body:
+        reason = (
+            f"Not covered: the edit shows only with values that no scenario gives. Add 'vars' for {listed(unfilled)}."
+        )
+        return plan.review(not_covered(settings), reason)
+    elif unchanged:
         what = "It has not changed" if before == after else "Nothing that reaches the model has changed"
-        hint = "" if comparison.untrusted else " To run its scenarios anyway, add --force."
-        return plan.review(Verdict.SKIPPED, f"{what}.{hint}")
-    if not scenarios:
-        return plan.review(not_covered(settings), f"Not covered: {expert.name} has no scenarios. {ADD_SCENARIOS}")
-    return plan
+        return plan.review(
+            Verdict.SKIPPED, f"{what}.{'' if untrusted else ' To run its scenarios anyway, add --force.'}"
+        )
+    can_be_probed = plan.base and settings.probes and not plan.unsupported
+    return plan if plan.scenarios or plan.legacy or can_be_probed else plan.without_scenarios(settings)
 
 
-def _read_both(change: Change, comparison: Comparison) -> tuple[Prompt | None, Prompt] | FileReview:
+def _read_both(
+    change: Change, comparison: Comparison
+) -> tuple[Prompt | None, Prompt, list[Suite], list[str]] | FileReview:
+    """Both versions, the tests that the file itself holds, and notes."""
     if change.status == "deleted":
         return settled(change, Verdict.SKIPPED, "It was deleted.")
-    before = None
+    before, notes = None, []
     try:
-        with contextlib.suppress(NotText):  # What was no prompt before is a new one now.
-            before = None if change.status == "added" else _read(comparison.base, change.old_path or change.path)
-        after = _read(comparison.head, change.path)
+        try:
+            before = None if change.status == "added" else read_prompt(comparison.base, change.old_path or change.path)
+        except NotText:
+            pass  # What was no prompt before is a new one now.
+        except BadPrompt as error:
+            notes.append(f"{_BROKEN_BASE} {error}")
+        after = read_prompt(comparison.head, change.path)
+        # An edit must not be able to loosen the tests that judge it.
+        with_tests = before or (None if comparison.untrusted else after)
+        own = suite_in(with_tests) if with_tests else None
     except GitHubError:
         raise
     except UserError as error:
@@ -123,12 +194,9 @@ def _read_both(change: Change, comparison: Comparison) -> tuple[Prompt | None, P
         return settled(change, Verdict.SKIPPED if never_a_prompt else Verdict.INCONCLUSIVE, str(error))
     if after is None:
         return settled(change, Verdict.INCONCLUSIVE if before else Verdict.SKIPPED, "It is a broken link or a folder.")
-    return before, after
-
-
-def _read(tree: Tree, path: str) -> Prompt | None:
-    text = text_at(tree, path, MAX_PROMPT_BYTES)
-    return None if text is None else load_prompt(path, text)
+    if before and tests_in(before) != tests_in(after):
+        notes.append("This change edits the file's testData or evaluators. The base version's were used.")
+    return before, after, [own] if own else [], notes
 
 
 def _merged(suites: list[Suite]) -> list[Scenario]:
@@ -139,12 +207,3 @@ def _merged(suites: list[Suite]) -> list[Scenario]:
                 scenario = scenario.model_copy(update={"name": f"{scenario.name} ({suite.path})"})
             merged[scenario.name] = scenario
     return list(merged.values())
-
-
-def _distinct_vars(scenarios: list[Scenario]) -> list[Scenario]:
-    return list({repr(scenario.vars): scenario for scenario in scenarios}.values())
-
-
-def _same_requests(base: Version, head: Version, scenarios: list[Scenario]) -> bool:
-    variables = [scenario.vars for scenario in _distinct_vars(scenarios)] or [{}]
-    return base.model == head.model and all(base.prompt.render(each) == head.prompt.render(each) for each in variables)

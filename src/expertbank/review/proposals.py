@@ -1,10 +1,15 @@
 """Scenarios that a pull request brings along. They run as data, and tell an intended change from an accident."""
 
+import contextlib
+
 from expertbank.errors import UserError
+from expertbank.experts.imported.discovery import read_config
+from expertbank.experts.imported.github_models import suite_in
 from expertbank.experts.judge import Judge
 from expertbank.experts.library import read_suite, suite_name
 from expertbank.experts.scenarios import Scenario
 from expertbank.prompts.locations import Patterns
+from expertbank.prompts.promptfoo_entries import CONFIG_NAME
 from expertbank.results import Verdict
 from expertbank.review.comparison import Comparison
 from expertbank.review.plan import Plan
@@ -36,7 +41,7 @@ async def add_proposals(review: FileReview, plan: Plan, comparison: Comparison, 
 
     review.proposed = await all_of(run(*pair) for pair in offered[:MOST_PROPOSALS])
     rewritten = {each.replaces: each.passed for each in review.proposed if each.replaces in at_fault}
-    if review.verdict != Verdict.FAIL or rewritten.keys() != at_fault or False in rewritten.values():
+    if review.verdict != Verdict.FAIL or not at_fault or rewritten.keys() != at_fault or False in rewritten.values():
         return
     # An outage while checking the new versions must not be what gets a pull request closed.
     review.intended = True
@@ -46,6 +51,12 @@ async def add_proposals(review: FileReview, plan: Plan, comparison: Comparison, 
 
 def _offered(plan: Plan, comparison: Comparison) -> list[Scenario]:
     offered = []
+    with contextlib.suppress(UserError):
+        offered += suite.scenarios if (suite := suite_in(plan.head.prompt)) else []
+    for path in (each.path for each in plan.suites if CONFIG_NAME.search(each.path)):
+        with contextlib.suppress(UserError):
+            config = read_config(comparison.head, path)
+            offered += config.suite_for(entry).scenarios if (entry := config.entry_for(plan.change.path)) else []
     for change in comparison.changes:
         if change.status == "deleted" or not (name := suite_name(change.path)):
             continue

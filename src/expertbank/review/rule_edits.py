@@ -4,8 +4,10 @@ import ast
 
 from expertbank.errors import UserError
 from expertbank.experts.definition import load_definition
-from expertbank.experts.library import DEFINITIONS, SCENARIOS, is_definition, read_suite, suite_name
-from expertbank.experts.scenarios import Scenario
+from expertbank.experts.imported.discovery import read_config
+from expertbank.experts.legacy.adapter import legacy_domain
+from expertbank.experts.library import DEFINITIONS, SCENARIOS, Library, is_definition, read_suite, suite_name
+from expertbank.experts.scenarios import Scenario, Suite
 from expertbank.files.authored import load
 from expertbank.files.tree import Change, Tree, text_at
 from expertbank.github.failures import GitHubError
@@ -16,34 +18,59 @@ from expertbank.settings import SETTINGS_PATHS, Settings
 
 MOST_EDITS = 50
 
+_SCENARIOS = "a scenario file"
+_PROMPTFOO = "a promptfoo suite"
+
 
 def is_rule_file(path: str) -> bool:
     return path.lower() in SETTINGS_PATHS or path.startswith((f"{DEFINITIONS}/", f"{SCENARIOS}/"))
 
 
-def rule_edits(comparison: Comparison) -> list[RuleEdit]:
-    edits = [each for each in comparison.changes if _kind(each.path) or _kind(each.old_path or "")]
-    return [_describe(change, comparison) for change in edits[:MOST_EDITS]]
+def rule_edits(comparison: Comparison, library: Library) -> list[RuleEdit]:
+    edits = [each for each in comparison.changes if _kind(each.path, library) or _kind(each.old_path or "", library)]
+    described = (_describe(change, comparison, library) for change in edits[:MOST_EDITS])
+    return [edit for edit in described if edit]
 
 
-def _kind(path: str) -> str | None:
+def _kind(path: str, library: Library) -> str | None:
     if path.lower() in SETTINGS_PATHS:
         return "the settings"
     if is_definition(path):
         return "an expert's definition"
     if path.startswith(f"{DEFINITIONS}/") and path.lower().endswith(".py"):
         return "an expert's code"
-    return "a scenario file" if suite_name(path) else None
+    if legacy_domain(path) and (not path.lower().endswith(".py") or _is_legacy(path, library)):
+        return "a legacy expert"
+    if library.promptfoo.is_config(path):
+        return _PROMPTFOO
+    is_code = path.startswith(f"{SCENARIOS}/") and path.lower().endswith((".js", ".cjs", ".py"))
+    if is_code or (suite_name(path) and _is_legacy(path, library)):
+        return "a legacy expert's scenarios"
+    return _SCENARIOS if suite_name(path) else None
 
 
-def _describe(change: Change, comparison: Comparison) -> RuleEdit:
-    kind, old_path = _kind(change.path) or _kind(change.old_path or ""), change.old_path or change.path
-    removed = change.status == "deleted" or not _kind(change.path)
+def _is_legacy(path: str, library: Library) -> bool:
+    try:
+        return library.is_legacy_data(path) or any(each.path == path for each in library.legacy_definitions.values())
+    except GitHubError:
+        raise
+    except UserError:
+        return False  # A broken definition must not stop the change that repairs it.
+
+
+def _describe(change: Change, comparison: Comparison, library: Library) -> RuleEdit | None:
+    kind, old_path = (
+        _kind(change.path, library) or _kind(change.old_path or "", library),
+        change.old_path or change.path,
+    )
+    removed = change.status == "deleted" or not _kind(change.path, library)
     summary = f"{'removes' if removed else 'adds' if change.status == 'added' else 'edits'} {kind}"
     try:
-        if kind == "a scenario file":
-            after = [] if removed else read_suite(comparison.head, change.path).scenarios
-            before = [] if change.status == "added" else _usable_scenarios(comparison.base, old_path)
+        if kind in (_SCENARIOS, _PROMPTFOO):
+            after = [] if removed else _read_suite(comparison.head, change.path, library).scenarios
+            before = [] if change.status == "added" else _usable_scenarios(comparison.base, old_path, library)
+            if kind == _PROMPTFOO and before and before == after:
+                return None  # The edit is to its prompts or its providers.
             summary = _scenario_changes(before, after) or summary
         elif not removed:
             _validate(comparison.head, change.path)
@@ -54,22 +81,26 @@ def _describe(change: Change, comparison: Comparison) -> RuleEdit:
     return RuleEdit(path=change.path, summary=summary)
 
 
+def _read_suite(tree: Tree, path: str, library: Library) -> Suite:
+    return read_config(tree, path).suite if library.promptfoo.is_config(path) else read_suite(tree, path)
+
+
 def _validate(tree: Tree, path: str) -> None:
     text = text_at(tree, path) or ""
     if path.lower() in SETTINGS_PATHS:
         load(Settings, text, path)
     elif is_definition(path):
         load_definition(text, path)
-    else:
+    elif path.lower().endswith(".py"):
         try:
             ast.parse(text)
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
             raise UserError(f"{path}, line {getattr(error, 'lineno', 1)}: not valid Python ({error}).") from error
 
 
-def _usable_scenarios(tree: Tree, path: str) -> list[Scenario]:
+def _usable_scenarios(tree: Tree, path: str, library: Library) -> list[Scenario]:
     try:
-        return read_suite(tree, path).scenarios
+        return _read_suite(tree, path, library).scenarios
     except GitHubError:
         raise
     except UserError:

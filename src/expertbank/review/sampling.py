@@ -1,8 +1,9 @@
 """Drawing samples: ask a version of a prompt a scenario's question, then score the answer."""
 
 import asyncio
+import contextlib
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
@@ -12,9 +13,9 @@ from expertbank.experts.patterns import CannotCheck
 from expertbank.experts.scenarios import Scenario, transcript
 from expertbank.llm.client import ModelClient
 from expertbank.llm.failures import Halted, NoAnswer, UnknownModel
-from expertbank.llm.messages import Message, Request
+from expertbank.llm.messages import Answer, Message, Request
 from expertbank.llm.models import Model
-from expertbank.prompts.prompt import Prompt
+from expertbank.prompts.prompt import BadPrompt, Prompt
 from expertbank.review.trials.protocol import Returned, Side, Steps
 
 ATTEMPTS = 3
@@ -86,26 +87,37 @@ class Sampler:
                 return finished.value, samples
 
     async def sample(self, version: Version, scenario: Scenario, number: int, judge: Judge) -> Sample:
+        with self.counting():
+            async with self._open:
+                return await self._attempt(version, scenario, number, judge)
+
+    @contextlib.contextmanager
+    def counting(self) -> Iterator[None]:
+        """Around one step of the progress bar."""
         self._asked += 1
-        async with self._open:
-            sample = await self._attempt(version, scenario, number, judge)
+        yield
         self._done += 1
         self.progress(self._done, self._asked)
-        return sample
 
     def opening(self, version: Version, scenario: Scenario, number: int) -> Request:
-        """The request before any of the scenario's turns."""
-        rendered = version.prompt.render(scenario.vars)
-        return Request(version.model, rendered.system, rendered.messages, self.max_tokens, sample=number)
+        """The request up to the scenario's first turn. Raises `Halted`."""
+        try:
+            rendered = scenario.opening(version.prompt)
+        except BadPrompt as error:
+            raise Halted(str(error)) from error
+        if not rendered.tools and any(each.is_about_tools for each in scenario.assertions):
+            raise Halted("it checks for a tool call, but neither it nor the prompt lists any 'tools'")
+        request = Request(version.model, rendered.system, rendered.messages, self.max_tokens, sample=number)
+        return replace(request, schema=rendered.schema, tools=rendered.tools)
 
-    async def converse(self, version: Version, scenario: Scenario, number: int) -> tuple[str, str]:
+    async def converse(self, version: Version, scenario: Scenario, number: int) -> tuple[str, Answer]:
         """The conversation up to the last user turn, and the answer to it. Raises `NoAnswer`."""
-        opening = self.opening(version, scenario, number)
-        turns: list[Message] = []
+        opening, written = self.opening(version, scenario, number), scenario.turns
+        turns = written[:1]
 
-        async def answer() -> str:
+        async def answer() -> Answer:
             try:
-                return await self.client.complete(replace(opening, messages=(*opening.messages, *turns)))
+                return await self.client.answer(replace(opening, messages=(*opening.messages, *turns[1:])))
             except UnknownModel as error:
                 if not version.chose_model:
                     raise
@@ -113,11 +125,11 @@ class Sampler:
                     f"the server does not know {version.model}, which the prompt names. Pass --model"
                 ) from error
 
-        for turn in scenario.turns:
-            if turn.role == "user" and turns and turns[-1].role == "user":
-                turns.append(Message("assistant", (await answer()).strip() or "(no answer)"))
+        for turn in written[1:]:
+            if turn.role == turns[-1].role == "user":
+                turns.append(Message("assistant", str(await answer()).strip() or "(no answer)"))
             turns.append(turn)
-        return transcript(turns), await answer()
+        return transcript(turns) if turns else scenario.question, await answer()
 
     async def _attempt(self, version: Version, scenario: Scenario, number: int, judge: Judge) -> Sample:
         for _ in range(ATTEMPTS):

@@ -6,42 +6,93 @@ from collections.abc import Sequence
 from expertbank.errors import UserError
 from expertbank.experts.library import Library
 from expertbank.files.text import TooLarge
-from expertbank.files.tree import Change, Tree, text_at
+from expertbank.files.tree import Change, Tree
+from expertbank.github.failures import GitHubError
+from expertbank.prompts.formats import chat
+from expertbank.prompts.formats.templates import partner_of
 from expertbank.prompts.locations import DEFAULT_PATTERNS, Patterns
-from expertbank.prompts.prompt import MAX_PROMPT_BYTES
+from expertbank.prompts.parts import SEPARATOR, file_of
+from expertbank.prompts.prompt import MAX_PROMPT_BYTES, source_of
+from expertbank.prompts.promptfoo_entries import CONFIG_NAME
 from expertbank.review.comparison import Comparison
 from expertbank.review.rule_edits import is_rule_file
+from expertbank.review.units import changed_parts, has_sections, includers
 from expertbank.settings import Settings
 
 _SIMILAR = 0.5
 _MOST_MOVE_CANDIDATES = 400
+# Past this many JSON and YAML files, each counts as a prompt, and the cap on prompts ends the search.
+_MOST_LOOKS = 200
 
 
 def changed_prompts(
     comparison: Comparison, settings: Settings, library: Library | None, named: Sequence[str] = ()
 ) -> list[Change]:
     """`named` holds files, which are prompts whatever the patterns say, and folders, which narrow the search."""
-    prompts = Patterns(DEFAULT_PATTERNS if settings.prompts is None else settings.prompts)
-    ignored = Patterns(settings.ignore)
-
-    def is_prompt(path: str | None) -> bool:
-        if not path or ignored.match(path) or is_rule_file(path):
-            return False
-        return prompts.match(path) or bool(library and library.suites_naming(path))
-
-    changes = [each for each in comparison.changes if is_prompt(each.path) or is_prompt(each.old_path)]
+    finder = _Finder(comparison, settings, library)
+    changes = [each for each in comparison.changes if finder.is_prompt(each.path) or finder.is_prompt(each.old_path)]
     known = {change.path: change for change in comparison.changes}
-    files = [path for path in dict.fromkeys(named) if path in known or _exists(comparison.head, path)]
+    files = [path for path in dict.fromkeys(map(file_of, named)) if path in known or _exists(comparison.head, path)]
     for path in set(files) - {change.path for change in changes}:
         # Git does not list a file that is unchanged, or one that it ignores, such as a generated prompt.
         changes.append(known.get(path) or Change(path, "modified" if _exists(comparison.base, path) else "added"))
+    chosen = {change.path for change in changes}
+    for path, included in includers(comparison, finder.is_prompt).items():
+        if not {path, partner_of(path)} & chosen and included - chosen:
+            changes.append(Change(path, "modified"))
+            chosen.add(path)
+    changes = [unit for change in changes for unit in finder.prompts_in(change, is_named=change.path in files)]
     changes = _pair_moves(sorted(changes, key=lambda change: change.path), comparison)
     return [change for change in changes if not named or _is_among(change, named)]
 
 
+class _Finder:
+    def __init__(self, comparison: Comparison, settings: Settings, library: Library | None) -> None:
+        self._comparison, self._library = comparison, library
+        self._by_default = settings.prompts is None
+        self._prompts = Patterns(DEFAULT_PATTERNS if settings.prompts is None else settings.prompts)
+        self._ignored = Patterns(settings.ignore)
+        self._python = [(Patterns([pattern]), names) for pattern, names in settings.python_prompts.items()]
+        self._looks = 0
+
+    def is_prompt(self, path: str | None) -> bool:
+        if not path or self._ignored.match(path) or is_rule_file(path):
+            return False
+        if self._constants_in(path) or (self._library and self._library.is_named(path)):
+            return True
+        return self._prompts.match(path) and not CONFIG_NAME.search(path) and self._may_hold_messages(path)
+
+    def prompts_in(self, change: Change, is_named: bool) -> list[Change]:
+        patterns = self._constants_in(change.path) or self._constants_in(change.old_path or "")
+        by_promptfoo = self._library and self._library.promptfoo.naming(change.old_path or change.path)
+        is_config = CONFIG_NAME.search(change.path) or (
+            self._library and self._library.promptfoo.is_config(change.path)
+        )
+        if is_config or (by_promptfoo and has_sections(change, self._comparison)):
+            patterns = ["*"]
+        if not patterns:
+            return [change]
+        parts = changed_parts(change, self._comparison, patterns, unchanged_too=is_named)
+        return [part for part in parts if is_named or not self._ignored.match(part.path)]
+
+    def _constants_in(self, path: str) -> list[str]:
+        is_python = path.lower().endswith(".py")
+        return [name for files, names in self._python if is_python and files.match(path) for name in names]
+
+    def _may_hold_messages(self, path: str) -> bool:
+        name = path.lower()
+        if not self._by_default or not name.endswith(chat.SUFFIXES) or name.endswith(chat.GITHUB_SUFFIXES):
+            return True
+        self._looks += 1
+        sides = (_text(tree, path) for tree in (self._comparison.head, self._comparison.base))
+        return self._looks > _MOST_LOOKS or any(chat.is_prompt(path, text) for text in sides)
+
+
 def _is_among(change: Change, named: Sequence[str]) -> bool:
     paths = [path for path in (change.path, change.old_path) if path]
-    return any(name in (".", path) or path.startswith(f"{name}/") for name in named for path in paths)
+    return any(
+        name in (".", path) or path.startswith((f"{name}/", name + SEPARATOR)) for name in named for path in paths
+    )
 
 
 def _exists(tree: Tree, path: str) -> bool:
@@ -73,7 +124,14 @@ def _pair_moves(changes: list[Change], comparison: Comparison) -> list[Change]:
 
 
 def _words(tree: Tree, path: str) -> list[str]:
+    return _text(tree, path).split()[:1000]
+
+
+def _text(tree: Tree, path: str) -> str:
     try:
-        return (text_at(tree, path, MAX_PROMPT_BYTES) or "").split()[:1000]
+        part = source_of(tree, path)
+    except GitHubError:
+        raise
     except UserError:
-        return []  # The file's own review will say what is wrong with it.
+        return ""  # If it is a prompt, its own review will say what is wrong with it.
+    return (part and part.text) or ""

@@ -1,0 +1,1 @@
+"""Scenarios that were written for another tool, or in a spreadsheet."""

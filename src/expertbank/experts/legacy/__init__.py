@@ -1,0 +1,1 @@
+"""Experts of the older kind: one JavaScript or Python file that compares two prompts by itself."""

@@ -1,0 +1,1 @@
+"""Template languages. A template can come from a pull request, so each is bounded in time and memory."""

@@ -1,0 +1,45 @@
+"""Files that hold several prompts. Each is addressed as `file::name`."""
+
+import functools
+import re
+from dataclasses import dataclass, field
+
+from expertbank.files.parsing import line_of, parse
+from expertbank.prompts.promptfoo_entries import entries
+
+SEPARATOR = "::"
+
+
+@dataclass(frozen=True)
+class Part:
+    text: str | None
+    """None where only running code would tell."""
+    line: int = field(compare=False)
+
+
+def file_of(path: str) -> str:
+    return path.partition(SEPARATOR)[0]
+
+
+@functools.lru_cache(maxsize=8)
+def parts_of(path: str, text: str) -> dict[str, Part]:
+    """A Python file's constants, a text's sections between --- lines, or the prompts written in a promptfoo config."""
+    if path.lower().endswith(".py"):
+        from expertbank.prompts.python_constants import constants
+
+        return {name: Part(*found) for name, found in constants(path, text).items()}
+    if path.lower().endswith(".txt"):
+        sections, line = [], 1
+        for section in re.split(r"(?m)^[ \t]*---[ \t]*$", text):
+            if section.strip():
+                sections.append(Part(section.strip(), line + section[: -len(section.lstrip())].count("\n")))
+            line += section.count("\n")
+        return {str(number): section for number, section in enumerate(sections, 1)}
+    inline = [(at, entry) for at, entry in enumerate(entries(parse(text, path))) if entry.text is not None]
+    return {entry.name: Part(entry.text, _line(text, entry.text or "", at, len(inline))) for at, entry in inline}
+
+
+def _line(config: str, prompt: str, index: int, count: int) -> int:
+    if (start := config.find(prompt.strip().partition("\n")[0])) >= 0:
+        return config.count("\n", 0, start) + 1
+    return (line_of(config, ["prompts", index]) if count <= 20 else None) or 1  # Each search parses the whole file.

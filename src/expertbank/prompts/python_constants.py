@@ -1,0 +1,75 @@
+"""String constants in Python source, worked out from its syntax tree. The source is never run."""
+
+import ast
+import inspect
+import textwrap
+import warnings
+from collections.abc import Callable
+
+from expertbank.prompts.reading import MAX_PROMPT_BYTES, BadPrompt, endless
+
+_METHODS: dict[str, Callable[[str], str]] = {"strip": str.strip, "lstrip": str.lstrip, "rstrip": str.rstrip}
+_FUNCTIONS: dict[str, Callable[[str], str]] = {"dedent": textwrap.dedent, "cleandoc": inspect.cleandoc}
+
+
+def constants(path: str, source: str) -> dict[str, tuple[str | None, int]]:
+    """Each NAME or Class.NAME with its text and line. The text is None where only running the file would tell it."""
+    reader = _Reader(path)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            reader.read(ast.parse(source).body, "")
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        problem = getattr(error, "msg", "nested too deeply")
+        raise BadPrompt(f"{path}, line {getattr(error, 'lineno', 1)}: not valid Python ({problem}).") from error
+    return reader.found
+
+
+class _Reader:
+    def __init__(self, path: str) -> None:
+        self.found: dict[str, tuple[str | None, int]] = {}
+        self._path, self._characters = path, 0
+
+    def read(self, statements: list[ast.stmt], prefix: str) -> None:
+        for statement in statements:
+            match statement:
+                case ast.ClassDef(name=name, body=body):
+                    self.read(body, f"{prefix}{name}.")
+                case ast.Assign(targets=[ast.Name(id=name), *_], value=value):
+                    self.found[prefix + name] = self._text(value, prefix), value.lineno
+                case ast.AnnAssign(target=ast.Name(id=name), value=ast.expr() as value):
+                    self.found[prefix + name] = self._text(value, prefix), value.lineno
+                case ast.AugAssign(target=ast.Name(id=name) as target, op=operator, value=value):
+                    line = self.found.get(prefix + name, (None, value.lineno))[1]
+                    self.found[prefix + name] = self._text(ast.BinOp(target, operator, value), prefix), line
+
+    def _text(self, node: ast.expr, prefix: str) -> str | None:
+        text = self._work_out(node, prefix)
+        self._characters += len(text or "")
+        if self._characters > 20 * MAX_PROMPT_BYTES or len(text or "") > MAX_PROMPT_BYTES:
+            raise endless(self._path)
+        return text
+
+    def _work_out(self, node: ast.expr, prefix: str) -> str | None:
+        match node:
+            case ast.Constant(value=str(text)):
+                return text
+            case ast.Name() | ast.Attribute():
+                name = ast.unparse(node)
+                return self.found.get(prefix + name, self.found.get(name, (None, 0)))[0]
+            case ast.FormattedValue(value=value):
+                known = self._text(value, prefix)
+                return f"{{{ast.unparse(value)}}}" if known is None else known
+            case ast.JoinedStr(values=values):
+                return "".join(self._text(value, prefix) or "" for value in values)
+            case ast.BinOp(left=left, op=ast.Add(), right=right):
+                first, second = self._text(left, prefix), self._text(right, prefix)
+                return None if first is None or second is None else first + second
+            case ast.Call(func=ast.Attribute(value=inner, attr=name), args=[]) if name in _METHODS:
+                return _applied(_METHODS[name], self._text(inner, prefix))
+            case ast.Call(func=ast.Attribute(attr=name) | ast.Name(id=name), args=[inner]) if name in _FUNCTIONS:
+                return _applied(_FUNCTIONS[name], self._text(inner, prefix))
+        return None
+
+
+def _applied(function: Callable[[str], str], text: str | None) -> str | None:
+    return None if text is None else function(text)
