@@ -149,7 +149,7 @@ def test_foreign_text_stays_text_and_cannot_forge_the_state(github, bot, model):
     model.respond = lambda call: storefront.answer(call) + hostile
     ran = bot(pull)
     assert "##[" not in ran.log
-    assert not re.search(r"(?m)^\s*::", ran.log)
+    assert re.findall(r"(?m)^\s*::[^,]*", ran.log) == ["::error title=expertbank"]  # The blamed line, and no more.
     bot.dispatch(pull)
     assert check(github, pull) == "failure"
     bot.label(pull, ACCEPT)

@@ -3,6 +3,7 @@
 from expertbank.action.comment import REPORT_LIMIT
 from expertbank.action.run import Run
 from expertbank.github.suggestions import Suggestion, commentable_lines
+from expertbank.prompts.parts import file_of
 from expertbank.review.blame.parts import lines_of
 from expertbank.review.highlights import accusation, blamed_diff
 from expertbank.review.result import FileReview, Replacement, ReviewResult
@@ -17,8 +18,7 @@ def annotate_blame(run: Run, result: ReviewResult) -> None:
     blamed = [(file, blame) for file in result.files for blame in file.blame]
     for file, blame in blamed[:MOST_ANNOTATIONS]:
         message = f"{accusation(blame)}\n{shorten(blamed_diff(blame), 1000)}"
-        path = file.path.partition("::")[0]  # A prompt can be a part of a file.
-        run.runner.annotate("error", message, file=path, line=blame.start_line, endLine=blame.end_line)
+        run.runner.annotate("error", message, file=file_of(file.path), line=blame.start_line, endLine=blame.end_line)
 
 
 def suggestions_for(run: Run, file: FileReview) -> list[Suggestion]:

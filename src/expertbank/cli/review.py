@@ -15,6 +15,7 @@ from expertbank.errors import UserError
 from expertbank.github.api import GitHub
 from expertbank.github.pulls import PullName, get_pull
 from expertbank.llm.client import ModelClient
+from expertbank.prompts.parts import file_of
 from expertbank.review import job, report, sampling, terminal
 from expertbank.review.comparison import Comparison, of_pull_request
 from expertbank.review.follow_up import FollowUp
@@ -157,6 +158,7 @@ def _from_root(path: Path, root: Path, comparison: Comparison) -> str:
         raise UserError(f"{path} is outside the repository at {root}. Run this inside the repository that holds it.")
     relative = absolute.relative_to(root.resolve()).as_posix()
     changed = (name for change in comparison.changes for name in (change.path, change.old_path or ""))
-    if not absolute.exists() and not any(f"{name}/".startswith(f"{relative}/") for name in changed):
+    file = file_of(relative)
+    if not (root / file).exists() and not any(f"{name}/".startswith(f"{file}/") for name in changed):
         raise UserError(f"{path}: there is no such file. Check the path.")
     return relative

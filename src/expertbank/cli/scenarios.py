@@ -13,10 +13,9 @@ from expertbank.experts.judge import Judge
 from expertbank.experts.library import Library
 from expertbank.experts.routing import route
 from expertbank.files.output import write_text
-from expertbank.files.text import read_text
 from expertbank.files.tree import Folder
 from expertbank.llm.models import Model
-from expertbank.prompts.prompt import MAX_PROMPT_BYTES, Prompt, load_prompt
+from expertbank.prompts.prompt import Prompt, read_prompt
 from expertbank.review import report, terminal
 from expertbank.review.model_choice import choose_models
 from expertbank.review.probes.suite import MOST_SCENARIOS, SuiteWriter, suite_path
@@ -86,10 +85,11 @@ def generate(
 
 
 def _read_prompt(path: Path, root: Path) -> Prompt:
-    text = read_text(path, MAX_PROMPT_BYTES)
     place = path.absolute().parent.resolve() / path.name
     if not place.is_relative_to(root.resolve()):
         raise UserError(f"{path} is outside {root}. Run this inside the repository that holds it.")
-    if not text.strip():
+    if (prompt := read_prompt(Folder(root), place.relative_to(root.resolve()).as_posix())) is None:
+        raise UserError(f"{path}: there is no such prompt. Name a file, or a constant as in app.py::SYSTEM_PROMPT.")
+    if not prompt.body.strip():
         raise UserError(f"{path}: is empty, so there is nothing to test. Write the prompt first.")
-    return load_prompt(place.relative_to(root.resolve()).as_posix(), text)
+    return prompt

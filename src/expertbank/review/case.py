@@ -1,17 +1,21 @@
 """A prompt whose verdict is in, as blame, fixes and probes see it."""
 
 import functools
+import re
 from dataclasses import dataclass, replace
 
 from expertbank.experts.judge import Judge
 from expertbank.experts.scenarios import Scenario
 from expertbank.llm.failures import NoAnswer
-from expertbank.prompts.prompt import load_prompt
+from expertbank.llm.models import Model
 from expertbank.review.blame.parts import Edit, unified_diff
 from expertbank.review.plan import Plan
+from expertbank.review.preflight import preflight
 from expertbank.review.result import FileReview, ScenarioReview
 from expertbank.review.sampling import Sample, Sampler, Unscored, Version
 from expertbank.review.trials.protocol import Outcome
+
+_OWN_TESTS = re.compile(r"^(?:testData|evaluators):.*\n?(?:[ \t#-].*\n?|\n)*", re.MULTILINE | re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -36,7 +40,8 @@ class Case:
 
     @property
     def diff(self) -> str:
-        return unified_diff(self.base_text, self.head_text, "prompt", context=1)
+        """For a model to read."""
+        return unified_diff(without_tests(self.base_text), without_tests(self.head_text), "prompt", context=1)
 
     @functools.cached_property
     def seen(self) -> dict[str, ScenarioReview]:
@@ -53,16 +58,19 @@ class Case:
 
     def line(self, index: int) -> int:
         """The head file's number for the prompt's line at `index`."""
-        return index + 1
+        return index + self.plan.head.prompt.first_line
 
     def version(self, text: str) -> Version:
         """The prompt with other text. Raises `UserError` if that cannot be loaded or rendered."""
         head, base = self.plan.head, self.plan.base
-        prompt = load_prompt(head.prompt.path, text)
-        for variables in {repr(each.vars): each.vars for each in self.scenarios}.values():
-            prompt.render(variables)
+        prompt = head.prompt.with_text(text)
+        preflight(prompt, self.scenarios)
         names_the_old_model = base and base.prompt.model == prompt.model != head.prompt.model
         return replace(base if base and names_the_old_model else head, prompt=prompt)
+
+    def requests_of(self, version: Version) -> tuple[Model, str]:
+        """Equal for two versions that a model cannot tell apart."""
+        return version.model, preflight(version.prompt, self.scenarios).fingerprint
 
     async def sample(self, version: Version, scenario: Scenario, number: int) -> Sample:
         return await self.sampler.sample(version, scenario, number, self.judge)
@@ -76,3 +84,8 @@ def require_scored(samples: list[Sample]) -> list[bool]:
             raise NoAnswer(sample.reason)
         passed.append(sample.passed)
     return passed
+
+
+def without_tests(text: str) -> str:
+    """A .prompt.yml file holds its own tests, and a model that saw them would have none held back from it."""
+    return _OWN_TESTS.sub("", text) if re.search("^messages:", text, re.MULTILINE | re.IGNORECASE) else text

@@ -26,7 +26,7 @@ class FollowUp:
     iterations: int = DEFAULT_ITERATIONS
 
     async def run(self, cases: list[Case], settings: Settings) -> None:
-        cases = [case for case in cases if not getattr(case.plan, "legacy", None)]
+        cases = [case for case in cases if not case.plan.legacy]
         failed = [case for case in cases if case.review.verdict == Verdict.FAIL]
         if self.blame:
             await _for_each([case for case in failed if case.plan.base], add_blame, "Blame")
@@ -43,7 +43,7 @@ class FollowUp:
 
 def gets_probes(plan: Plan, settings: Settings) -> bool:
     has_its_own = any(not suite.bundled for suite in plan.suites)
-    return settings.probes and plan.base is not None and not has_its_own and not getattr(plan, "legacy", None)
+    return settings.probes and plan.base is not None and not has_its_own and not plan.legacy
 
 
 def _is_worth_probing(case: Case, settings: Settings) -> bool:

@@ -80,7 +80,7 @@ async def unredacted_review(
 
 
 def _forecast(plan: Plan, settings: Settings) -> FileReview:
-    what = "the legacy expert" if getattr(plan, "legacy", None) else counted(len(plan.scenarios), "scenario")
+    what = "the legacy expert" if plan.legacy else counted(len(plan.scenarios), "scenario")
     probes = f", then up to {MOST_PROBES} probes, which the estimate leaves out" if gets_probes(plan, settings) else ""
     return plan.review(Verdict.SKIPPED, f"Would run {what}{probes}.")
 

@@ -65,7 +65,8 @@ def _show_file(file: FileReview, console: Console, repeat_reason: bool) -> None:
     if file.fix:
         _show_fix(file.fix, console)
     if file.probes:
-        _indented(_text("\nProbes", "bold") + _text(f"\n{highlights.probing(file)}", "not bold"), console)
+        _heading("Probes", console)
+        _indented(_text(highlights.probing(file)), console)
         for probe in highlights.changed_probes(file):
             _show_table(_probe(probe), console)
 
@@ -96,7 +97,7 @@ def show_suite(result: GeneratedSuite, console: Console) -> None:
 
 def _show_blame(file: FileReview, console: Console) -> None:
     if file.blame or file.blame_note:
-        _indented(_text("\nBlame", "bold"), console)
+        _heading("Blame", console)
     for blame in file.blame:
         _indented(_text(highlights.accusation(blame)), console)
         _indented(_diff(shorten(highlights.blamed_diff(blame), ANSWER_CHARACTERS)), console, 4)
@@ -106,14 +107,14 @@ def _show_blame(file: FileReview, console: Console) -> None:
 
 def _show_drafts(fix: Fix, console: Console) -> None:
     if fix.drafts:
-        _indented(_text("\nDrafts", "bold"), console)
+        _heading("Drafts", console)
     for label, said in highlights.loop_steps(fix):
         _indented(_text(f"{label}: ", "cyan") + _text(shorten(said, ANSWER_CHARACTERS), "default"), console)
 
 
 def _show_fix(fix: Fix, console: Console, repeat_reason: bool = True) -> None:
     if repeat_reason or fix.diff:
-        _indented(_text("\nFix", "bold"), console)
+        _heading("Fix", console)
     if repeat_reason:
         _indented(_text(fix.reason), console)
     if fix.diff:
@@ -139,6 +140,10 @@ def _show_table(table: Table, console: Console) -> None:
     if table.row_count:
         console.print()
         console.print(Padding(table, (0, 0, 0, 2), expand=table.expand))
+
+
+def _heading(title: str, console: Console) -> None:
+    console.print(Text(f"\n  {title}", "bold"))
 
 
 def _indented(text: Text, console: Console, indent: int = 2) -> None:

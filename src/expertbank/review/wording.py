@@ -8,7 +8,10 @@ from expertbank.review.trials.protocol import Ground, Outcome
 from expertbank.safety.escaping import shorten
 from expertbank.safety.redaction import redact
 
-ADD_SCENARIOS = 'To cover it, list it under "prompts" in test-scenarios/NAME-tests.json. `expertbank init` writes one.'
+ADD_SCENARIOS = (
+    'To cover it, list it under "prompts" in test-scenarios/NAME-tests.json, '
+    "or have that file written: expertbank scenarios generate PATH"
+)
 _MOST_NAMES = 4
 
 

@@ -61,8 +61,6 @@ class Search:
 
     def culprits(self, hints: Sequence[Culprit] = ()) -> Tries[list[Culprit]]:
         """Empty if no part can be singled out. `hints` broke other scenarios, so they are tried first."""
-        if len(self._parts) <= 1:  # The verdict has compared these very two versions.
-            return [Culprit(self._parts)] if self._parts else []
         causes = yield from self._causes(hints)
         undone = frozenset().union(*itertools.chain(*causes))
         culprits = []

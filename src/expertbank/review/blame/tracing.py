@@ -29,7 +29,7 @@ async def add_blame(case: Case) -> None:
         case.review.blame_note = f"No part can be singled out in an edit of more than {MOST_PARTS:,} lines."
         return
     tracer, targets = _Tracer(case), _targets(case)
-    limit = len(targets) if len(tracer.parts) == 1 else MOST_SEARCHES
+    limit = len(targets) if tracer.has_one_suspect else MOST_SEARCHES
     unexplained, notes = [], []
     try:
         for target in targets[:limit]:
@@ -39,6 +39,8 @@ async def add_blame(case: Case) -> None:
         notes.append(f"Blame stopped early: {str(error).rstrip('.')}.")
     if unexplained:
         notes.append(f"No part of the edit can be singled out for: {listed(unexplained)}.")
+    if unexplained and not tracer.is_all_here:
+        notes.append("A file that the prompt includes has changed, and blame does not look into it.")
     if untraced := sum(map(len, targets[limit:])):
         notes.append(f"To keep the cost down, blame left out {counted(untraced, 'more scenario')}.")
     case.review.blame = sorted(tracer.found.values(), key=lambda blame: blame.start_line)
@@ -66,8 +68,25 @@ class _Tracer:
         self._version = functools.lru_cache(maxsize=16)(self._load)
         every = range(len(case.edit.parts))
         self.parts = frozenset(every if len(every) > _MOST_PARTS_TO_SIFT else filter(self._reaches_the_model, every))
+        self.is_all_here = self._sends_the_same(frozenset(every), case.plan.base)
+        """False when a file that the prompt includes has changed too."""
 
     async def trace(self, target: list[Scenario]) -> bool:
+        culprits = await self._search(target)
+        for culprit in culprits:
+            if culprit.parts not in self.found:
+                self.found[culprit.parts] = self._blame(culprit)
+                self._hints.append(culprit)
+            self.found[culprit.parts].scenarios += [each.name for each in target]
+        return bool(culprits)
+
+    @property
+    def has_one_suspect(self) -> bool:
+        return len(self.parts) == 1 and self.is_all_here
+
+    async def _search(self, target: list[Scenario]) -> list[Culprit]:
+        if self.has_one_suspect:  # The verdict has compared these very two versions.
+            return [Culprit(self.parts)]
         seen = [self.case.seen[each.name] for each in target]
         base_rate, head_rate = (fmean(mean_rate([getattr(each, side)]) for each in seen) for side in ("base", "head"))
         search = Search(self.parts, base_rate, head_rate, lambda undone: self._version(undone) is not None)
@@ -83,12 +102,7 @@ class _Tracer:
                 tries = steps.send(require_scored(await all_of(wanted)))
         except StopIteration as finished:
             culprits: list[Culprit] = finished.value
-        for culprit in culprits:
-            if culprit.parts not in self.found:
-                self.found[culprit.parts] = self._blame(culprit)
-                self._hints.append(culprit)
-            self.found[culprit.parts].scenarios += [each.name for each in target]
-        return bool(culprits)
+            return culprits
 
     def _load(self, undone: Parts) -> Version | None:
         try:
@@ -98,13 +112,11 @@ class _Tracer:
 
     def _reaches_the_model(self, part: int) -> bool:
         """A comment or a description in the front matter cannot be at fault."""
-        head, without = self.case.plan.head, self._version(frozenset({part}))
-        variables = {repr(each.vars): each.vars for each in self.case.scenarios}.values()
-        return (
-            without is None
-            or without.model != head.model
-            or any(without.prompt.render(each) != head.prompt.render(each) for each in variables)
-        )
+        return not self._sends_the_same(frozenset({part}), self.case.plan.head)
+
+    def _sends_the_same(self, undone: Parts, other: Version | None) -> bool:
+        version = self._version(undone)
+        return bool(version and other and self.case.requests_of(version) == self.case.requests_of(other))
 
     def _span(self, parts: Parts) -> Part:
         return self.case.edit.parts[min(parts)].through(self.case.edit.parts[max(parts)])

@@ -6,9 +6,11 @@ from collections.abc import Iterator
 
 from expertbank.errors import UserError
 from expertbank.experts.assertions import Assertion
+from expertbank.experts.imported.github_models import tests_in
 from expertbank.experts.patterns import CannotCheck
 from expertbank.experts.scenarios import Scenario
 from expertbank.files import front_matter
+from expertbank.prompts.prompt import Prompt
 from expertbank.review.case import Case
 from expertbank.review.wording import listed
 from expertbank.safety.escaping import printable
@@ -38,8 +40,8 @@ def _objections(case: Case, draft: str) -> Iterator[str]:
     originals = [version.prompt for version in case.plan.versions.values()]
     if _header(draft) not in [_header(each.text) for each in originals]:
         yield "changes the front matter"
-    if (prompt.model, prompt.domain) not in [(each.model, each.domain) for each in originals]:
-        yield "changes the model or the domain"
+    if _settings(prompt) not in map(_settings, originals):
+        yield "changes the file's model, settings or tests"
     # A variable that the edit brought in on a blamed line may be the very mistake.
     blamed = "\n".join(blame.after for blame in case.review.blame)
     if lost := _variables(head) - _variables(draft) - (_variables(blamed) - _variables(base)):
@@ -47,11 +49,11 @@ def _objections(case: Case, draft: str) -> Iterator[str]:
     if invented := _variables(draft) - _variables(head) - _variables(base):
         yield f"adds {listed(sorted(invented))}, which nothing fills in"
     known = f"{base}\n{head}"
-    known_lines = set(known.split("\n"))
-    added = "\n".join(line for line in draft.split("\n") if line not in known_lines)
+    added = _new_lines(draft, known)
     if printable(added) != added or any(added[start:end] not in known for start, end in find_secrets(added)):
         yield "adds control characters or something like a key"
-    if _pastes_a_scenario(case, added, known):
+    said = "\n".join(each.body for each in originals)  # Not the whole file, which may hold the scenarios too.
+    if _pastes_a_scenario(case, _new_lines(prompt.body, said), said):
         yield "pastes a scenario's question or answer into the prompt"
     if _words_changed(head, draft) > max(FREE_WORDS, 2 * _words_changed(base, head) if case.plan.base else 0):
         yield "rewrites far more than the failures call for"
@@ -100,6 +102,15 @@ def _runs(text: str, length: int, shortest: int) -> list[str]:
     words = _plain(text).split()
     starts = range(max(len(words) - length, 0) + 1) if len(words) >= shortest else ()
     return [f" {' '.join(words[start : start + length])} " for start in starts]
+
+
+def _new_lines(text: str, known: str) -> str:
+    old = set(known.split("\n"))
+    return "\n".join(line for line in text.split("\n") if line not in old)
+
+
+def _settings(prompt: Prompt) -> object:
+    return prompt.model, prompt.domain, prompt.reading.unsent, tests_in(prompt)
 
 
 def _header(text: str) -> str:

@@ -63,7 +63,7 @@ async def _flaw_in_fresh_samples(shop: RepairShop, fix: Fix, pass_rate: float) -
     held_back = sum(check.held_back for check in fix.checks)
     fix.outcome, fix.offered = "found", [draft.content for draft in fix.drafts].index(text)
     fix.diff = unified_diff(case.head_text, text, case.review.path)
-    fix.replacements = [] if "::" in case.review.path else replacements_in(Edit(case.head_text, text))
+    fix.replacements = [] if case.plan.head.prompt.is_part else replacements_in(Edit(case.head_text, text))
     fix.reason = (
         f"On fresh samples it repairs {listed([each.name for each in proof.repaired])}, and nothing got worse in "
         f"{counted(len(fix.checks), 'scenario')}, {held_back or 'none'} of them held back from the model that wrote it."

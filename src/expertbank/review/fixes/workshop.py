@@ -8,7 +8,7 @@ from expertbank.experts.scenarios import Scenario
 from expertbank.llm.messages import Message, Request
 from expertbank.reflection.loop import Critique, Revision
 from expertbank.reflection.models import DraftResponse, ReflectionNote
-from expertbank.review.case import Case, require_scored
+from expertbank.review.case import Case, require_scored, without_tests
 from expertbank.review.fixes.objections import objection
 from expertbank.review.fixes.split import Split
 from expertbank.review.result import Tally
@@ -138,7 +138,7 @@ class RepairShop:
 
     def _request(self, system: str, text: str, material: str, index: int) -> Request:
         case, shown = self.case, {each.name for each in self.split.shown}
-        blocks = [f"The prompt now:\n{fence('prompt', text)}"]
+        blocks = [f"The prompt now:\n{fence('prompt', without_tests(text))}"]
         if case.plan.base:
             blocks.append(f"The author's edit:\n{fence('edit', case.diff)}")
         if blamed := [

@@ -9,6 +9,7 @@ from expertbank.experts.judge import Judge
 from expertbank.experts.library import SCENARIOS, Library
 from expertbank.experts.scenarios import Scenario
 from expertbank.llm.failures import NoAnswer
+from expertbank.prompts.parts import SEPARATOR
 from expertbank.results import Verdict
 from expertbank.review.probes.writing import Written, write_scenarios
 from expertbank.review.result import Candidate, GeneratedSuite
@@ -90,8 +91,12 @@ class SuiteWriter:
 
 def suite_path(prompt_path: str, library: Library) -> str:
     """Named for the prompt, with its folders too where that name belongs to a domain or to another prompt's suite."""
-    path = PurePosixPath(prompt_path)
-    words = [re.sub(r"[\W_]+", "-", part.lower()).strip("-") for part in (*path.parent.parts, path.stem, path.suffix)]
+    file, _, part = prompt_path.partition(SEPARATOR)
+    path = PurePosixPath(file)
+    words = [
+        re.sub(r"[\W_]+", "-", part.lower()).strip("-")
+        for part in (*path.parent.parts, f"{path.stem} {part}", path.suffix)
+    ]
     folders, stem, suffix = words[:-2], words[-2] or "prompt", words[-1]
     names = [[stem], [*folders[-1:], stem], [*folders, stem], [*folders, stem, suffix, "prompt"]]
     for name in ("-".join(filter(None, each))[-100:].lstrip("-") for each in names):
