@@ -68,6 +68,8 @@ class Grading:
             models = Models(
                 Asker(client, model), Judge(Asker(client, judge_model), self.assignment.story, self.withheld)
             )
+        elif not all(point.steps for point in self.assignment.rubric.points):
+            announce(f"No key is set for {model}, so the points without steps cannot be scored.")
         graded = await self._graded(models, screenshots, announce)
         graded.scorecard.usage, graded.scorecard.model = client.usage, str(model) if models else None
         return graded
@@ -132,7 +134,7 @@ class Grading:
             let_in = tab.login or self.state
             if not let_in and self.submission.credentials is Credentials.SEPARATE and not self.operator.final:
                 return self._not_exercised(GateName.CREDENTIALS, "the login for it was sent separately")
-            self.gates.set(GateName.RUNTIME, GateStatus.PASS, "the deployed app opened and was exercised")
+            self.gates.set(GateName.RUNTIME, GateStatus.PASS, "the deployed app opened in the browser")
             way_in = "the login works" if tab.login else "the saved state works" if let_in else "no login was needed"
             self.gates.set(GateName.CREDENTIALS, GateStatus.PASS, way_in)
             assessment = Assessment(self.assignment, self.delivery, self.submission, tab, models)

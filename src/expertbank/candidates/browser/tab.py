@@ -216,7 +216,8 @@ class Tab:
         hide, number = self.visit.withheld.hide, len(self.record.checks) + 1
         for text, hidden in ((self.view.text, False), (self.view.hidden, True)):
             self.note_steering(without_steering(hide(text))[1], hidden)
-        for host in sorted(self.guard.asked):
+        # A write that was held back never got as far as the guard.
+        for host in sorted(self.guard.asked | {host_of(call.url) for call in self.traffic.calls.values()} - {""}):
             self.record.hosts.setdefault(host, number)
         old = set(self._recorded.text.split("\n"))
         same_page = self.view.url.split("?")[0] == self._recorded.url.split("?")[0]
