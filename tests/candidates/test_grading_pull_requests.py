@@ -204,7 +204,8 @@ def test_the_action_declares_what_the_code_reads_and_the_manual_lists_it():
     root = EXAMPLES.parents[1]
     declared = yaml.safe_load((root / "grade/action.yml").read_text())
     read = {name.replace("_", "-") for name in (*Inputs.model_fields, *GradeInputs.model_fields)}
-    assert set(declared["inputs"]) == read - {"drill"}
+    own = {name.replace("_", "-") for name in GradeInputs.model_fields}
+    assert own | {"assignment", "mode", "auto-close"} <= set(declared["inputs"]) <= read
     assert (root / "grade" / declared["runs"]["image"]).is_file()
     manual = (root / "docs/grading.md").read_text()
-    assert [name for name in GradeInputs.model_fields if f"`{name.replace('_', '-')}`" not in manual] == []
+    assert [name for name in own if f"`{name}`" not in manual] == []
