@@ -15,6 +15,7 @@ from expertbank.errors import UserError
 from expertbank.github.failures import RateLimited, Unavailable
 from expertbank.safety.redaction import redact
 
+_INTERRUPTED = 130
 _SECRET_VARIABLES = ("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GITHUB_TOKEN", "GH_TOKEN")
 
 # Each is a module of this package with an `app`.
@@ -71,6 +72,10 @@ def main(arguments: list[str] | None = None) -> None:
     secrets = [value for name in _SECRET_VARIABLES if len(value := os.environ.get(name, "")) >= 8]
     try:
         app(arguments, prog_name="expertbank")
+    except SystemExit as stopped:
+        if stopped.code == _INTERRUPTED:  # Typer turns Ctrl-C into this exit code, and says nothing.
+            tell("Interrupted. Replies that had arrived are in the cache, unless it was off.")
+        raise
     except UserError as error:
         tell(f"Error: {redact(str(error), secrets)}")
         sys.exit(3 if isinstance(error, Unavailable | RateLimited) else 2)

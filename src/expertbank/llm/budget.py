@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 
-from expertbank.llm.failures import BudgetSpent
+from expertbank.llm.failures import BudgetSpent, TryAgain
 from expertbank.llm.messages import Request, Tokens, Usage
 from expertbank.llm.models import Model
 from expertbank.llm.prices import price_of
@@ -15,6 +15,7 @@ class Budget:
         self._limit = limit_usd
         self._usage = usage
         self._held, self._holders = 0.0, 0
+        self._lost = 0.0
         self._queue = asyncio.Lock()
         self._released = asyncio.Event()
 
@@ -25,15 +26,19 @@ class Budget:
         most = Tokens(read, request.max_tokens, cache_write=read * request.cache_prompt, batched=batched)
         worst = price.of(most) if price else 0.0
         async with self._queue:
-            while worst and self._usage.cost_usd + self._held + worst > self._limit:
+            while worst and self._usage.cost_usd + self._lost + self._held + worst > self._limit:
                 if not self._holders:
-                    limit = f"${self._limit:g} (max-cost)"
+                    lost = f", with ${self._lost:.2f} set aside for replies that were lost" if self._lost else ""
+                    limit = f"${self._limit:g} (max-cost){lost}"
                     raise BudgetSpent(f"the next call could take the run past its budget of {limit}")
                 self._released.clear()
                 await self._released.wait()
         self._held, self._holders = self._held + worst, self._holders + 1
         try:
             yield
+        except TryAgain as fault:
+            self._lost += worst * fault.maybe_billed
+            raise
         finally:
             self._held, self._holders = self._held - worst, self._holders - 1
             self._released.set()

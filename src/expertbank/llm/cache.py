@@ -4,6 +4,7 @@ import hashlib
 import json
 import sqlite3
 import time
+import zlib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -31,6 +32,11 @@ def key_of(request: Request, server: str) -> str:
     return hashlib.sha256(fields.encode()).hexdigest()
 
 
+def _sealed(key: str, reply: str) -> str:
+    data = reply.encode(errors="replace")
+    return f"{zlib.crc32(key.encode() + data):08x}{data.decode()}"
+
+
 class ReplyCache:
     """With no folder, replies last as long as this object."""
 
@@ -40,15 +46,17 @@ class ReplyCache:
 
     def get(self, key: str) -> str | None:
         rows = self._run("SELECT reply FROM replies WHERE key = ?", key)
-        return bytes(rows[0][0]).decode(errors="replace") if rows else None
+        # SQLite notices damage to its own structure, but not to a value.
+        reply = bytes(rows[0][0]).decode(errors="replace") if rows and isinstance(rows[0][0], bytes) else ""
+        return reply[8:] if reply == _sealed(key, reply[8:]) else None
 
     def put(self, key: str, reply: str) -> None:
-        self._run("INSERT OR REPLACE INTO replies VALUES (?, ?, ?)", key, reply.encode(errors="replace"), time.time())
+        self._run("INSERT OR REPLACE INTO replies VALUES (?, ?, ?)", key, _sealed(key, reply).encode(), time.time())
 
     def put_all(self, replies: Iterable[tuple[str, str]]) -> None:
         """In one statement, so that a kill leaves all of them or none."""
         statement = "INSERT OR REPLACE INTO replies SELECT key, CAST(value AS BLOB), ? FROM json_each(?)"
-        self._run(statement, time.time(), json.dumps(dict(replies)))
+        self._run(statement, time.time(), json.dumps({key: _sealed(key, reply) for key, reply in replies}))
 
     def close(self) -> None:
         if self._database:

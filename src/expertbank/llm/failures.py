@@ -31,10 +31,18 @@ class UnknownModel(UserError):
 class TryAgain(Exception):
     """A passing fault. Only providers raise it and only the client sees it."""
 
-    def __init__(self, reason: str, wait: float = 0.0, throttled: bool = False) -> None:
+    def __init__(self, reason: str, wait: float = 0.0, throttled: bool = False, maybe_billed: bool = True) -> None:
         super().__init__(reason)
         self.wait = wait
         self.throttled = throttled
+        self.maybe_billed = maybe_billed
+        """The provider may have written a reply that never arrived."""
+
+
+def from_transport(error: Exception) -> TryAgain:
+    """Both SDKs wrap their HTTP library's errors."""
+    never_sent = type(error.__cause__).__name__ in ("ConnectError", "ConnectTimeout", "PoolTimeout")
+    return TryAgain(str(error), maybe_billed=not never_sent)
 
 
 def from_status(model: Model, status: int, body: object, headers: Mapping[str, str]) -> Exception:
@@ -52,5 +60,5 @@ def from_status(model: Model, status: int, body: object, headers: Mapping[str, s
         wait = 0.0
         with contextlib.suppress(ValueError):
             wait = float(headers.get("retry-after", 0))
-        return TryAgain(said, wait, throttled=status == 429)
+        return TryAgain(said, wait, throttled=status == 429, maybe_billed=False)
     return NoAnswer(f"{model} rejected the request ({said})")

@@ -10,7 +10,7 @@ import anthropic
 import httpx2
 
 from expertbank.llm.allowance import allowance_of
-from expertbank.llm.failures import NoAnswer, Outage, TryAgain, from_status
+from expertbank.llm.failures import NoAnswer, Outage, TryAgain, from_status, from_transport
 from expertbank.llm.messages import Reply, Request, Tokens, ToolCall
 from expertbank.llm.models import Endpoints, Model
 
@@ -50,7 +50,7 @@ def translated_errors(model: Model) -> Iterator[None]:
     except anthropic.APIStatusError as error:
         raise from_status(model, error.status_code, error.body, error.response.headers) from error
     except (anthropic.AnthropicError, httpx2.HTTPError, ValueError) as error:
-        raise TryAgain(str(error)) from error
+        raise from_transport(error) from error
     except (AttributeError, TypeError) as error:  # The SDK does not check what a 200 holds.
         raise TryAgain("the server's reply was not a message") from error
 

@@ -50,7 +50,7 @@ class BatchProvider(AnthropicProvider):
             return replace(reply, tokens=replace(reply.tokens, batched=True))
         if result and result.type == "errored" and result.error.error.type == "invalid_request_error":
             raise NoAnswer(f"{request.model} rejected the request ({result.error.error.message})")
-        raise TryAgain(f"the request was {result.type if result else 'lost'} in batch {batch}")
+        raise TryAgain(f"the request was {result.type if result else 'lost'} in batch {batch}", maybe_billed=False)
 
     async def close(self) -> None:
         for task in self._tasks:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import openai
 
 from expertbank.llm.allowance import allowance_of
-from expertbank.llm.failures import TryAgain, from_status
+from expertbank.llm.failures import from_status, from_transport
 from expertbank.llm.messages import Reply, Request
 from expertbank.llm.models import Endpoints
 from expertbank.llm.providers.chat_format import chat_request, read_chat_reply
@@ -29,7 +29,7 @@ class OpenAIProvider:
         except openai.APIStatusError as error:
             raise from_status(request.model, error.status_code, error.body, error.response.headers) from error
         except (openai.APIError, ValueError) as error:
-            raise TryAgain(str(error)) from error
+            raise from_transport(error) from error
 
     async def close(self) -> None:
         await self._sdk.close()
