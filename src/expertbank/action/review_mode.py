@@ -2,27 +2,38 @@
 
 import asyncio
 from dataclasses import replace
+from typing import cast
 
-from expertbank.action import forks, labels, on_lines
+from expertbank.action import forks, labels, on_lines, sharding
 from expertbank.action.comment import REPORT_LIMIT
 from expertbank.action.outcome import Outcome, Post, not_evaluated
 from expertbank.action.run import Run
 from expertbank.action.runner import SUMMARY_BYTES
 from expertbank.errors import UserError
+from expertbank.github.commits import CommitTree
 from expertbank.llm.client import ModelClient
 from expertbank.results import Verdict
 from expertbank.review.agenda import prepare
 from expertbank.review.comparison import Comparison, of_pull_request
+from expertbank.review.exports.saving import save_exports
 from expertbank.review.follow_up import FollowUp
 from expertbank.review.job import review
+from expertbank.review.plan import Options
 from expertbank.review.report import markdown
 from expertbank.review.result import ReviewResult
+from expertbank.review.shards import parse_shard
 
 
 def evaluate(run: Run) -> Outcome:
-    comparison = replace(
-        of_pull_request(run.github, run.pull, run.diff), rules=run.rules, secrets=tuple(run.runner.secrets)
-    )
+    if run.inputs.merge and run.inputs.shard:
+        raise UserError("The inputs `shard` and `merge` belong in different jobs. Give only one of them.")
+    return outcome_of(run, sharding.merged(run, run.inputs.merge)) if run.inputs.merge else _evaluate(run)
+
+
+def _evaluate(run: Run) -> Outcome:
+    comparison = replace(of_pull_request(run.github, run.pull, run.diff), secrets=tuple(run.runner.secrets))
+    # The settings must come from the same commit as the other rules, and the branch's tip is known by now.
+    run.rules = cast(CommitTree, comparison.rules)
     plans = prepare(comparison, run.settings, run.endpoints).plans
     models = [str(version.model) for plan in plans for version in plan.versions.values()]
     if keyless := forks.without_key(run, *models, run.settings.judge_model if plans else None):
@@ -39,7 +50,9 @@ def evaluate(run: Run) -> Outcome:
 
 def outcome_of(run: Run, result: ReviewResult) -> Outcome:
     path = run.save(result, markdown(result))
-    on_lines.annotate_blame(run, result)
+    save_exports(run.out_dir, result)
+    if not result.shard:
+        on_lines.annotate_blame(run, result)
     notes, rerun = _notes(result), _how_to_rerun(run)
     post = Post(
         comment=markdown(result, REPORT_LIMIT, notes, rerun),
@@ -52,8 +65,10 @@ def outcome_of(run: Run, result: ReviewResult) -> Outcome:
 
 
 async def _review(run: Run, comparison: Comparison, client: ModelClient) -> ReviewResult:
+    fix = run.inputs.suggest_fix
+    options = Options(shard=parse_shard(run.inputs.shard, fix) if run.inputs.shard else None)
     async with client:
-        return await review(comparison, run.settings, client, follow_up=FollowUp(fix=run.inputs.suggest_fix))
+        return await review(comparison, run.settings, client, options, follow_up=FollowUp(fix=fix))
 
 
 def _notes(result: ReviewResult) -> list[str]:
