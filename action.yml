@@ -29,6 +29,10 @@ inputs:
   suggest-fix:
     description: On a fail, look for a small fix, test it, and offer it as a suggestion. Nothing is ever pushed.
     default: "false"
+  shard:
+    description: Do one part of a review, as `I/N`, and post nothing. A later job gives the results to `merge`.
+  merge:
+    description: A folder of shards' results to merge and publish. No model is called.
   check-name:
     description: The commit status to write. By default, `expertbank/` and the mode.
   assignment:

@@ -1,16 +1,20 @@
-"""What every job's result has in common, and how one is saved."""
+"""What every job's result has in common, and how one is saved and read back."""
 
+from collections.abc import Iterable
 from enum import StrEnum
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from expertbank.errors import UserError
 from expertbank.files.output import write_text
+from expertbank.files.text import MEGABYTE, read_text
 from expertbank.llm.messages import Usage
 
 RESULT_FILE = "result.json"
 REPORT_FILE = "report.md"
+MAX_RESULT_BYTES = 500 * MEGABYTE
 
 
 class Verdict(StrEnum):
@@ -34,7 +38,30 @@ class Result(BaseModel):
     usage: Usage = Field(default_factory=Usage)
 
 
+Saved = TypeVar("Saved", bound=Result)
+
+
 def save(folder: Path, result: Result, report: str) -> Path:
     write_text(folder / RESULT_FILE, result.model_dump_json(indent=2) + "\n")
     write_text(folder / REPORT_FILE, report)
     return folder / RESULT_FILE
+
+
+def result_files(paths: Iterable[Path]) -> list[Path]:
+    """A folder stands for every result.json under it."""
+    return [file for path in paths for file in (sorted(path.rglob(RESULT_FILE)) if path.is_dir() else [path])]
+
+
+def read_results(shape: type[Saved], files: Iterable[Path]) -> tuple[list[Saved], list[str]]:
+    """The results that could be read, and what is wrong with each of the others."""
+    results, problems = [], []
+    for file in files:
+        try:
+            results.append(shape.model_validate_json(read_text(file, MAX_RESULT_BYTES)))
+        except ValidationError as error:
+            [first, *_] = error.errors()
+            place = ".".join(map(str, first["loc"])) or "the top"
+            problems.append(f"{file}: not a result that fits here (at {place}: {first['msg']}). Run its job again.")
+        except UserError as error:
+            problems.append(str(error))
+    return results, problems

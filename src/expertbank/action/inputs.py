@@ -24,6 +24,8 @@ class Inputs(Authored):
     max_cost: float | None = Field(default=None, ge=0)
     auto_close: bool = False
     suggest_fix: bool = False
+    shard: str | None = None
+    merge: str | None = None
     check_name: str | None = Field(default=None, max_length=100)
     assignment: str | None = None
     drill: str | None = None

@@ -4,6 +4,7 @@ import contextlib
 import importlib
 import traceback
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from expertbank.action import accepting, forks, labels
@@ -32,6 +33,8 @@ def main(environment: Mapping[str, str]) -> int:
         _report(runner, not_evaluated(error))
         return BAD_USAGE
     outcome = _outcome_of(run)
+    if run.inputs.shard:  # The job that merges the shards is the one that posts.
+        outcome = replace(outcome, post=None, read_only=True)
     _report(runner, outcome)
     with contextlib.suppress(UserError):
         for folder in (run.out_dir, run.cache_dir):
@@ -57,7 +60,7 @@ def _outcome_of(run: Run) -> Outcome:
 
 def _instead_of_evaluating(run: Run) -> Outcome | None:
     trigger = run.trigger
-    if trigger.kind == "unrelated" or (trigger.kind == "accept" and run.inputs.mode != "review"):
+    if trigger.kind == "unrelated" or (trigger.kind == "accept" and (run.inputs.mode != "review" or run.inputs.shard)):
         return nothing_to_do("This event asks for no evaluation, so the comment and the check stay as they are.")
     if trigger.kind == "accept":
         try:

@@ -115,19 +115,19 @@ class Run:
     def cache_dir(self) -> Path:
         """Outside the workspace by default: a checkout of the pull request could plant replies there."""
         if self.inputs.cache_dir:
-            return self._folder(self.inputs.cache_dir)
+            return self.folder(self.inputs.cache_dir)
         temporary = self.environment.get("RUNNER_TEMP")
         return Path(temporary, "expertbank-cache") if temporary else default_folder()
 
     @property
     def out_dir(self) -> Path:
-        return self._folder(self.inputs.out_dir or f"expertbank-{self.inputs.mode}")
+        return self.folder(self.inputs.out_dir or f"expertbank-{self.inputs.mode}")
 
     def save(self, result: results.Result, report: str) -> Path:
         """Call this before returning: nothing is posted until the result is on disk."""
         return results.save(self.out_dir, result, self.runner.redact(report))
 
-    def _folder(self, name: str) -> Path:
+    def folder(self, name: str) -> Path:
         folder = self.runner.workspace / name
         if not Path(name).is_absolute() and not folder.resolve().is_relative_to(self.runner.workspace.resolve()):
             raise UserError(f"{name}: leads out of the workspace. Name a folder inside it, or give a whole path.")

@@ -16,6 +16,8 @@ from expertbank.llm.models import DEFAULT_MODEL, Endpoints
 from expertbank.safety.escaping import log_text
 from expertbank.settings import Settings
 
+MOST_CALLS_IN_BATCHES = 50_000
+
 ModelFlag = Annotated[
     str | None,
     typer.Option("--model", help="anthropic:ID, openai:ID or local:REPO_OR_FILE.", show_default=DEFAULT_MODEL),
@@ -45,8 +47,12 @@ def tell(message: str) -> None:
     print(log_text(message), file=sys.stderr, flush=True)
 
 
-def model_client(settings: Settings, no_cache: bool = False, cache_dir: Path | None = None) -> ModelClient:
+def model_client(
+    settings: Settings, no_cache: bool = False, cache_dir: Path | None = None, batch: bool = False
+) -> ModelClient:
     options = settings.client_options()
+    if batch:
+        options = replace(options, batch=True, concurrency=MOST_CALLS_IN_BATCHES)
     folder = None if no_cache else cache_dir or options.cache_dir
     return ModelClient(Endpoints.from_environment(os.environ), replace(options, cache_dir=folder, announce=tell))
 

@@ -18,10 +18,12 @@ from expertbank.llm.client import ModelClient
 from expertbank.prompts.parts import file_of
 from expertbank.review import job, report, sampling, terminal
 from expertbank.review.comparison import Comparison, of_pull_request
+from expertbank.review.exports.saving import save_exports
 from expertbank.review.follow_up import FollowUp
 from expertbank.review.git import find_root, of_repository
 from expertbank.review.plan import Options
 from expertbank.review.result import ReviewResult
+from expertbank.review.shards import parse_shard
 from expertbank.settings import Settings, load_settings
 
 app = common.command_app()
@@ -68,6 +70,12 @@ def review(
         bool, typer.Option("--no-probes", help="Do not probe edits to prompts with no scenarios of their own.")
     ] = False,
     suggest_fix: Annotated[bool, typer.Option("--suggest-fix", help="Look for a tested fix to each failure.")] = False,
+    shard: Annotated[
+        str | None, typer.Option(metavar="I/N", help="Do one of N parts. `expertbank merge` joins them.")
+    ] = None,
+    batch: Annotated[
+        bool, typer.Option("--batch", help="Use Anthropic's Message Batches: half price, slow, resumable.")
+    ] = False,
     as_json: common.JsonFlag = False,
     out: common.OutFlag = None,
 ) -> None:
@@ -77,6 +85,7 @@ def review(
     """
     if force and not paths:
         raise UserError("--force needs a prompt to run. Name it: expertbank review PATH --force")
+    part = parse_shard(shard, suggest_fix) if shard else None
     comparison, named = compare(paths or [], base, head, pr)
     settings = load_settings(comparison.rules).overridden(
         model=model,
@@ -85,9 +94,9 @@ def review(
         max_cost=max_cost,
         probes=False if no_probes else None,
     )
-    options = Options(named, expert, force, fixed_model=model is not None, dry_run=dry_run)
+    options = Options(named, expert, force, fixed_model=model is not None, dry_run=dry_run, shard=part)
     follow_up = FollowUp(blame=not no_blame, fix=suggest_fix)
-    result = run(comparison, settings, common.model_client(settings, no_cache, cache_dir), options, follow_up)
+    result = run(comparison, settings, common.model_client(settings, no_cache, cache_dir, batch), options, follow_up)
     deliver(result, as_json, out)
     raise typer.Exit(result.verdict.exit_code)
 
@@ -128,6 +137,8 @@ def deliver(result: ReviewResult, as_json: bool, out: Path | None) -> None:
     common.deliver(
         result, lambda: report.markdown(result), lambda console: terminal.show(result, console), as_json, out
     )
+    if out:
+        save_exports(out, result)
 
 
 @contextlib.contextmanager

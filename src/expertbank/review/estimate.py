@@ -23,7 +23,8 @@ RESAMPLING = 1.3
 def estimate(plans: Sequence[Plan], sampler: Sampler, judge_model: Model) -> Estimate:
     calls = [call for plan in plans for call in _first_pass(plan, sampler, judge_model)]
     paid = [(price_of(model), tokens) for model, tokens, cached in calls if not cached]
-    cost = RESAMPLING * sum(price.of(tokens) for price, tokens in paid if price)
+    batched = sampler.client.options.batch
+    cost = RESAMPLING * sum(price.of(replace(tokens, batched=batched)) for price, tokens in paid if price)
     # Only running a legacy expert tells what it asks.
     is_known = all(price for price, _ in paid) and not any(plan.legacy for plan in plans)
     return Estimate(

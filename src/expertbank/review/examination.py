@@ -75,6 +75,7 @@ class Examination:
             verdict, reason = not_covered(self.settings), f"Advice only, since {why_advice}. {reason}"
         review = self.plan.review(verdict, reason)
         review.evidence = round(min(decision.evidence, 1e12), 2)
+        review.ground, review.pooled_evidence = decision.ground, min(decision.pooled_evidence, 1e12)
         review.scenarios = [each for run in runs for each in run.reviews]
         if deciding and advice:
             review.notes.append(f"{counted(len(advice), 'scenario')} only advised, since {why_advice}.")

@@ -12,20 +12,19 @@ from expertbank.review.comparison import Comparison
 from expertbank.review.estimate import estimate
 from expertbank.review.examination import Examination
 from expertbank.review.follow_up import FollowUp, gets_probes
+from expertbank.review.overall import overall, worst_first
 from expertbank.review.plan import Options, Plan
 from expertbank.review.probes.probing import MOST_PROBES
 from expertbank.review.proposals import add_proposals
-from expertbank.review.result import FileReview, ReviewResult
+from expertbank.review.result import FileReview, ReviewResult, Shard
 from expertbank.review.sampling import Progress, Sampler, all_of
-from expertbank.review.trials.protocol import EVIDENCE_TO_FAIL
+from expertbank.review.shards import Share, fingerprint, shares_of
 from expertbank.review.wording import counted
 from expertbank.safety.redaction import redact_result
 from expertbank.settings import Settings
 
 # With all files at once, a spent budget would leave each of them half done.
 FILES_AT_ONCE = 4
-
-_WORST_FIRST = (Verdict.FAIL, Verdict.INCONCLUSIVE, Verdict.PASS, Verdict.SKIPPED)
 
 
 async def review(
@@ -53,12 +52,13 @@ async def unredacted_review(
     agenda = prepare(comparison, settings, client.endpoints, options)
     sampler = Sampler(client, settings.max_tokens, progress)
     judge_model = Model.parse(settings.judge_model or settings.model)
+    shares = shares_of(agenda.plans, judge_model, *options.shard or (1, 1))
     if options.dry_run:
-        files = [_forecast(plan, settings) for plan in agenda.plans]
+        files = [_forecast(share.plan, settings) for share in shares]
     else:
-        files = await _examine(agenda.plans, comparison, settings, sampler, judge_model, follow_up)
-    files = sorted(files + agenda.settled, key=lambda file: (_WORST_FIRST.index(file.verdict), file.path))
-    verdict, reason = _overall(files, agenda, comparison)
+        files = await _examine(shares, comparison, settings, sampler, judge_model, follow_up)
+    files = worst_first(files + agenda.settled)
+    verdict, reason = overall(files, agenda.gaps, agenda.rule_edits, _why_nothing(agenda, comparison))
     result = ReviewResult(
         verdict=verdict,
         reason=reason,
@@ -74,8 +74,13 @@ async def unredacted_review(
     if comparison.untrusted and agenda.rule_edits and files:
         result.notes.append("This change edits the rules that judge it. The base branch's rules were used.")
     if options.dry_run and agenda.plans:
-        result.estimate = estimate(agenda.plans, sampler, judge_model)
+        result.estimate = estimate([share.plan for share in shares], sampler, judge_model)
         result.verdict, result.reason = Verdict.SKIPPED, "This was a dry run, so no model was called."
+    if options.shard:
+        index, count = options.shard
+        result.shard = Shard(
+            index=index, count=count, fingerprint=fingerprint(agenda.plans, settings), gaps=agenda.gaps
+        )
     return result
 
 
@@ -86,8 +91,14 @@ def _forecast(plan: Plan, settings: Settings) -> FileReview:
 
 
 async def _examine(
-    plans: list[Plan], comparison: Comparison, settings: Settings, sampler: Sampler, judge_model: Model, then: FollowUp
+    shares: list[Share],
+    comparison: Comparison,
+    settings: Settings,
+    sampler: Sampler,
+    judge_model: Model,
+    then: FollowUp,
 ) -> list[FileReview]:
+    plans = [share.plan for share in shares]
     for plan in plans:
         judged = plan.is_bundled or any(scenario.needs_judge for scenario in plan.scenarios)
         for model in [version.model for version in plan.versions.values()] + [judge_model] * judged:
@@ -95,37 +106,22 @@ async def _examine(
     judges = [Judge(plan.expert, sampler.client, judge_model) for plan in plans]
     turns = asyncio.Semaphore(FILES_AT_ONCE)
 
-    async def examine(plan: Plan, judge: Judge) -> FileReview:
+    async def examine(share: Share, judge: Judge) -> FileReview:
         async with turns:
-            # The files share one error bound, so each needs that much more evidence.
-            return await Examination(plan, settings, sampler, judge, EVIDENCE_TO_FAIL * len(plans)).review()
+            return await Examination(share.plan, settings, sampler, judge, share.evidence_to_fail).review()
 
-    files = await all_of(map(examine, plans, judges))
+    files = await all_of(map(examine, shares, judges))
     if comparison.untrusted:  # Last, so that a submission's own scenarios cannot use up the verdict's budget.
-        for file, plan, judge in zip(files, plans, judges, strict=True):
-            await add_proposals(file, plan, comparison, sampler, judge)
+        for file, share, judge in zip(files, shares, judges, strict=True):
+            if share.leads or file.verdict == Verdict.FAIL:
+                await add_proposals(file, share.whole, comparison, sampler, judge)
     await then.run([Case(*each, sampler) for each in zip(files, plans, judges, strict=True)], settings)
     return files
 
 
-def _overall(files: list[FileReview], agenda: Agenda, comparison: Comparison) -> tuple[Verdict, str]:
-    verdict = files[0].verdict if files else Verdict.SKIPPED
-    if agenda.gaps and verdict != Verdict.FAIL:
-        return Verdict.INCONCLUSIVE, agenda.gaps[0]
-    broken = [edit.problem for edit in agenda.rule_edits if edit.problem]
-    if broken and verdict == Verdict.SKIPPED:
-        return Verdict.INCONCLUSIVE, f"The rules would not load after this change. {broken[0].splitlines()[0]}"
-    if not files:
-        return verdict, _why_nothing(agenda, comparison)
-    alike = [file for file in files if file.verdict == verdict]
-    if verdict == Verdict.PASS and len(files) > 1:
-        skipped = f"; {len(files) - len(alike)} skipped" if len(alike) < len(files) else ""
-        return verdict, f"{counted(len(alike), 'prompt')} passed{skipped}."
-    more = f" ({len(alike) - 1} more below.)" if len(alike) > 1 else ""
-    return verdict, f"{alike[0].path}: {alike[0].reason.removeprefix(f'{alike[0].path}: ')}{more}"
-
-
 def _why_nothing(agenda: Agenda, comparison: Comparison) -> str:
+    if agenda.plans:
+        return "Nothing falls to this shard."
     if agenda.rule_edits:
         hint = "" if comparison.untrusted else " To run them on a prompt: expertbank review PATH --force"
         return f"No prompt changed. The edits to the rules are valid.{hint}"

@@ -39,6 +39,8 @@ class Options:
     fixed_model: bool = False
     """Use the settings' model even for a prompt that names another."""
     dry_run: bool = False
+    shard: tuple[int, int] | None = None
+    """Which of how many, counted from 1."""
 
 
 @dataclass(frozen=True)

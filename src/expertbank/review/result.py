@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from expertbank.reflection.models import History
 from expertbank.results import Result, Verdict
-from expertbank.review.trials.protocol import Outcome
+from expertbank.review.trials.protocol import Ground, Outcome
 
 
 class Tally(BaseModel):
@@ -128,6 +128,10 @@ class FileReview(BaseModel):
     head_model: str | None = None
     evidence: float | None = None
     """An e-value against the change. A fail needs 100 for each file in the run."""
+    pooled_evidence: float = 1.0
+    """The part of it that is over all scenarios together, which shards can multiply."""
+    ground: Ground | None = None
+    """What the trial found, in a word."""
     notes: list[str] = []
     scenarios: list[ScenarioReview] = []
     metrics: list[Metric] = []
@@ -166,6 +170,14 @@ class Estimate(BaseModel):
     """None when a model has no known price."""
 
 
+class Shard(BaseModel):
+    index: int
+    count: int
+    fingerprint: str
+    gaps: list[str] = []
+    """Why some changes went unseen by every shard."""
+
+
 class ReviewResult(Result):
     kind: Literal["review"] = "review"
     verdict: Verdict
@@ -179,6 +191,8 @@ class ReviewResult(Result):
     notes: list[str] = []
     estimate: Estimate | None = None
     """Set by a dry run."""
+    shard: Shard | None = None
+    """Set on a part of a review. Only the merged result is a verdict on the change."""
 
     @property
     def is_empty(self) -> bool:

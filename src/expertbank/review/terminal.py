@@ -31,6 +31,8 @@ _STANDINGS = {"regressed": "red", "fails": "red", "improved": "green", "unscored
 
 def show(result: ReviewResult, console: Console) -> None:
     console.print(_badge(result.verdict), _text(result.reason))
+    if shard := result.shard:
+        console.print(f"This is shard {shard.index} of {shard.count}. For the verdict, run `expertbank merge` on all.")
     for note in result.notes:
         console.print(_text(f"Note: {note}", "yellow"))
     for edit in result.rule_edits:

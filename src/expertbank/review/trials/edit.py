@@ -5,7 +5,7 @@ winnings can be looked at after every round, and sampling can stop for any reaso
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import fmean
 
 from expertbank.results import Verdict
@@ -81,7 +81,7 @@ def edit_trial(critical: Sequence[bool], evidence_to_fail: float) -> Steps[Decis
         evidence = max(evidence, combined()) if failed else combined()
         failed = evidence >= evidence_to_fail and any(each.evidence > 1 for each in suspects)
     yield from _confirm_improvements(records)
-    return _decide(records, evidence, failed)
+    return replace(_decide(records, evidence, failed), pooled_evidence=pool)
 
 
 def _pairs_in_round(record: _Record, failed: bool) -> int:

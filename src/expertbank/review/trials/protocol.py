@@ -50,3 +50,4 @@ class Decision:
     at_fault: list[int] = field(default_factory=list)
     """The scenarios behind a fail."""
     evidence: float = 1.0
+    pooled_evidence: float = 1.0

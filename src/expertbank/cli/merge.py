@@ -1,0 +1,55 @@
+"""`expertbank merge`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.console import Console
+from rich.table import Table
+
+from expertbank.candidates import ranking
+from expertbank.candidates.scorecard import Scorecard
+from expertbank.cli import common
+from expertbank.cli.review import deliver
+from expertbank.errors import UserError
+from expertbank.results import Result, Verdict, read_results, result_files
+from expertbank.review import merging
+from expertbank.review.result import ReviewResult
+from expertbank.safety.escaping import log_text, shorten
+
+app = common.command_app()
+
+
+@app.command()
+def merge(
+    results: Annotated[list[Path], typer.Argument(metavar="RESULT...", help="result.json files, or folders of them.")],
+    as_json: common.JsonFlag = False,
+    out: common.OutFlag = None,
+) -> None:
+    """Join a review's shards into one verdict, or rank candidates' scorecards.
+
+    Example: expertbank merge shard-*/result.json --out merged
+    """
+    files = result_files(results)
+    readable, problems = read_results(Result, files)
+    kinds = {each.kind for each in readable}
+    if kinds == {"review"} and (shards := read_results(ReviewResult, files))[0]:
+        result = merging.merge(*shards)
+        deliver(result, as_json, out)
+        raise typer.Exit(result.verdict.exit_code)
+    if kinds == {"grade"} and (cards := read_results(Scorecard, files))[0]:
+        table = ranking.rank(*cards)
+        common.deliver(table, lambda: ranking.markdown(table), lambda console: _show(table, console), as_json, out)
+        raise typer.Exit(0 if table.is_complete else Verdict.INCONCLUSIVE.exit_code)
+    advice = "Give the result.json of each `review --shard I/N --out DIR`, or of each `grade --out DIR`, but not both."
+    raise UserError("\n".join([*problems, f"There is nothing here that can be merged. {advice}"]))
+
+
+def _show(result: ranking.Ranking, console: Console) -> None:
+    table = Table("Rank", "Candidate", "Score", "Not scored", "Verdict", "Why", box=None, pad_edge=False)
+    for each in result.candidates:
+        cells = (each.rank, each.candidate, each.score, each.unscored, each.verdict.words, shorten(each.reason, 120))
+        table.add_row(*("-" if cell is None else log_text(str(cell)) for cell in cells))
+    console.print(table)
+    for problem in result.unreadable:
+        console.print(log_text(f"Left out: {problem}"))

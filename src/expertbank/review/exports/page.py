@@ -1,0 +1,60 @@
+"""A review as one HTML file that loads nothing. The script draws rows as they are needed, so size costs little."""
+
+import base64
+import hashlib
+from importlib import resources
+from typing import Any
+
+from expertbank.review import highlights
+from expertbank.review.result import FileReview, ReviewResult, ScenarioReview, Tally
+from expertbank.review.wording import mean_rate
+from expertbank.safety.escaping import printable, shorten
+from expertbank.safety.templates import html_templates
+
+_ANSWER_CHARACTERS = 20_000
+
+
+def html(result: ReviewResult) -> str:
+    folder = resources.files("expertbank.review.exports") / "templates"
+    script, style = ((folder / name).read_text(encoding="utf-8") for name in ("report.js", "report.css"))
+    rows = [_row(index, each) for index, file in enumerate(result.files) for each in _worst_first(file)]
+    return (
+        html_templates("expertbank.review.exports")
+        .get_template("report.html.jinja")
+        .render(
+            result=result,
+            data={"files": [file.path for file in result.files], "rows": rows},
+            show=highlights,
+            mean_rate=mean_rate,
+            style=style,
+            script=script,
+            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        )
+    )
+
+
+def _worst_first(file: FileReview) -> list[ScenarioReview]:
+    notable = highlights.notable(file)
+    names = {each.name for each in notable}
+    return notable + [each for each in file.scenarios if each.name not in names]
+
+
+def _row(file: int, scenario: ScenarioReview) -> dict[str, Any]:
+    return {
+        "file": file,
+        "name": printable(scenario.name + highlights.marks(scenario)),
+        "standing": highlights.standing(scenario),
+        "question": _text(scenario.question),
+        "note": scenario.note,
+        "base": _side(scenario.base),
+        "head": _side(scenario.head),
+    }
+
+
+def _side(tally: Tally) -> dict[str, Any]:
+    answer = None if tally.answer is None else _text(tally.answer)
+    return {"tally": str(tally), "answer": answer, "problem": tally.problem, "quote": tally.quote}
+
+
+def _text(text: str) -> str:
+    return printable(shorten(text, _ANSWER_CHARACTERS))

@@ -1,0 +1,75 @@
+"""One result from the results of a review's shards."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from expertbank.llm.messages import Usage
+from expertbank.results import Verdict
+from expertbank.review.overall import WORST_FIRST, overall, worst_first
+from expertbank.review.result import FileReview, Metric, ReviewResult
+from expertbank.review.trials.edit import EVIDENCE_TO_NAME
+from expertbank.review.wording import explain, listed, mean_rate
+
+
+def merge(results: Sequence[ReviewResult], unreadable: Sequence[str] = ()) -> ReviewResult:
+    """`results` is not empty. `unreadable` says what was wrong with any others."""
+    first = results[0]
+    merged = first.model_copy(update={"shard": None, "files": [], "usage": _total([each.usage for each in results])})
+    if problem := next(iter(unreadable), None) or _mismatch(results):
+        merged.verdict, merged.reason = Verdict.INCONCLUSIVE, f"The shards cannot be merged. {problem}"
+        return merged
+    parts = defaultdict(list)
+    for result in sorted(results, key=lambda each: each.shard.index if each.shard else 0):
+        for file in result.files:
+            parts[file.path].append(file)
+    merged.files = worst_first([_merge_file(each) for each in parts.values()])
+    merged.notes = list(dict.fromkeys(note for each in results for note in each.notes))
+    if merged.files:
+        gaps = first.shard.gaps if first.shard else []
+        merged.verdict, merged.reason = overall(merged.files, gaps, merged.rule_edits, first.reason)
+    return merged
+
+
+def _mismatch(results: Sequence[ReviewResult]) -> str | None:
+    shards = [each.shard for each in results if each.shard]
+    if len(shards) < len(results) or any(each.estimate for each in results):
+        return "One result is not a shard's. Run each with --shard I/N and without --dry-run."
+    if len({(each.count, each.fingerprint) for each in shards}) > 1 or len({(r.base, r.head) for r in results}) > 1:
+        return "They differ in commits, prompts, scenarios, models or N. Run them all again on one commit."
+    seen, count = Counter(each.index for each in shards), shards[0].count
+    if repeated := [f"{index}/{count}" for index, times in seen.items() if times > 1]:
+        return f"Given more than once: {listed(repeated)}. Give each shard's result once."
+    if missing := [f"{index}/{count}" for index in range(1, count + 1) if index not in seen]:
+        return f"Missing: {listed(missing)}. Run what is missing, then merge again."
+    return None
+
+
+def _merge_file(parts: list[FileReview]) -> FileReview:
+    worst = min(parts, key=lambda part: (WORST_FIRST.index(part.verdict), part.ground != "regression"))
+    if len(parts) == 1 or not any(part.scenarios for part in parts):
+        return worst
+    failed = [part for part in parts if part.verdict == Verdict.FAIL]
+    file = worst.model_copy(deep=False)
+    file.scenarios = [scenario for part in parts for scenario in part.scenarios]
+    file.notes = list(dict.fromkeys(note for part in parts for note in part.notes))
+    file.proposed = max((part.proposed for part in parts), key=len)
+    file.intended = bool(failed) and all(part.intended for part in failed)
+    file.blame = list({(each.start_line, each.end_line): each for part in parts for each in part.blame}.values())
+    file.pooled_evidence = pooled = min(math.prod(part.pooled_evidence for part in parts), 1e12)
+    rates = (f"{mean_rate([getattr(each, side) for each in file.scenarios]):.0%}" for side in ("base", "head"))
+    # An expert's other metrics are text by now, which cannot be added up.
+    file.metrics = [Metric(label="Pass rate", base=next(rates), head=next(rates))]
+    if file.verdict == Verdict.PASS and pooled >= EVIDENCE_TO_NAME:
+        file.verdict, file.ground = Verdict.INCONCLUSIVE, "open"
+        file.reason = "The shards together hint at a decline that none could confirm alone. Run it with fewer shards."
+    elif file.ground and file.verdict in (Verdict.PASS, Verdict.FAIL):
+        file.reason = explain(file.ground, file.scenarios, pass_rate=0)
+        file.reason += " This looks intended: the change rewrites each of them." * file.intended
+    return file
+
+
+def _total(usages: list[Usage]) -> Usage:
+    counted = ("requests", "cached", "input_tokens", "output_tokens", "cost_usd")
+    unpriced = sorted({model for usage in usages for model in usage.unpriced_models})
+    return Usage(**{name: sum(getattr(usage, name) for usage in usages) for name in counted}, unpriced_models=unpriced)

@@ -1,0 +1,1 @@
+from tests.support.action_runner import action  # noqa: F401
