@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 from scripts.images import engine
-from tests.support import storefront
+from tests.support import legacy_shop, shop, storefront
 from tests.support.action_runner import Action
 from tests.support.github_server import GitHubServer
 from tests.support.model_server import ModelServer
@@ -38,6 +38,17 @@ def check_a_review(action, github, model):
     print("A breaking edit failed inside the image, and its pull request was commented on and closed.")
 
 
+def check_a_legacy_expert(action, github, model):
+    model.respond = shop.answer
+    github.commit(legacy_shop.FILES | legacy_shop.JAVASCRIPT)
+    for edit, verdict, state in ((legacy_shop.HARMLESS, "pass", "open"), (legacy_shop.BREAKING, "fail", "closed")):
+        pull = github.open_pull(edit)
+        ran = action(pull, auto_close=True)
+        assert (ran.outputs.get("verdict"), pull.state) == (verdict, state), ran.log
+        assert "Knew 4" in pull.comment
+    print("A JavaScript legacy expert passed one pull request and failed another inside the image.")
+
+
 def check_contents(images, folder):
     script = "node --version && ! command -v npm && /opt/expertbank/bin/expertbank experts list | grep -q security"
     code, log = images.run(TAG, {}, folder, folder, ["sh", "-c", script])
@@ -52,9 +63,15 @@ def main():
     images.build("Dockerfile", TAG)
     seconds = time.monotonic() - started
     print(f"{type(images).__name__} built the image in {seconds:.0f} s. It holds {images.size(TAG) / 1e6:.0f} MB.")
-    with tempfile.TemporaryDirectory() as scratch, closing(GitHubServer()) as github, closing(ModelServer()) as model:
+    with tempfile.TemporaryDirectory() as scratch:
         check_contents(images, Path(scratch))
-        check_a_review(action_in(images, TAG, github, model, Path(scratch)), github, model)
+    for check in (check_a_review, check_a_legacy_expert):
+        with (
+            tempfile.TemporaryDirectory() as scratch,
+            closing(GitHubServer()) as github,
+            closing(ModelServer()) as model,
+        ):
+            check(action_in(images, TAG, github, model, Path(scratch)), github, model)
 
 
 if __name__ == "__main__":

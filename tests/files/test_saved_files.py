@@ -19,6 +19,7 @@ SAVED = {
     "byte order mark": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
     "unicode text": CLEAN.replace(",", "\t").encode("utf-16"),
     "european": ("Prüfungen, 2026;;;\n;;;\n" + CLEAN.replace(",", ";") + ";;;\n\n").encode("cp1252"),
+    "pasted": CLEAN.replace(" days", "\xa0days"),
     "declared separator": "sep=|\n" + CLEAN.replace(",", "|"),
     "typed by hand": "Input\n\nPrompts, Question , CONTAINS, Critical,\n" + CLEAN.partition("\n")[2].replace(",", ", "),
 }

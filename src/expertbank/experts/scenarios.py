@@ -97,9 +97,8 @@ class Scenario(Authored):
             _ = self.vars and self.turns
         except TooLong as error:
             raise ValueError(f"'{self.name}' grows too long once its 'vars' are filled in. Shorten it.") from error
-        offered = [tool.name for tool in read_tools(self.tools)]
-        for wanted in (each.read_value().name for each in self.assertions if each.is_about_tools):
-            if offered and wanted not in (None, *offered):
+        for wanted in (each.read_value().name for each in self.assertions if self.tools and each.is_about_tools):
+            if wanted and wanted not in (offered := [tool.name for tool in read_tools(self.tools)]):
                 raise ValueError(f"'{self.name}' has no tool named '{wanted}'. {suggest(wanted, offered)}")
         return self
 

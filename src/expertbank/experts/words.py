@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-import snowballstemmer
+import Stemmer
 
 Phrase = tuple[str, ...]
 
@@ -43,7 +43,7 @@ def split_words(text: str) -> Phrase:
 @lru_cache(maxsize=20_000)
 def stem(word: str) -> str:
     # A stemmer holds state while it works, so threads must not share one. Left to itself, it misses plural acronyms.
-    return str(snowballstemmer.stemmer("english").stemWord(_singular(word)))
+    return str(Stemmer.Stemmer("english").stemWord(_singular(word)))
 
 
 def stems_of(words: Phrase) -> Phrase:

@@ -21,6 +21,7 @@ class Authored(BaseModel):
     model_config = ConfigDict(
         extra="forbid",
         frozen=True,
+        defer_build=True,
         alias_generator=lambda name: name.replace("_", "-"),
         validate_by_name=True,
         coerce_numbers_to_str=True,

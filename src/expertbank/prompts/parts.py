@@ -5,7 +5,9 @@ import re
 from dataclasses import dataclass, field
 
 from expertbank.files.parsing import line_of, parse
+from expertbank.files.tree import Tree, text_at
 from expertbank.prompts.promptfoo_entries import entries
+from expertbank.prompts.reading import MAX_PROMPT_BYTES
 
 SEPARATOR = "::"
 
@@ -21,8 +23,14 @@ def file_of(path: str) -> str:
     return path.partition(SEPARATOR)[0]
 
 
+def read_parts(tree: Tree, file: str) -> dict[str, Part]:
+    is_config = file.lower().endswith((".json", ".yml", ".yaml"))  # Its tests can make it far larger than a prompt.
+    text = text_at(tree, file, MAX_PROMPT_BYTES * (20 if is_config else 1))
+    return {} if text is None else _parts_of(file, text)
+
+
 @functools.lru_cache(maxsize=8)
-def parts_of(path: str, text: str) -> dict[str, Part]:
+def _parts_of(path: str, text: str) -> dict[str, Part]:
     """A Python file's constants, a text's sections between --- lines, or the prompts written in a promptfoo config."""
     if path.lower().endswith(".py"):
         from expertbank.prompts.python_constants import constants

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass, field, replace
 
+from expertbank.files.text import TooLarge
 from expertbank.files.tree import Tree, text_at
 from expertbank.llm.messages import Message
 from expertbank.prompts.formats import chat, dotprompt, plain, prompty, templates
-from expertbank.prompts.parts import SEPARATOR, Part, parts_of
+from expertbank.prompts.parts import SEPARATOR, Part, read_parts
 from expertbank.prompts.reading import MAX_PROMPT_BYTES, BadPrompt, Neighbours, Reading, Rendered, Variables, endless
 from expertbank.prompts.variables import TooLong
 
@@ -111,9 +112,11 @@ def read_prompt(tree: Tree, path: str) -> Prompt | None:
 
 def source_of(tree: Tree, path: str) -> Part | None:
     file, _, name = path.partition(SEPARATOR)
-    if (text := text_at(tree, file, MAX_PROMPT_BYTES)) is None:
-        return None
-    return parts_of(file, text).get(name) if name else Part(text, 1)
+    if not name:
+        return None if (text := text_at(tree, file, MAX_PROMPT_BYTES)) is None else Part(text, 1)
+    if (part := read_parts(tree, file).get(name)) and len(part.text or "") > MAX_PROMPT_BYTES:
+        raise TooLarge(path, MAX_PROMPT_BYTES)
+    return part
 
 
 def _read(path: str, text: str, neighbours: Neighbours) -> Reading:

@@ -1,5 +1,6 @@
 """Filling variables into text that is not a template. Whatever is not a given variable stays as it is."""
 
+import functools
 import json
 import re
 from collections.abc import Mapping
@@ -28,24 +29,25 @@ def as_text(value: Any) -> str:
 
 def fill(text: str, variables: Mapping[str, Any], style: re.Pattern[str] = ANY_STYLE) -> str:
     """It takes one pass, so a value is never read as a placeholder."""
-    growth = 0
-
-    def value_of(placeholder: re.Match[str]) -> str:
-        nonlocal growth
+    if not variables:
+        return text
+    pieces, end, growth = [], 0, 0
+    for placeholder in _placeholders(text, style):
         if placeholder.lastindex is None:  # A doubled brace, which str.format halves.
-            return placeholder[0][0]
-        if (name := placeholder[placeholder.lastindex]) not in variables:
-            return placeholder[0]
-        growth += len(value := as_text(variables[name]))
-        if growth > _MOST_GROWTH:
+            value = placeholder[0][0]
+        elif (name := placeholder[placeholder.lastindex]) in variables:
+            value = as_text(variables[name])
+        else:
+            continue
+        if (growth := growth + len(value)) > _MOST_GROWTH:
             raise TooLong
-        return value
-
-    return style.sub(value_of, text) if variables else text
+        pieces += text[end : placeholder.start()], value
+        end = placeholder.end()
+    return "".join([*pieces, text[end:]])
 
 
 def unfilled(text: str, variables: Mapping[str, Any], style: re.Pattern[str] = ANY_STYLE) -> set[str]:
-    return {found[found.lastgroup] for found in style.finditer(text) if found.lastgroup} - variables.keys()
+    return {found[found.lastgroup] for found in _placeholders(text, style) if found.lastgroup} - variables.keys()
 
 
 def fill_each(texts: list[str], variables: Mapping[str, Any], style: re.Pattern[str] = ANY_STYLE) -> list[str]:
@@ -55,3 +57,9 @@ def fill_each(texts: list[str], variables: Mapping[str, Any], style: re.Pattern[
         if (growth := growth + len(filled[-1]) - len(text)) > _MOST_GROWTH:
             raise TooLong
     return filled
+
+
+@functools.lru_cache(maxsize=32)
+def _placeholders(text: str, style: re.Pattern[str]) -> tuple[re.Match[str], ...]:
+    """One prompt is filled for every sample of every scenario."""
+    return tuple(style.finditer(text))

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable
 
 from expertbank.errors import UserError
 from expertbank.experts.imported.discovery import ancestors
-from expertbank.files.tree import Change, Tree, text_at
+from expertbank.files.tree import Change, Tree
 from expertbank.github.failures import GitHubError
 from expertbank.prompts.formats import plain, templates
-from expertbank.prompts.parts import SEPARATOR, Part, parts_of
-from expertbank.prompts.prompt import MAX_PROMPT_BYTES, read_prompt
+from expertbank.prompts.parts import SEPARATOR, Part, read_parts
+from expertbank.prompts.prompt import read_prompt
 from expertbank.review.comparison import Comparison
 
 # On GitHub each of these is a request.
@@ -74,8 +74,7 @@ def _included_by(path: str, comparison: Comparison) -> Iterable[str]:
 
 def _parts(tree: Tree, path: str, patterns: list[str]) -> dict[str, Part] | None:
     try:
-        text = text_at(tree, path, MAX_PROMPT_BYTES)
-        parts = {} if text is None else parts_of(path, text)
+        parts = read_parts(tree, path)
     except GitHubError:
         raise
     except UserError:

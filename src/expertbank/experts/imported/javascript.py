@@ -62,7 +62,7 @@ def objects_within(text: str) -> Iterator[Any]:
     """The outermost objects. promptfoo forgives bare keys, single quotes, comments and missing closing braces."""
     end, decoder = 0, json.JSONDecoder()
     for _ in range(_MOST_LOOSE_READS):
-        if (start := text.find("{", end)) < 0:
+        if (start := text.find("{", end, -1)) < 0:
             return
         found, end = None, start + 1
         try:

@@ -84,7 +84,9 @@ class ConfigFiles:
             if target.lower().endswith((".csv", ".tsv")):
                 path, text = self.text(target)
                 self.spend(text.count("\n"))
-                items += [csv_test(row.cells) for row in read_table(text, path, lambda name: name.startswith("__"))]
+                if not (rows := read_table(text, path, lambda name: name.startswith("__"))):
+                    raise UserError(f"{path}: has no tests under its row of column names. Add some.")
+                items += [csv_test(row.cells) for row in rows]
             elif target.lower().endswith(DATA_SUFFIXES):
                 items += self.listed(self.content(target), depth + 1)
             else:
@@ -127,6 +129,7 @@ class ConfigFiles:
 
 
 def csv_test(cells: dict[str, str]) -> dict[str, Any]:
+    cells = {name.lower() if name.startswith("__") else name: cell for name, cell in cells.items()}
     checks = [from_cell(cell.strip()) for name, cell in cells.items() if name.startswith("__expected") and cell.strip()]
     for name, cell in cells.items():
         setting = re.fullmatch(r"__config:__expected(\d*):threshold", name)
@@ -136,7 +139,7 @@ def csv_test(cells: dict[str, str]) -> dict[str, Any]:
         "vars": {name: cell for name, cell in cells.items() if not name.startswith("__")},
         "assert": checks,
         "options": {name[2:]: cells[name] for name in _OPTION_COLUMNS if cells.get(name)},
-        **{name[2:]: cells[name] for name in _FIELD_COLUMNS if cells.get(name, "").strip()},
+        **{name[2:]: cell for name in _FIELD_COLUMNS if (cell := cells.get(name.lower(), "").strip())},
     }
 
 

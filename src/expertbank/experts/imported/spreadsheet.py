@@ -20,7 +20,7 @@ _YES, _NO = ("yes", "y", "true", "1", "x"), ("no", "n", "false", "0")
 
 
 def load_sheet(text: str, path: str) -> Suite:
-    rows = read_table(text, path, lambda name: fold(name) in _COLUMNS or name.startswith("__expected"))
+    rows = read_table(text, path, lambda name: fold(name) in _COLUMNS or name.lower().startswith("__expected"))
     if not 0 < len(rows) <= MAX_SCENARIOS:
         raise UserError(f"{path}: needs a row of column names, then 1 to {MAX_SCENARIOS:,} rows of scenarios.")
     meanings = {column: _meaning(column, path) for column in rows[0].cells}
@@ -46,7 +46,7 @@ def load_sheet(text: str, path: str) -> Suite:
 
 def _meaning(column: str, path: str) -> str:
     """A field, an assertion's type, or `vars.NAME`."""
-    if column.startswith("__expected"):
+    if column.lower().startswith("__expected"):
         return "__expected"
     if column.lower().startswith("vars."):
         return f"vars.{column[5:]}"
@@ -64,7 +64,7 @@ def _meaning(column: str, path: str) -> str:
 def _fields(row: Row, meanings: dict[str, str]) -> dict[str, Any]:
     fields: dict[str, Any] = {"vars": {}, "assert": []}
     for column, meaning in meanings.items():
-        cell = row.cells[column].strip()
+        cell = row.cells[column].replace("\xa0", " ").strip()  # Pasted text brings these, and no answer has them.
         if meaning.startswith("vars."):
             fields["vars"][meaning[5:]] = cell
         elif not cell:
