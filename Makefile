@@ -5,7 +5,7 @@ LOCK := $(BIN)/uv pip compile --quiet --universal --generate-hashes --python-ver
 
 .PHONY: demo demo-grade test lint browser lock schemas comment-picture
 .PHONY: bench bench-verdicts bench-faults bench-blame bench-guardrails
-.PHONY: check-providers check-install check-workflows check-openapi check-emulator check-image check-grade-image
+.PHONY: check-providers check-promptfoo check-install check-workflows check-openapi check-emulator check-image check-grade-image
 
 demo: $(INSTALLED)  ## Review a real prompt edit: with Claude if a key is set, else with a small local model
 	$(BIN)/expertbank demo
@@ -39,6 +39,9 @@ bench-guardrails: $(INSTALLED)  ## Measure the injection guard on honest code an
 
 check-providers: $(INSTALLED)  ## Review the demo through both HTTP providers, against llama-server (needs micromamba)
 	$(BIN)/python -m scripts.check_providers
+
+check-promptfoo: $(INSTALLED)  ## Hold our assertions and requests against promptfoo's own (needs Linux and npm)
+	$(BIN)/python -m scripts.check_promptfoo
 
 check-install: $(INSTALLED)  ## Install from a wheel and from git, outside the checkout, and review an edit
 	$(BIN)/python -m scripts.check_install

@@ -1,6 +1,8 @@
 """`expertbank experts`, and through it the reading of settings, definitions and scenario files."""
 
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import jsonschema
@@ -9,10 +11,10 @@ import yaml
 
 from expertbank.experts.library import Library
 from expertbank.files.tree import Folder
-from scripts import schemas
 from tests.support import shop
 
 ROOT = Path(__file__).parents[2]
+SCHEMAS = ROOT / "schemas"
 DOMAINS = ["data-analysis", "financial", "general", "programming", "security"]
 ONE = "scenarios:\n  - name: a\n    input: b\n"
 YAML_SUITE = "test-scenarios/shop-tests.yml"
@@ -111,13 +113,16 @@ def test_scenario_files_that_would_never_run_are_pointed_out(repo, cli):
     assert (run.code, run.err.count("Warning")) == (0, 2)
 
 
-@pytest.mark.parametrize("name", schemas.SCHEMAS)
-def test_the_published_schemas_are_current(name):
-    assert (ROOT / "schemas" / name).read_text() == schemas.text_of(name), "Run: make schemas"
+def test_the_published_schemas_are_current(tmp_path):
+    subprocess.run([sys.executable, ROOT / "scripts/schemas.py", tmp_path], check=True)
+    written, published = ({file.name: file.read_text() for file in each.iterdir()} for each in (tmp_path, SCHEMAS))
+    assert written == published, "Run: make schemas"
 
 
 def test_the_published_schemas_accept_real_files_and_refuse_typos():
-    scenarios, settings = (json.loads(schemas.text_of(f"{name}.schema.json")) for name in ("scenarios", "settings"))
+    scenarios, settings = (
+        json.loads((SCHEMAS / f"{name}.schema.json").read_text()) for name in ("scenarios", "settings")
+    )
     for path in [*ROOT.glob("test-scenarios/*.json"), *ROOT.glob("examples/*/before/test-scenarios/*.json")]:
         jsonschema.validate(json.loads(path.read_text()), scenarios)
     jsonschema.validate(yaml.safe_load("prompts: [a.md]\nmax-cost: 2"), settings)

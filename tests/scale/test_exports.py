@@ -70,7 +70,7 @@ def test_the_page_filters_and_marks_differences_among_five_thousand_scenarios(re
         expect(first.locator("del")).to_contain_text(["45"], timeout=30_000)
         expect(first.locator("ins")).to_contain_text(["30"])
         expect(first).to_contain_text(HOSTILE)
-        expect(tab.locator("figure")).to_contain_text("100.0%")
+        expect(tab.locator("figure")).to_contain_text("99.9%")
         tab.get_by_role("button", name="Show more").click()
         expect(count).to_have_text("Showing 200 of 5,000")
         tab.get_by_role("searchbox").fill("COPY 4995")

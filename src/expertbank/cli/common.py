@@ -5,16 +5,18 @@ import sys
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from rich.console import Console
 
 from expertbank import results
 from expertbank.llm.client import ModelClient
 from expertbank.llm.models import DEFAULT_MODEL, Endpoints
 from expertbank.safety.escaping import log_text
 from expertbank.settings import Settings
+
+if TYPE_CHECKING:
+    from rich.console import Console
 
 MOST_CALLS_IN_BATCHES = 50_000
 
@@ -35,8 +37,10 @@ def command_app(**options: Any) -> typer.Typer:
     return typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None, **options)
 
 
-def console(stderr: bool = False) -> Console:
+def console(stderr: bool = False) -> "Console":
     """Brackets and colons in foreign text must not be read as Rich markup or emoji."""
+    from rich.console import Console  # A run with --json in a pipe never needs it.
+
     stream = sys.stderr if stderr else sys.stdout
     width = None if stream.isatty() or "COLUMNS" in os.environ else 110
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False, width=width)
@@ -58,7 +62,11 @@ def model_client(
 
 
 def deliver(
-    result: results.Result, report: Callable[[], str], show: Callable[[Console], None], as_json: bool, out: Path | None
+    result: results.Result,
+    report: Callable[[], str],
+    show: Callable[["Console"], None],
+    as_json: bool,
+    out: Path | None,
 ) -> None:
     """Save a result that is already redacted, then print it. It is printed even when it cannot be saved."""
     try:

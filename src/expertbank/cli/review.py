@@ -3,12 +3,12 @@
 import asyncio
 import contextlib
 import os
+import sys
 from collections.abc import Awaitable, Callable, Iterator
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
 from expertbank.cli import common
 from expertbank.errors import UserError
@@ -16,15 +16,17 @@ from expertbank.github.api import GitHub
 from expertbank.github.pulls import PullName, get_pull
 from expertbank.llm.client import ModelClient
 from expertbank.prompts.parts import file_of
-from expertbank.review import job, report, sampling, terminal
+from expertbank.review import job, sampling
 from expertbank.review.comparison import Comparison, of_pull_request
-from expertbank.review.exports.saving import save_exports
 from expertbank.review.follow_up import FollowUp
 from expertbank.review.git import find_root, of_repository
 from expertbank.review.plan import Options
 from expertbank.review.result import ReviewResult
 from expertbank.review.shards import parse_shard
 from expertbank.settings import Settings, load_settings
+
+if TYPE_CHECKING:
+    from rich.console import Console
 
 app = common.command_app()
 
@@ -134,18 +136,28 @@ def with_progress(client: ModelClient, work: Callable[[sampling.Progress], Await
 
 
 def deliver(result: ReviewResult, as_json: bool, out: Path | None) -> None:
-    common.deliver(
-        result, lambda: report.markdown(result), lambda console: terminal.show(result, console), as_json, out
-    )
+    # Jinja and Rich are a fifth of a cached run, so each is imported only by the output that uses it.
+    def markdown() -> str:
+        from expertbank.review import report
+
+        return report.markdown(result)
+
+    def show(console: "Console") -> None:
+        from expertbank.review import terminal
+
+        terminal.show(result, console)
+
+    common.deliver(result, markdown, show, as_json, out)
     if out:
+        from expertbank.review.exports.saving import save_exports
+
         save_exports(out, result)
 
 
 @contextlib.contextmanager
 def progress_bar() -> Iterator[sampling.Progress]:
-    """A bar on a terminal; in a log, a line at the end of each round of samples that is worth one."""
-    console = common.console(stderr=True)
-    if not console.is_terminal:
+    """A bar on a terminal; in a log, a line now and then."""
+    if not sys.stderr.isatty():
         told = 0
 
         def tell(done: int, asked: int) -> None:
@@ -156,6 +168,9 @@ def progress_bar() -> Iterator[sampling.Progress]:
 
         yield tell
         return
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+
+    console = common.console(stderr=True)
     with Progress(
         "Sampling", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), console=console, transient=True
     ) as bar:

@@ -1,6 +1,7 @@
 """Every expert and scenario file that a repository can use: its own, over the bundled ones."""
 
 import functools
+import json
 import re
 from collections.abc import Callable
 from pathlib import PurePosixPath
@@ -13,7 +14,7 @@ from expertbank.experts.detection import Guess, Profile, guess_domain
 from expertbank.experts.imported.discovery import PromptfooConfigs
 from expertbank.experts.imported.spreadsheet import load_sheet
 from expertbank.experts.legacy.adapter import LEGACY, LegacyExpertAdapter, legacy_definition, legacy_domain
-from expertbank.experts.scenarios import MAX_FILE_BYTES, Suite, load_suite
+from expertbank.experts.scenarios import MAX_FILE_BYTES, Suite, load_suite, transcript, turns_of
 from expertbank.experts.security import ACTIONS, ExpectedDecision, SecurityExpert
 from expertbank.experts.subclasses import load_subclass
 from expertbank.files.authored import suggest, validate
@@ -139,12 +140,17 @@ class Library:
 
     @functools.cached_property
     def profiles(self) -> list[Profile]:
-        return [_profile(definition, self.suite_of(domain)) for domain, definition in self.definitions.items()]
+        return [_profile(definition, self._examples(domain)) for domain, definition in self.definitions.items()]
+
+    def _examples(self, domain: str) -> tuple[str, ...]:
+        own = self.own_suites.get(domain)
+        if own and not own.prompts:
+            return tuple(scenario.question for scenario in own.scenarios[:100])
+        return _bundled_questions(domain) if domain in _bundled_definitions() else ()
 
 
-def _profile(definition: Definition, suite: Suite | None) -> Profile:
+def _profile(definition: Definition, examples: tuple[str, ...]) -> Profile:
     header = definition.header
-    examples = tuple(scenario.question for scenario in suite.scenarios[:100]) if suite else ()
     terms = tuple(header.keywords), tuple(header.related)
     return Profile(header.domain, header.name, header.description, *terms, definition.standards, examples)
 
@@ -181,6 +187,13 @@ def _folded_stem(path: str) -> str:
 @functools.cache
 def _bundled_definitions() -> dict[str, Definition]:
     return _definitions_in(Folder(bundled_root()))
+
+
+@functools.cache
+def _bundled_questions(domain: str) -> tuple[str, ...]:
+    """Validating five suites just for their questions would be the slowest step of a cached run."""
+    written = json.loads((bundled_root() / SCENARIOS / f"{domain}-tests.json").read_bytes())
+    return tuple(transcript(turns_of(scenario["input"])) for scenario in written["scenarios"])
 
 
 @functools.cache

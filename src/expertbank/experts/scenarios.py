@@ -19,7 +19,7 @@ MAX_FILE_BYTES = 20 * MEGABYTE
 MAX_SCENARIOS = 20_000
 
 
-def _turns(written: Any) -> list[Message]:
+def turns_of(written: Any) -> list[Message]:
     items = written if isinstance(written, list) else [written]
     turns = []
     for item in items:
@@ -80,7 +80,7 @@ class Scenario(Authored):
     @classmethod
     def _readable_turns(cls, written: Any, info: ValidationInfo) -> Any:
         if written is not None:
-            _turns(written)
+            turns_of(written)
         elif info.data.get("vars") == {}:
             raise ValueError("missing. Add it.")
         return written
@@ -104,7 +104,7 @@ class Scenario(Authored):
 
     @property
     def turns(self) -> list[Message]:
-        written = [] if self.input is None else _turns(self.input)
+        written = [] if self.input is None else turns_of(self.input)
         return [Message(turn.role, fill(turn.content, self.vars)) for turn in written]
 
     @property

@@ -26,7 +26,6 @@ class Authored(BaseModel):
         validate_by_name=True,
         coerce_numbers_to_str=True,
         allow_inf_nan=False,
-        use_attribute_docstrings=True,
     )
 
     @model_validator(mode="before")
