@@ -31,7 +31,7 @@ def fill(text: str, variables: Mapping[str, Any], style: re.Pattern[str] = ANY_S
     """It takes one pass, so a value is never read as a placeholder."""
     if not variables:
         return text
-    pieces, end, growth = [], 0, 0
+    pieces, end, growth = list[str](), 0, 0
     for placeholder in _placeholders(text, style):
         if placeholder.lastindex is None:  # A doubled brace, which str.format halves.
             value = placeholder[0][0]
