@@ -2,7 +2,6 @@
 
 import asyncio
 from dataclasses import replace
-from typing import cast
 
 from expertbank.action import forks, labels, on_lines, sharding
 from expertbank.action.comment import REPORT_LIMIT
@@ -10,7 +9,6 @@ from expertbank.action.outcome import Outcome, Post, not_evaluated
 from expertbank.action.run import Run
 from expertbank.action.runner import SUMMARY_BYTES
 from expertbank.errors import UserError
-from expertbank.github.commits import CommitTree
 from expertbank.llm.client import ModelClient
 from expertbank.results import Verdict
 from expertbank.review.agenda import prepare
@@ -31,9 +29,7 @@ def evaluate(run: Run) -> Outcome:
 
 
 def _evaluate(run: Run) -> Outcome:
-    comparison = replace(of_pull_request(run.github, run.pull, run.diff), secrets=tuple(run.runner.secrets))
-    # The settings must come from the same commit as the other rules, and the branch's tip is known by now.
-    run.rules = cast(CommitTree, comparison.rules)
+    comparison = replace(of_pull_request(run.github, run.pull, run.diff, run.rules), secrets=tuple(run.runner.secrets))
     plans = prepare(comparison, run.settings, run.endpoints).plans
     models = [str(version.model) for plan in plans for version in plan.versions.values()]
     if keyless := forks.without_key(run, *models, run.settings.judge_model if plans else None):

@@ -94,10 +94,11 @@ def review(
         judge_model=judge_model,
         concurrency=concurrency,
         max_cost=max_cost,
+        blame=False if no_blame else None,
         probes=False if no_probes else None,
     )
     options = Options(named, expert, force, fixed_model=model is not None, dry_run=dry_run, shard=part)
-    follow_up = FollowUp(blame=not no_blame, fix=suggest_fix)
+    follow_up = FollowUp(fix=suggest_fix)
     result = run(comparison, settings, common.model_client(settings, no_cache, cache_dir, batch), options, follow_up)
     deliver(result, as_json, out)
     raise typer.Exit(result.verdict.exit_code)

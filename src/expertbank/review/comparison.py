@@ -25,12 +25,14 @@ class Comparison:
     secrets: tuple[str, ...] = ()
 
 
-def of_pull_request(github: GitHub, pull: PullRequest, diff: Diff | None = None) -> Comparison:
+def of_pull_request(
+    github: GitHub, pull: PullRequest, diff: Diff | None = None, rules: Tree | None = None
+) -> Comparison:
     diff = diff or diff_of(github, pull)
     return Comparison(
         base=diff.before,
         head=diff.after,
-        rules=base_branch(github, pull),
+        rules=rules or base_branch(github, pull),
         changes=diff.changes,
         base_name=diff.before.sha,
         head_name=diff.after.sha,

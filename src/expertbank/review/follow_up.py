@@ -21,14 +21,13 @@ _FILES_AT_ONCE = 4
 
 @dataclass(frozen=True)
 class FollowUp:
-    blame: bool = True
     fix: bool = False
     iterations: int = DEFAULT_ITERATIONS
 
     async def run(self, cases: list[Case], settings: Settings) -> None:
         cases = [case for case in cases if not case.plan.legacy]
         failed = [case for case in cases if case.review.verdict == Verdict.FAIL]
-        if self.blame:
+        if settings.blame:
             await _for_each([case for case in failed if case.plan.base], add_blame, "Blame")
         if self.fix:
             # Nobody wants an intended change repaired. A prompt that was named with --force is worth any repair.
