@@ -3,17 +3,16 @@
 import json
 import os
 import re
-import shutil
 import sys
 from pathlib import Path
 
 from benchmarks.speed.work import MODEL, RUBRIC, SIDES
-from scripts.tools import ROOT, TOOLS, output_of, program, run
+from scripts import check_promptfoo
+from scripts.tools import ROOT, TOOLS, run
 
 HERE = Path(__file__).resolve().parent
 BIN = Path(sys.executable).parent
 
-PROMPTFOO = "0.126.0"
 PYTHON_PEERS = {
     "inspect-ai": "0.3.298",
     "pydantic-evals": "2.82.0",
@@ -55,16 +54,10 @@ class Expertbank:
 
 
 class Promptfoo:
-    title = f"promptfoo {PROMPTFOO}"
-    package = TOOLS / "promptfoo" / "node_modules" / "promptfoo"
+    title = f"promptfoo {check_promptfoo.VERSION}"
 
     def install(self):
-        manifest, node = self.package / "package.json", _node()
-        if not manifest.exists() or json.loads(manifest.read_text())["version"] != PROMPTFOO:
-            path = f"{Path(node).parent}{os.pathsep}{os.environ['PATH']}"
-            npm = shutil.which("npm", path=path) or sys.exit("This benchmark needs npm, to fetch promptfoo.")
-            options = ("--prefix", TOOLS / "promptfoo", "--ignore-scripts", "--no-audit", "--no-fund", "--save-exact")
-            run(npm, "install", *options, f"promptfoo@{PROMPTFOO}", env=os.environ | {"PATH": path}, stdout=sys.stderr)
+        check_promptfoo.install()
 
     def set_up(self, work, folder, cache):
         for side, prompt in work.prompts.items():
@@ -78,12 +71,12 @@ class Promptfoo:
             "tests": [{"vars": {"question": question}} for question in work.questions],
         }
         _write(folder / "promptfooconfig.json", config)
-        command = [_node(), self.package / "dist/src/entrypoint.js", "eval", "--no-table", "--no-progress-bar"]
+        command = [*check_promptfoo.install(), "eval", "--no-table", "--no-progress-bar"]
         if work.concurrency:
             command += ["--max-concurrency", work.concurrency]
-        off = {f"PROMPTFOO_DISABLE_{name}": "1" for name in ("TELEMETRY", "UPDATE", "SHARING", "REMOTE_GENERATION")}
         # Node's counterpart of compiled bytecode, which the warm-up fills.
-        return command, off | {"PROMPTFOO_CACHE_PATH": str(cache), "NODE_COMPILE_CACHE": str(TOOLS / "node-bytecode")}
+        variables = {"PROMPTFOO_CACHE_PATH": str(cache), "NODE_COMPILE_CACHE": str(TOOLS / "node-bytecode")}
+        return command, check_promptfoo.QUIET | variables
 
     def passed(self, out):
         found = re.search(r"([\d,]+) passed", out)
@@ -124,10 +117,6 @@ CONTENDERS = {
 
 # Some packages ship files that are not meant to compile, so a failure here is no fault.
 _COMPILE = "import compileall, sys\nfor folder in sys.argv[1:]: compileall.compile_dir(folder, quiet=2)"
-
-
-def _node():
-    return program("node", "nodejs>=22", lambda path: int(output_of(path, "--version")[1:].split(".")[0]) >= 22)
 
 
 def _write(path, content):
