@@ -45,6 +45,11 @@ def read(text):
         f"Live URL: https://<web-host>\nLive URL: https://your-app.vercel.app\nDemo: {APP}",
         f"<!-- Live URL: https://template.vercel.app -->\nURL: {APP}<br>",
         f"Live app: [Shop]({APP})",
+        f"[Live app][1]\n\n[1]: {APP}",
+        f"[![Live](https://img.shields.io/badge/live-green)]({APP})",
+        f"Live: _{APP}_",
+        "**Live URL:** shop.example.com",
+        "It is deployed at shop.example.com.",
         f"Live data: https://bucket.s3.amazonaws.com/a and https://gw.example.net/ipfs/Qm1\nUI: {APP}",
     ],
 )
@@ -68,6 +73,10 @@ def test_the_runtime_is_found(text, beside):
             "https://p-git-a-t.vercel.app",
         ),
         ("Uses https://react.dev and https://vitejs.dev/guide." + LOCAL, "http://127.0.0.1:3000"),
+        ("Live URL: https://plant-todo.vercel.app", "https://plant-todo.vercel.app"),
+        ("Live URL: https://grow-your-own.vercel.app", "https://grow-your-own.vercel.app"),
+        ("Live URL: https://todo.com\nDeployment: deploy.sh\nDeployment: vercel.json", None),
+        ("UI library: https://ui.shadcn.com\nWeb framework: https://nextjs.org" + LOCAL, "http://127.0.0.1:3000"),
         ("Fork: https://github.com/a/b, me: https://x.com/a. To deploy, run ngrok.", None),
         ("Live URL: PASTE_YOUR_LINK_HERE or https://<name>.vercel.app", None),
         ("Live app: file:///etc/hostname or [here](javascript:alert(1))", None),
@@ -88,6 +97,18 @@ def test_other_runtimes(text, url):
         ("Demo: https://drive.google.com/file/d/1/view", "https://drive.google.com/file/d/1/view"),
         ("Walkthrough video: https://files.example.net/v/1", "https://files.example.net/v/1"),
         ("See the [demo script](docs/DEMO_SCRIPT.md).", "docs/DEMO_SCRIPT.md"),
+        ("[![Demo](https://img.youtube.com/vi/abc/0.jpg)](https://youtu.be/abc)", "https://youtu.be/abc"),
+        (f"Demo video: {APP}/tour", f"{APP}/tour"),
+        (f"Video gallery: {APP}/videos", None),
+        (
+            "## Demo\n" + "1. Search for a fern, open it, and see its price, stock and notes.\n" * 3,
+            "the demo script in PR",
+        ),
+        ("## Demo\n" + "1. Clone the code, run npm install in it, and wait for that to end.\n" * 3, None),
+        (
+            "## Demo\n\nTo follow.\n\n## Notes\n" + "1. Many words about something else than a demo of this app.\n" * 4,
+            None,
+        ),
         (f"Live Demo: {APP}", None),
         ("![screenshot](https://github.com/user-attachments/assets/1a2b) ![](spinner.gif)", None),
     ],
@@ -112,6 +133,15 @@ def test_the_demo_is_found(text, demo):
         "Credentials: ada / s3cret!",
         "## Login\n\nada / s3cret!",
         "Test account: `ada:s3cret!`",
+        "Test account: ada, password s3cret!",
+        "Username: ada\nPassword:\n`s3cret!`",
+        "**Username**\nada\n\n**Password**\ns3cret!",
+        "Credentials: ada:s3cret!",
+        "Login: ada/s3cret!",
+        "Use `ada` / `s3cret!` to log in.",
+        "TEST_USER=ada\nTEST_PASSWORD=s3cret!",
+        "The database is seeded with one account, user: ada password: s3cret!",
+        "```sh\n# start the database\nmake up\n```\nLogin: ada / s3cret!",
         "```sh\n# http://localhost:3000  login: dev / dev\n```\nLogin: ada / s3cret!",
         "```sh\nnpm start  # http://localhost:3000 (login: ada / s3cret!)\n```",
     ],
@@ -135,6 +165,9 @@ def test_the_login_is_found(text):
         ("Users can add / remove plants. Routes: `/login` / `/logout`. The password is hashed.", "missing"),
         ("Username: <your name>\nPassword: <your password>", "missing"),
         ("Tests that pass: 12. Login / logout work.", "missing"),
+        ("Password: I emailed it to the recruiter", "separate"),
+        ("Video: https://vimeo.com/1 (password: made-up-1)\nNo login required.", "public"),
+        ("Login: Google/OAuth2", "missing"),
         ("Password: `open sesame`", "given"),
         ("App: https://ada:s3cret@shop.example.com/", "given"),
     ],
@@ -161,6 +194,14 @@ def test_a_dry_run_reports_every_gate_and_uses_no_network(grade, names, model):
     assert gates_of(ran.json) == dict.fromkeys(["pr", "runtime", "credentials", "demo"], "unchecked")
     assert (ran.code, ran.json["score"], names.asked, model.calls) == (0, None, [], [])
     assert "made-up-9" not in ran.out + ran.err
+
+
+def test_a_token_in_a_link_is_masked(grade):
+    text = f"Live: {APP}/?tab=plants&x-vercel-protection-bypass=madeUpToken\nhttps://vimeo.com/1?pwd=made%2Bup1"
+    ran = grade(text, "--dry-run", bare=True)
+    assert ran.json["submission"]["runtime_url"] == f"{APP}/?tab=plants&x-vercel-protection-bypass=[redacted]"
+    assert ran.json["submission"]["demo"] == "https://vimeo.com/1?pwd=[redacted]"
+    assert "madeUpToken" not in ran.out + ran.err
 
 
 def test_a_person_can_override_what_was_found(grade):

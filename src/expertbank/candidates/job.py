@@ -17,7 +17,7 @@ from expertbank.candidates.scorecard import Finding, Found, Grade, Ruling, Score
 from expertbank.candidates.scoring import Tried, tally
 from expertbank.candidates.submission.logins import Login
 from expertbank.candidates.submission.reading import Credentials, Delivery, read_submission
-from expertbank.candidates.withholding import Withheld
+from expertbank.candidates.withholding import Withheld, secrets_in
 from expertbank.errors import require_extra
 from expertbank.llm.client import ModelClient
 from expertbank.llm.failures import Outage
@@ -46,6 +46,8 @@ class Grading:
         self.granted = [Login(grant.username, grant.password) for grant in grants if grant.password]
         names = (*delivery.names, host_of(submission.runtime_url or ""))
         tokens = (*secrets, *(self.state.only_for(submission.runtime_url or "").secrets if self.state else []))
+        links = (submission.runtime_url or "", submission.demo.target if submission.demo else "")
+        tokens += tuple(secret for link in links for secret in secrets_in(link))
         self.withheld = Withheld((*self.granted, *submission.logins), tokens, names)
         self.notes = list(delivery.notes)
         if not grants and any(grant.pr == delivery.number for grant in operator.grants):

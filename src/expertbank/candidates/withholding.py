@@ -4,6 +4,7 @@ import base64
 import functools
 import re
 from dataclasses import dataclass
+from urllib.parse import unquote
 
 from expertbank.candidates.submission.logins import Login
 from expertbank.safety.escaping import shorten
@@ -13,6 +14,14 @@ from expertbank.safety.redaction import MASK, redact
 # These are in every app's own text and paths, and give nothing away.
 _ROLE_NAMES = {"admin", "administrator", "demo", "test", "tester", "user", "guest", "grader", "reviewer", "viewer"}
 _MOST_STEERING_LINES = 25
+_SECRET_PARAMETER = re.compile(
+    r"(?i)[?&#](?:[\w-]*(?:token|secret|password|passcode|bypass|api[-_]?key)|key|pwd|_vercel_share)=([^&#]{6,})"
+)
+
+
+def secrets_in(url: str) -> list[str]:
+    """What a link that lets its holder in carries, such as a host's bypass token."""
+    return [spelling for value in _SECRET_PARAMETER.findall(url) for spelling in (value, unquote(value))]
 
 
 @dataclass(frozen=True)

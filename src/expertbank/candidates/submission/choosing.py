@@ -36,14 +36,17 @@ _INVITATION = re.compile(
 _MACHINE_FACING = re.compile(
     r"\b(api|health|healthz|mcp|endpoint|swagger|openapi|backend|webhook|agent card|graphql)\b"
 )
-_ABOUT_SOMETHING_ELSE = re.compile(r"\b(docs|documentation|guide|source|dataset|repo|repository|portfolio|reference)\b")
+_ABOUT_SOMETHING_ELSE = re.compile(
+    r"\b(docs|documentation|guide|source|dataset|repo|repository|portfolio|reference|framework"
+    r"|(ui|component) (library|kit))\b"
+)
 _RECORDING = re.compile(r"\b(video|recording|screencast|walkthrough|walk through|loom)\b")
 
 
 def is_recording(link: Link) -> bool:
     """By its address alone."""
     if within(link.host, _VIDEO_HOSTS):
-        return urlsplit(link.target).path.strip("/") != ""
+        return urlsplit(link.target).path.strip("/") != "" and not link.image
     if link.host == "github.com" and "/user-attachments/assets/" in link.target:
         return not link.image
     path = link.target.split("?")[0].lower()
@@ -64,8 +67,12 @@ def choose_demo(links: list[Link], runtime: Link | None) -> Link | None:
     def likelihood(link: Link) -> int:
         if is_recording(link):
             return 3 + _calls_it_a_demo(link)
-        if not link.host or (runtime and link.host == runtime.host) or why_not_deployed(link.host, {}):
+        if not link.host or why_not_deployed(link.host, {}):
             return 0
+        if runtime and link.host == runtime.host:
+            # The app may serve its own recording, but a page of it that is about videos is not one.
+            words = f"{link.label} {link.text}"
+            return int(link.target != runtime.target and "demo" in words and bool(_RECORDING.search(words)))
         if _RECORDING.search(f"{link.label} {link.text}") and not link.image:
             return 2
         # On any other host, "Demo" is the app once more.

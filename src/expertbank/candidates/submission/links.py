@@ -35,7 +35,19 @@ _LINK = re.compile(
     """,
     re.VERBOSE | re.IGNORECASE,
 )
-_PLACEHOLDER = re.compile(r"[<>{}$]|\.\.\.|…|\byour[-_.]|[-_]here\b|\bx{3,}\b|\b(?:todo|tbd|changeme)\.", re.IGNORECASE)
+# A to-do app's address has "todo" in it, so that word is a placeholder only as the whole name.
+_PLACEHOLDER = re.compile(
+    r"[<>{}$]|\.\.\.|…|(?<![\w-])your[-_.]|[-_]here\b|\bx{3,}\b|\b(?:tbd|changeme)\.|(?:^|//)todo\.\w+/?$",
+    re.IGNORECASE,
+)
+_LINKED_IMAGE = re.compile(r"\[!\[([^\[\]]{0,200})\](\([^()]*\))\](\([^()]*\))")
+_DEFINITION = re.compile(r" {0,3}\[([^\[\]]{1,200})\]:\s*<?([^\s<>]{1,500})")
+_REFERENCE = re.compile(r"\[([^\[\]]{1,200})\]\[([^\[\]]{0,200})\]")
+_LABELLED_DOMAIN = re.compile(
+    r"(\b(?i:live|live (?:app|site|demo)|url|deployed|deployment|hosted)(?:[*_]{0,2}:| at)[ *_`]{1,6})"
+    r"(?=(?:[a-z0-9-]+\.)+(?:com|org|net|io|dev|app|co|ai|me|xyz|tech|site|online|cloud|[a-z]{2}(?<!\.js|\.md|\.py|\.sh"
+    r"|\.ts|\.tf))(?![\w@-]|\.\w))"
+)
 _TABLE_RULE = re.compile(r"[\s>]*\|?[\s:|-]*-[\s:|-]*\|[\s:|-]*")
 
 
@@ -79,7 +91,7 @@ def links_in(document: Document) -> Iterator[Link]:
     heading = previous = ""
     columns: list[str] = []
     in_code = False
-    for number, line in enumerate(document.lines(), 1):
+    for number, line in enumerate(_spelled_out(document.lines()), 1):
         in_code ^= line.lstrip("> ").startswith(("```", "~~~"))
         if is_table_rule(line):
             columns = cells_of(previous)
@@ -102,6 +114,19 @@ def links_in(document: Document) -> Iterator[Link]:
             yield Link(target, label, text, heading, alone, captioned, image, document.name, number)
         if words_of(line) and not line.lstrip("> ").startswith(("```", "~~~")):
             previous = line
+
+
+def _spelled_out(lines: list[str]) -> Iterator[str]:
+    """Reference links, linked badges and labelled domains, each rewritten as a plain link on the same line."""
+    targets = {found[1].lower(): found[2] for found in map(_DEFINITION.match, lines) if found}
+
+    def inline(use: re.Match[str]) -> str:
+        target = targets.get((use[2] or use[1]).lower())
+        return f"[{use[1]}]({target})" if target else use[0]
+
+    for line in lines:
+        plain = _LINKED_IMAGE.sub(r"[\1]\3 ![\1]\2", _REFERENCE.sub(inline, line)[:_MAX_LINE])
+        yield _LABELLED_DOMAIN.sub(r"\1https://", plain)
 
 
 def is_table_rule(line: str) -> bool:
@@ -141,6 +166,8 @@ def _target(match: re.Match[str], following: str) -> str:
         target.endswith(")") and target.count(")") > target.count("(")
     ):
         target = target[:-1]
+    if match["whole"] and match.string.endswith("_", 0, match.start()):
+        target = target.rstrip("_")  # Emphasis. Without the opening mark, it may be the end of a video's id.
     if re.match(r"[a-z][a-z0-9+.-]*:|#", target, re.IGNORECASE):
         return target if host_of(target) and target.lower().startswith("http") else ""
     return target

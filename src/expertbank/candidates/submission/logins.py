@@ -1,5 +1,6 @@
 """The accounts that a submission offers, in the layouts that people write them in."""
 
+import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -13,8 +14,15 @@ _SIGN_IN = r"(?:log ?-?in|sign ?-?in|credentials?|creds|account|auth)"
 _VALUE = r"(?:\*\*)?`[^`]+`(?:\*\*)?|\*\*[^*]+\*\*|\"[^\"]+\"(?!\S*\")|[^\s`*|]\S*"
 _GAP = r"(?:\*\*|__)?(?:\s*[:=|](?:\*\*(?=\s)|__(?=\s))?\s*|\s+is\s+|\s+[-\u2013\u2014]\s+|\s+(?=[`*\"]))"
 
-_NAMED_USER = re.compile(rf"(?<![\w/-]){_USER}{_GAP}({_VALUE})", re.IGNORECASE)
-_NAMED_PASSWORD = re.compile(rf"(?<![\w/-]){_PASSWORD}{_GAP}({_VALUE})", re.IGNORECASE)
+_START = r"(?<![\w/-])(?:(?:test|demo|grader|reviewer)_)?"
+_NAMED_USER = re.compile(rf"{_START}{_USER}{_GAP}({_VALUE})", re.IGNORECASE)
+# With only a space after the word, it takes a digit to tell a password from the rest of a sentence.
+_NAMED_PASSWORD = re.compile(rf"{_START}(?:{_PASSWORD}{_GAP}|password (?=\S*\d)(?=\S{{6}}))({_VALUE})", re.IGNORECASE)
+_LABEL_ALONE = re.compile(rf"[-*_ ]*({_USER}|{_PASSWORD})(?::[*_ ]*|[*_]+:? *)", re.IGNORECASE)
+_JOINED_PAIR = re.compile(
+    r"\b(?i:log ?in|credentials|creds|account)[*_]*:[*_ ]+([a-z][\w.@+-]*)[:/](?!/)(?=\S*\d)([^\s/]{6,}) *$"
+)
+_OF_A_VIDEO = re.compile(r"\b(?:video|recording|vimeo|loom)\b", re.IGNORECASE)
 _SENTENCE = re.compile(
     rf"\b(?:as|with|using|use)\s+(?:the\s+)?(?:{_USER}\s+)?({_VALUE})\s+(?:and|with)\s+(?:the\s+)?password:?\s+({_VALUE})",
     re.IGNORECASE,
@@ -33,6 +41,7 @@ _FOR_A_SERVICE = re.compile(
 _NOT_A_VALUE = re.compile(
     rf"{_USER}|{_PASSWORD}|none|n/?a|no|not|required|tbd|todo|see|sent|will|in|on|via|provided|shared|supplied"
     r"|same|the|a|an|any|available|hashed|stored|emailed|log ?out|sign ?up|register|signup|true|false|ask"
+    r"|i|we|please|check|contact"
     r"|[-\u2013\u2014*x.•]+|[<\[(].*|\$\{.*|\$[A-Z_]+|your[-_ ].*|https?://.*",
     re.IGNORECASE,
 )
@@ -61,8 +70,8 @@ class Login:
 
 def logins_in(documents: list[Document]) -> list[Login]:
     """The account meant for a grader first, and any given for a local run last."""
-    found = [login for document in documents for login in _logins_in(document.lines())]
-    usable = [login for login in found if login.password and not _FOR_A_SERVICE.search(login.context)]
+    found = [login for document in documents for login in _logins_in(_with_values(document.lines()))]
+    usable = [login for login in found if login.password and _is_for_the_app(login)]
 
     def rank(login: Login) -> tuple[bool, bool, bool]:
         words = f"{login.context} {login.username}".lower()
@@ -70,6 +79,23 @@ def logins_in(documents: list[Document]) -> list[Login]:
         return local, not login.username, not re.search("grader|review|evaluat|assess", words)
 
     return list(dict.fromkeys(sorted(usable, key=rank)))
+
+
+def _is_for_the_app(login: Login) -> bool:
+    if not login.username and _OF_A_VIDEO.search(login.context):
+        return False
+    # An account that the database is seeded with is one of the app's.
+    return not _FOR_A_SERVICE.search(login.context) or "seed" in login.context.lower()
+
+
+def _with_values(lines: list[str]) -> list[str]:
+    """A label such as "Password:" is joined to a value that stands alone on the next line."""
+    joined = list(lines)
+    for number, (line, below) in enumerate(itertools.pairwise(lines)):
+        label = _LABEL_ALONE.fullmatch(line)
+        if label and re.fullmatch(r"`[^`]+`|[^\s`]*[^\s`:*]", below.strip()):
+            joined[number : number + 2] = [f"{label[1]}: {below.strip()}", ""]
+    return joined
 
 
 def says_public(documents: list[Document]) -> bool:
@@ -87,24 +113,33 @@ def _sentences(documents: list[Document]) -> Iterator[str]:
         yield from map(words_of, re.split(r"\n|[.!?] ", text))
 
 
+def _headings(lines: list[str]) -> Iterator[str]:
+    """The heading over each line. A shell comment serves as one, but only to the end of its block."""
+    headings = [""]
+    for line in lines:
+        if line.lstrip("> ").startswith(("```", "~~~")):
+            headings = headings * 2 if len(headings) == 1 else headings[:1]
+        elif re.match(r"#{1,6} [^/:]*$", line):
+            headings[-1] = line
+        yield headings[-1]
+
+
 def _logins_in(lines: list[str]) -> Iterator[Login]:
-    heading = previous = username = ""
+    previous = username = ""
     columns: list[str] = []
     username_line = 0
-    for number, line in enumerate(lines):
+    for number, (line, heading) in enumerate(zip(lines, _headings(lines), strict=True)):
         if is_table_rule(line):
             columns = [words_of(cell) for cell in cells_of(previous)]
         elif "|" not in line:
             columns = []
-        if re.match(r"#{1,6} [^/:]*$", line):
-            heading = line
         if number + 1 < len(lines) and is_table_rule(lines[number + 1]):
             pass  # A table's header names its columns and holds no values.
         elif row := _from_row(columns, line):
             yield row
         elif pairs := list(_pairs(line, heading, previous)):
             yield from pairs
-        elif sentence := _SENTENCE.search(line):
+        elif sentence := _SENTENCE.search(line) or _JOINED_PAIR.search(line):
             yield Login(_value(sentence[1]), _value(sentence[2]), f"{heading} {line[: sentence.start()]}")
         else:
             if named := next(filter(None, map(_value, _NAMED_USER.findall(line))), ""):
@@ -145,7 +180,8 @@ def _pairs(line: str, heading: str, previous: str) -> Iterator[Login]:
             label = f"login {label}"
         # A label ends just before its value; "users can add / remove plants" has none.
         last_words = " ".join(words_of(re.sub(r"\(.*?\)", "", label)).split()[-3:])
-        introduced = _INTRODUCES_A_LOGIN.search(last_words) or match["user4"]
+        explained_after = re.match(r"(?i) to (log|sign) ?-?in\b", line[start:])
+        introduced = _INTRODUCES_A_LOGIN.search(last_words) or match["user4"] or explained_after
         marked = not match["user3"] or "@" in user or re.search(rf"(?i)([:|]|{_SIGN_IN}|\bas|\bwith|^)\W*$", before)
         if user and password and introduced and marked and "/" not in user:
             yield Login(user, password, f"{heading} {label} {'local' * ('localhost' in line)}")

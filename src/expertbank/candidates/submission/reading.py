@@ -21,6 +21,10 @@ OPERATOR = "the operator"
 
 _MOST_LINKS = 2000
 _DEMO_SCRIPT = re.compile(r"(^|/)[\w-]*(demo|walkthrough)[\w-]*\.(md|txt)$", re.IGNORECASE)
+_DEMO_SECTION = re.compile(
+    r"(?im)^#{1,6} [^\w\n]*(?:demo(?: script| steps| walkthrough)?|walkthrough)[^\w\n]*\n((?:(?!#{1,6} ).*\n)*)"
+)
+_FEWEST_DEMO_WORDS = 40
 _SET_UP = re.compile(
     r"(?im)^[^\w\n]*(set ?-?up|install|getting started|quick ?start|how to (run|deploy)|run(ning)? (it )?locally"
     r"|local dev)"
@@ -141,9 +145,20 @@ def _demo(delivery: Delivery, links: list[Link], runtime: Link | None) -> Demo |
         Demo(document.name, document.name, present=True, script=document.text)
         for document in delivery.documents
         # A file of that name may hold no more than the app's address.
-        if _DEMO_SCRIPT.search(document.name) and len(document.text.split()) >= 40
+        if _DEMO_SCRIPT.search(document.name) and len(document.text.split()) >= _FEWEST_DEMO_WORDS
     ]
+    if not any(demo.present for demo in demos):
+        demos += filter(None, map(_demo_section, delivery.documents))
     return min(demos, key=lambda demo: (not demo.present, bool(_DEMO_SCRIPT.search(demo.target))), default=None)
+
+
+def _demo_section(document: Document) -> Demo | None:
+    """A script under a heading of its own: a list of steps in the app, not for setting it up."""
+    for section in _DEMO_SECTION.findall("\n".join([*document.lines(), ""])):
+        steps = re.findall(r"(?m)^ {0,3}\d+[.)] ", section)
+        if len(steps) >= 3 and len(section.split()) >= _FEWEST_DEMO_WORDS and not _SET_UP.search(section):
+            return Demo(f"the demo script in {document.name}", document.name, present=True, script=section)
+    return None
 
 
 def _file_demo(delivery: Delivery, link: Link) -> Demo:
