@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from expertbank.candidates.assignment import parse_assignment
+from expertbank.safety.fencing import SECURITY_RULES
 from tests.candidates.conftest import EXAMPLES
 
 SMALLEST = """\
@@ -93,6 +94,7 @@ def test_a_draft_is_a_valid_assignment_and_is_never_overwritten(cli, model):
     assert points == [("Browse", 14, 500), ("Search", 10, None), ("no", 16, None)]
     assert (draft.story, len(draft.rubric.criteria)) == (Path("story.md").read_text(), 1)
     assert (cli(*command).code, len(model.calls)) == (2, 2)
+    assert SECURITY_RULES in model.calls[0].system
 
 
 def test_no_draft_is_written_when_the_model_gives_none(cli, model):
