@@ -102,6 +102,14 @@ def test_a_result_for_another_pull_request_is_not_published(github, grader):
     assert (grader.dispatch(second, phase="publish").code, second.comments) == (2, [])
 
 
+def test_a_damaged_result_is_not_published(github, grader, tmp_path):
+    pull = github.open_pull(VIDEO, body="http://localhost:3000")
+    grader.dispatch(pull, phase="evaluate")
+    [saved] = tmp_path.rglob("result.json")
+    saved.write_text(saved.read_text()[:100])
+    assert (grader.dispatch(pull, phase="publish").code, pull.comments) == (2, [])
+
+
 def test_a_login_belongs_to_one_pull_request_and_one_origin(github, cli):
     pulls = [github.open_pull(VIDEO, body=f"App: https://{host}.example.com") for host in ("a", "a", "b")]
     grants = [{"pr": number, "origin": "https://a.example.com/login", "password": "made-up"} for number in (1, 3)]

@@ -1,11 +1,10 @@
 """The action's `grade` mode: in one job, or in one that browses and a later one that may write."""
 
 import asyncio
-import contextlib
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from expertbank.action import forks, labels
 from expertbank.action.comment import REPORT_LIMIT
@@ -22,12 +21,10 @@ from expertbank.candidates.scorecard import Grade, Scorecard
 from expertbank.candidates.submission.pull_request import from_pull
 from expertbank.errors import UserError
 from expertbank.files.authored import AnyCase, Authored
-from expertbank.files.text import MEGABYTE, read_text
 from expertbank.files.tree import text_at
-from expertbank.results import RESULT_FILE, Verdict
+from expertbank.results import RESULT_FILE, Verdict, read_results
 
 PARTIAL_PASS_LABEL = "expertbank:partial-pass"
-_LARGEST_RESULT = 100 * MEGABYTE
 
 
 class GradeInputs(Authored):
@@ -97,8 +94,10 @@ def _saved(run: Run) -> Scorecard:
     path = run.out_dir / RESULT_FILE
     if not path.is_file():
         raise UserError(f"{path}: not there. Download the evaluating job's artifact into that folder first.")
-    with contextlib.suppress(ValidationError):
-        card = Scorecard.model_validate_json(read_text(path, _LARGEST_RESULT))
+    cards, problems = read_results(Scorecard, [path])
+    if problems:
+        raise UserError(problems[0])
+    for card in cards:
         if (card.pull_request or "").lower() == str(run.trigger.pull).lower() and (card.commit or "").isalnum():
             return card
     raise UserError(f"{path}: not a scorecard for {run.trigger.pull}. Publish the artifact of the same workflow run.")
