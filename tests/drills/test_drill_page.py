@@ -2,16 +2,16 @@
 
 import os
 import re
-import shutil
 import threading
 from pathlib import Path
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tests.drills.samples import DRILL, HOSTILE, PLEA, SOLUTION, SUMMARY, coach, feedback
 from tests.drills.serving import Server
+from tests.support.browser import loopback_browser
 from tests.support.model_server import HttpError
 
 PATIENCE = 120_000
@@ -20,10 +20,9 @@ DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 360, "height": 740}
 
 @pytest.fixture(scope="module")
 def browser():
-    installed = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     expect.set_options(timeout=PATIENCE)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=installed)
+    with loopback_browser() as browser:
+        yield browser
 
 
 @pytest.fixture
