@@ -122,8 +122,8 @@ def test_rubrics(repo, cli, kind, outcome):
 
 
 def test_a_number_is_extracted_blind_and_compared_by_code(repo, model, cli):
-    scenario = {"name": "sum", "input": "sum", "expected": {"type": "number", "value": 1234.5, "tolerance": 0.1}}
-    edit(repo, scenario, before="sum: $1,234.55", after="sum: $1,299")
+    scenario = {"name": "sum", "input": "sum", "expected": {"type": "number", "value": 1234567.8, "tolerance": 0.1}}
+    edit(repo, scenario, before="sum: $1,234,567.89", after="sum: $1,299")
 
     def respond(call):
         if not call.schema:
@@ -133,8 +133,8 @@ def test_a_number_is_extracted_blind_and_compared_by_code(repo, model, cli):
 
     model.respond = respond
     [scenario] = cli("review", "--json").json["files"][0]["scenarios"]
-    assert (scenario["outcome"], scenario["head"]["problem"]) == ("regressed", "should give 1234.5, not 1299")
-    assert not any("1234.5" in call.user for call in model.calls)
+    assert (scenario["outcome"], scenario["head"]["problem"]) == ("regressed", "should give 1234567.8, not 1299")
+    assert not any("1234567.8" in call.user for call in model.calls)
 
 
 def test_a_number_that_the_judge_worked_out_itself_is_refused(repo, model, cli):

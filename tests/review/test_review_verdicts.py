@@ -57,6 +57,14 @@ def test_one_bad_answer_is_flaky_not_a_fail(repo, model, cli):
     assert (run.code, shop.outcomes(run.json["files"][0])["returns"]) == (0, "flaky")
 
 
+def test_scenarios_that_ask_the_same_question_do_not_count_one_reply_many_times(repo, model, cli):
+    repo.commit(shop.files(*({**shop.scenario("returns"), "name": f"check {number}"} for number in range(12))))
+    repo.write({shop.PATH: shop.TIDIED})
+    slips = ["No idea."] * 2
+    model.respond = lambda call: slips.pop() if slips and "friendly" in call.system else shop.answer(call)
+    assert cli("review", "--concurrency", 1).code == 0
+
+
 def test_an_unlucky_cached_base_sample_exempts_nothing(repo, model, cli):
     repo.commit(shop.files())
     repo.write({shop.PATH: shop.TIDIED})

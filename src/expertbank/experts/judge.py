@@ -12,6 +12,8 @@ from expertbank.llm.messages import Answer, Message, Request
 from expertbank.llm.models import Model
 from expertbank.safety.fencing import SECURITY_RULES, fence
 
+JUDGEMENT_TOKENS = 4096
+
 
 @dataclass(frozen=True)
 class Judge:
@@ -31,7 +33,7 @@ class Judge:
         quote = ""
         if rubrics := [assertion for assertion in scenario.assertions if assertion.is_judged]:
             findings = await self._observe(
-                criteria_inquiry([each.rubric for each in rubrics]), question, answer, sample
+                criteria_inquiry([each.rubric for each in rubrics]), question, answer, sample, scenario.name
             )
             for rubric, finding in zip(rubrics, findings.all, strict=True):
                 quote = finding.quote
@@ -43,21 +45,18 @@ class Judge:
         if not scenario.expected:
             return ScenarioResult(scenario, answer, True, quote=quote)
 
-        observed = await self._observe(self.expert._inquiry(scenario.expected), question, answer, sample)
+        observed = await self._observe(self.expert._inquiry(scenario.expected), question, answer, sample, scenario.name)
         evaluation = Evaluation(answer, observed)
         passed = self._passes(evaluation, scenario)
         reason = "" if passed else self.expert._problem(evaluation, scenario.expected) or "fails the expert's own check"
         return ScenarioResult(scenario, answer, passed, reason, _key_quote(observed), evaluation)
 
-    def request(self, inquiry: Inquiry, question: str, answer: str, sample: int) -> Request:
+    async def _observe(self, inquiry: Inquiry, question: str, answer: str, sample: int, series: str) -> Any:
         system = f"{self.expert.definition.standards}\n\n{SECURITY_RULES}\n\nReply with one JSON object."
-        material = f"{fence('question', question)}\n\n{fence('answer', answer)}\n\n{inquiry.task}"
-        # The sample number gives each draw its own judgement, so that one slip of the judge is not counted again.
-        return Request(self.model, system, (Message("user", material),), effort="low", sample=sample)
-
-    async def _observe(self, inquiry: Inquiry, question: str, answer: str, sample: int) -> Any:
+        material = Message("user", f"{fence('question', question)}\n\n{fence('answer', answer)}\n\n{inquiry.task}")
+        # Each draw gets its own judgement, so that one slip of the judge is not counted again.
+        request = Request(self.model, system, (material,), JUDGEMENT_TOKENS, "low", sample=sample, series=series)
         shape: Any = inquiry.shape
-        request = self.request(inquiry, question, answer, sample)
         return await self.client.structured(request, shape, lambda observed: observed.verify(answer))
 
     def _passes(self, evaluation: Evaluation, scenario: Scenario) -> bool:

@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, StrictBool, create_model
@@ -56,7 +57,11 @@ class FinalNumber(Observation):
         super().verify(answer)
         # A judge that can do the sum itself must not report its own result. Units may shift the decimal point.
         quoted = re.sub(r"\D", "", self.quote)
-        if quoted and re.sub(r"\D", "", f"{self.number:.10f}").strip("0") not in quoted and "/" not in self.quote:
+        if (
+            quoted
+            and re.sub(r"\D", "", f"{Decimal(repr(self.number)):f}").strip("0") not in quoted
+            and "/" not in self.quote
+        ):
             raise ValueError("the number is not in the quote. Report the answer's own number, unrounded")
 
 

@@ -54,6 +54,8 @@ class Request:
     schema: dict[str, Any] | None = None
     sample: int = 0
     """Requests that differ only in this number are separate draws, cached apart."""
+    series: str = ""
+    """Whose samples these are. Two scenarios that shared one reply would count it as evidence twice."""
     tools: tuple[Tool, ...] = ()
     """A request with tools goes to `ModelClient.answer`."""
     cache_prompt: bool = False

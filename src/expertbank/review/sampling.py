@@ -108,7 +108,7 @@ class Sampler:
         if not rendered.tools and any(each.is_about_tools for each in scenario.assertions):
             raise Halted("it checks for a tool call, but neither it nor the prompt lists any 'tools'")
         request = Request(version.model, rendered.system, rendered.messages, self.max_tokens, sample=number)
-        return replace(request, schema=rendered.schema, tools=rendered.tools)
+        return replace(request, series=scenario.name, schema=rendered.schema, tools=rendered.tools)
 
     async def converse(self, version: Version, scenario: Scenario, number: int) -> tuple[str, Answer]:
         """The conversation up to the last user turn, and the answer to it. Raises `NoAnswer`."""
