@@ -4,6 +4,7 @@ Example: python -m benchmarks.speed --rows 500 --tools expertbank promptfoo --re
 """
 
 import argparse
+import signal
 import sys
 import tempfile
 from dataclasses import replace
@@ -18,6 +19,7 @@ from benchmarks.speed.work import EVERYONE, OURS, ROWS
 
 def main():
     options = _options()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the tool being timed is ended too.
     rows = {name: row for name, row in ROWS.items() if name in options.rows and set(row.tools) & set(options.tools)}
     tools = [tool for tool in options.tools if any(tool in row.tools for row in rows.values())]
     if not rows:
