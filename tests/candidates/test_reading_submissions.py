@@ -196,6 +196,12 @@ def test_a_dry_run_reports_every_gate_and_uses_no_network(grade, names, model):
     assert "made-up-9" not in ran.out + ran.err
 
 
+@pytest.mark.parametrize(("host", "counts"), [("clips.example.org", True), ("other-plants.vercel.app", False)])
+def test_a_demo_beside_the_app_counts_unless_its_host_serves_apps(grade, host, counts):
+    found = grade(f"Live app: {APP}\nDemo: https://{host}/x1", "--dry-run", bare=True).json["submission"]
+    assert (found["runtime_url"], bool(found["demo"])) == (APP, counts)
+
+
 def test_a_token_in_a_link_is_masked(grade):
     text = f"Live: {APP}/?tab=plants&x-vercel-protection-bypass=madeUpToken\nhttps://vimeo.com/1?pwd=made%2Bup1"
     ran = grade(text, "--dry-run", bare=True)

@@ -75,6 +75,9 @@ def choose_demo(links: list[Link], runtime: Link | None) -> Link | None:
             return int(link.target != runtime.target and "demo" in words and bool(_RECORDING.search(words)))
         if _RECORDING.search(f"{link.label} {link.text}") and not link.image:
             return 2
+        # Beside a link that is called the app, a bare "Demo" on a host that serves no apps is likely a recording.
+        if runtime and "demo" in (link.label, link.text) and not (link.image or within(link.host, HOSTING)):
+            return 1
         # On any other host, "Demo" is the app once more.
         return int(within(link.host, _FILE_HOSTS) and _calls_it_a_demo(link) and not _FILE.search(link.target))
 
