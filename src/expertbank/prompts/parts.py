@@ -17,6 +17,8 @@ class Part:
     text: str | None
     """None where only running code would tell."""
     line: int = field(compare=False)
+    recipe: str = ""
+    """With no text, a digest of the code that makes it."""
 
 
 def file_of(path: str) -> str:

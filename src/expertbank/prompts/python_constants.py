@@ -6,27 +6,35 @@ import textwrap
 import warnings
 from collections.abc import Callable
 
+from expertbank.prompts.python_recipes import Recipes
 from expertbank.prompts.reading import MAX_PROMPT_BYTES, BadPrompt, endless
 
 _METHODS: dict[str, Callable[[str], str]] = {"strip": str.strip, "lstrip": str.lstrip, "rstrip": str.rstrip}
 _FUNCTIONS: dict[str, Callable[[str], str]] = {"dedent": textwrap.dedent, "cleandoc": inspect.cleandoc}
 
 
-def constants(path: str, source: str) -> dict[str, tuple[str | None, int]]:
-    """Each NAME or Class.NAME with its text and line. The text is None where only running the file would tell it."""
+def constants(path: str, source: str) -> dict[str, tuple[str | None, int, str]]:
+    """Each NAME or Class.NAME with its text and line, or with no text and a recipe where only running would tell."""
     reader = _Reader(path)
     try:
         with warnings.catch_warnings(action="ignore"):
-            reader.read(ast.parse(source).body, "")
+            module = ast.parse(source)
+        reader.read(module.body, "")
+        recipes = Recipes(module, source)
+        return {
+            name: (text, line, recipes.of(name) if text is None and name not in reader.numbers else "")
+            for name, (text, line) in reader.found.items()
+        }
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         problem = getattr(error, "msg", "nested too deeply")
         raise BadPrompt(f"{path}, line {getattr(error, 'lineno', 1)}: not valid Python ({problem}).") from error
-    return reader.found
 
 
 class _Reader:
     def __init__(self, path: str) -> None:
         self.found: dict[str, tuple[str | None, int]] = {}
+        self.numbers: set[str] = set()
+        """Such as MAX_PROMPT = 4000, which a pattern can match though it is no prompt."""
         self._path, self._characters = path, 0
 
     def read(self, statements: list[ast.stmt], prefix: str) -> None:
@@ -35,12 +43,18 @@ class _Reader:
                 case ast.ClassDef(name=name, body=body):
                     self.read(body, f"{prefix}{name}.")
                 case ast.Assign(targets=[ast.Name(id=name), *_], value=value):
-                    self.found[prefix + name] = self._text(value, prefix), value.lineno
+                    self._assign(prefix, name, value)
                 case ast.AnnAssign(target=ast.Name(id=name), value=ast.expr() as value):
-                    self.found[prefix + name] = self._text(value, prefix), value.lineno
+                    self._assign(prefix, name, value)
                 case ast.AugAssign(target=ast.Name(id=name) as target, op=operator, value=value):
                     line = self.found.get(prefix + name, (None, value.lineno))[1]
                     self.found[prefix + name] = self._text(ast.BinOp(target, operator, value), prefix), line
+
+    def _assign(self, prefix: str, name: str, value: ast.expr) -> None:
+        self.found[prefix + name] = self._text(value, prefix), value.lineno
+        self.numbers.discard(prefix + name)
+        if isinstance(value, ast.Constant) and isinstance(value.value, int | float):
+            self.numbers.add(prefix + name)
 
     def _text(self, node: ast.expr, prefix: str) -> str | None:
         text = self._work_out(node, prefix)

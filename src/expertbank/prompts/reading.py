@@ -8,6 +8,7 @@ from expertbank.errors import UserError
 from expertbank.files.text import MEGABYTE
 from expertbank.files.tree import Tree, text_at
 from expertbank.llm.messages import Message, Tool
+from expertbank.prompts.variables import as_text
 from expertbank.safety.escaping import shorten
 
 MAX_PROMPT_BYTES = MEGABYTE
@@ -97,6 +98,18 @@ def from_turns(path: str, turns: Iterable[tuple[str, str]], unfilled: Iterable[s
 def mapping(value: Any) -> dict[str, Any]:
     """`value` if it is keys with values. Headers written for other tools hold all sorts of things."""
     return {str(key): item for key, item in value.items()} if isinstance(value, dict) else {}
+
+
+def with_text_keys(schema: Any) -> Any:
+    """YAML reads a property named 2024 or true as a number or a boolean, and JSON has no such keys."""
+    if isinstance(schema, list):
+        return list(map(with_text_keys, schema))
+    if not isinstance(schema, dict):
+        return schema
+    fields = {as_text(key): with_text_keys(value) for key, value in schema.items()}
+    if isinstance(fields.get("required"), list):
+        fields["required"] = list(map(as_text, fields["required"]))
+    return fields
 
 
 def endless(path: str) -> BadPrompt:

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from expertbank.llm.messages import Tool
-from expertbank.prompts.reading import mapping
+from expertbank.prompts.reading import mapping, with_text_keys
 
 
 def read_tools(written: Any) -> tuple[Tool, ...]:
@@ -26,4 +26,4 @@ def _tool(written: Any) -> Tool:
     parameters = fields.get("parameters") or fields.get("inputschema") or {"type": "object", "properties": {}}
     if mapping(parameters).get("type") != "object":
         raise ValueError(f'{name}: its parameters must be a JSON Schema with "type": "object".')
-    return Tool(name, str(fields.get("description") or ""), parameters)
+    return Tool(name, str(fields.get("description") or ""), with_text_keys(parameters))

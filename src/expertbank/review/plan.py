@@ -18,7 +18,7 @@ from expertbank.prompts.prompt import BadPrompt, Prompt, read_prompt
 from expertbank.results import Verdict
 from expertbank.review.comparison import Comparison
 from expertbank.review.model_choice import choose_models
-from expertbank.review.preflight import preflight, require_a_question, untested_settings
+from expertbank.review.preflight import moved_question, preflight, require_a_question, untested_settings
 from expertbank.review.result import FileReview, ScenarioReview
 from expertbank.review.sampling import Version
 from expertbank.review.trials.protocol import Outcome, Side
@@ -157,6 +157,8 @@ def _checked(plan: Plan, settings: Settings, force: bool, untrusted: bool) -> Pl
             plan = replace(plan, base=None, notes=[*plan.notes, f"{_BROKEN_BASE} {error}"])
     if unchanged and force:
         plan = replace(plan, base=None, forced=True)
+    elif unchanged and before and not plan.legacy and (moved := moved_question(before, after, plan.scenarios)):
+        return plan.review(Verdict.INCONCLUSIVE, moved)
     elif unchanged and before and unfilled and before.body != after.body:
         reason = (
             f"Not covered: the edit shows only with values that no scenario gives. Add 'vars' for {listed(unfilled)}."

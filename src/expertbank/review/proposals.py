@@ -1,6 +1,7 @@
 """Scenarios that a pull request brings along. They run as data, and tell an intended change from an accident."""
 
 import contextlib
+from collections.abc import Iterator
 
 from expertbank.errors import UserError
 from expertbank.experts.imported.discovery import read_config
@@ -8,6 +9,7 @@ from expertbank.experts.imported.github_models import suite_in
 from expertbank.experts.judge import Judge
 from expertbank.experts.library import read_suite, suite_name
 from expertbank.experts.scenarios import Scenario
+from expertbank.github.failures import GitHubError
 from expertbank.prompts.locations import Patterns
 from expertbank.prompts.promptfoo_entries import CONFIG_NAME
 from expertbank.results import Verdict
@@ -25,9 +27,10 @@ async def add_proposals(review: FileReview, plan: Plan, comparison: Comparison, 
     current = {scenario.name: scenario for scenario in plan.scenarios}
     by_question = {scenario.question: scenario.name for scenario in plan.scenarios}
     at_fault = {scenario.name for scenario in review.scenarios if scenario.at_fault}
+    brought, outages = _offered(plan, comparison)
     offered = [
         (scenario, scenario.name if scenario.name in current else by_question.get(scenario.question))
-        for scenario in _offered(plan, comparison)
+        for scenario in brought
         if current.get(scenario.name) != scenario
     ]
     offered.sort(key=lambda pair: pair[1] not in at_fault)
@@ -41,29 +44,42 @@ async def add_proposals(review: FileReview, plan: Plan, comparison: Comparison, 
 
     review.proposed = await all_of(run(*pair) for pair in offered[:MOST_PROPOSALS])
     rewritten = {each.replaces: each.passed for each in review.proposed if each.replaces in at_fault}
-    if review.verdict != Verdict.FAIL or not at_fault or rewritten.keys() != at_fault or False in rewritten.values():
+    review.notes += [f"The scenarios that it brings could not all be read. {outage}" for outage in outages[:1]]
+    if review.verdict != Verdict.FAIL or not at_fault or False in rewritten.values():
         return
-    # An outage while checking the new versions must not be what gets a pull request closed.
-    review.intended = True
-    outcome = "passes the new versions" if all(rewritten.values()) else "the new versions could not all be scored"
-    review.reason += f" This looks intended: the change rewrites each of them, and {outcome}."
+    # An outage while reading or checking the new versions must not be what gets a pull request closed.
+    if rewritten.keys() == at_fault:
+        review.intended = True
+        outcome = "passes the new versions" if all(rewritten.values()) else "the new versions could not all be scored"
+        review.reason += f" This looks intended: the change rewrites each of them, and {outcome}."
+    elif outages:
+        review.intended = True
+        review.reason += " This may be intended: GitHub failed while the change's own scenarios were being read."
 
 
-def _offered(plan: Plan, comparison: Comparison) -> list[Scenario]:
-    offered = []
-    with contextlib.suppress(UserError):
+def _offered(plan: Plan, comparison: Comparison) -> tuple[list[Scenario], list[GitHubError]]:
+    offered, outages = list[Scenario](), list[GitHubError]()
+
+    @contextlib.contextmanager
+    def reading() -> Iterator[None]:
+        try:
+            yield
+        except GitHubError as error:
+            outages.append(error)
+        except UserError:
+            pass  # Reported with the other edits to the rules.
+
+    with reading():
         offered += suite.scenarios if (suite := suite_in(plan.head.prompt)) else []
     for path in (each.path for each in plan.suites if CONFIG_NAME.search(each.path)):
-        with contextlib.suppress(UserError):
+        with reading():
             config = read_config(comparison.head, path)
             offered += config.suite_for(entry).scenarios if (entry := config.entry_for(plan.change.path)) else []
     for change in comparison.changes:
         if change.status == "deleted" or not (name := suite_name(change.path)):
             continue
-        try:
+        with reading():
             suite = read_suite(comparison.head, change.path)
-        except UserError:
-            continue  # Reported with the other edits to the rules.
-        if Patterns(suite.prompts).match(plan.change.path) if suite.prompts else name == plan.route.domain:
-            offered += suite.scenarios
-    return offered
+            if Patterns(suite.prompts).match(plan.change.path) if suite.prompts else name == plan.route.domain:
+                offered += suite.scenarios
+    return offered, outages

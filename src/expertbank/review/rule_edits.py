@@ -69,9 +69,11 @@ def _describe(change: Change, comparison: Comparison, library: Library) -> RuleE
         if kind in (_SCENARIOS, _PROMPTFOO):
             after = [] if removed else _read_suite(comparison.head, change.path, library).scenarios
             before = [] if change.status == "added" else _usable_scenarios(comparison.base, old_path, library)
-            if kind == _PROMPTFOO and before and before == after:
-                return None  # The edit is to its prompts or its providers.
-            summary = _scenario_changes(before, after) or summary
+            is_edited_config = kind == _PROMPTFOO and before and not removed
+            listing = _listing_changes(comparison, old_path, change.path) if is_edited_config else ""
+            if is_edited_config and before == after and not listing:
+                return None  # The edit is to its inline prompts or its providers.
+            summary = "; ".join(filter(None, [listing, _scenario_changes(before, after)])) or summary
         elif not removed:
             _validate(comparison.head, change.path)
     except GitHubError:
@@ -105,6 +107,12 @@ def _usable_scenarios(tree: Tree, path: str, library: Library) -> list[Scenario]
         raise
     except UserError:
         return []  # The change may be the repair.
+
+
+def _listing_changes(comparison: Comparison, old_path: str, path: str) -> str:
+    old, new = set(read_config(comparison.base, old_path).listed), set(read_config(comparison.head, path).listed)
+    groups = {"now lists": new - old, "no longer lists": old - new}
+    return "; ".join(f"{verb} {listed(sorted(files))}" for verb, files in groups.items() if files)
 
 
 def _scenario_changes(before: list[Scenario], after: list[Scenario]) -> str:

@@ -1,6 +1,7 @@
 """Which of the changed files are prompts."""
 
 import difflib
+import functools
 from collections.abc import Sequence
 
 from expertbank.errors import UserError
@@ -15,9 +16,10 @@ from expertbank.prompts.parts import SEPARATOR, file_of
 from expertbank.prompts.prompt import MAX_PROMPT_BYTES, source_of
 from expertbank.prompts.promptfoo_entries import CONFIG_NAME
 from expertbank.review.comparison import Comparison
+from expertbank.review.listings import newly_listed
 from expertbank.review.rule_edits import is_rule_file
 from expertbank.review.units import changed_parts, has_sections, includers
-from expertbank.settings import Settings
+from expertbank.settings import Settings, load_settings
 
 _SIMILAR = 0.5
 _MOST_MOVE_CANDIDATES = 400
@@ -31,18 +33,24 @@ def changed_prompts(
     """`named` holds files, which are prompts whatever the patterns say, and folders, which narrow the search."""
     finder = _Finder(comparison, settings, library)
     changes = [each for each in comparison.changes if finder.is_prompt(each.path) or finder.is_prompt(each.old_path)]
+    changes = [Change(each.path, "added") if finder.is_promoted(each) else each for each in changes]
+    if library:
+        ignored = Patterns(settings.ignore)
+        listed = [each for each in newly_listed(comparison, library) if not ignored.match(each.path)]
+        changes = _with_listed(changes, listed)
     known = {change.path: change for change in comparison.changes}
     files = [path for path in dict.fromkeys(map(file_of, named)) if path in known or _exists(comparison.head, path)]
     for path in set(files) - {change.path for change in changes}:
         # Git does not list a file that is unchanged, or one that it ignores, such as a generated prompt.
         changes.append(known.get(path) or Change(path, "modified" if _exists(comparison.base, path) else "added"))
     chosen = {change.path for change in changes}
-    for path, included in includers(comparison, finder.is_prompt).items():
-        if not {path, partner_of(path)} & chosen and included - chosen:
+    for path in includers(comparison, finder.is_prompt):
+        if not {path, partner_of(path)} & chosen:
             changes.append(Change(path, "modified"))
             chosen.add(path)
     changes = [unit for change in changes for unit in finder.prompts_in(change, is_named=change.path in files)]
     changes = _pair_moves(sorted(changes, key=lambda change: change.path), comparison)
+    changes = _pair_last_two(changes, comparison, library) if library else changes
     return [change for change in changes if not named or _is_among(change, named)]
 
 
@@ -61,6 +69,22 @@ class _Finder:
         if self._constants_in(path) or (self._library and self._library.is_named(path)):
             return True
         return self._prompts.match(path) and not CONFIG_NAME.search(path) and self._may_hold_messages(path)
+
+    def is_promoted(self, change: Change) -> bool:
+        """Moved in from a place where it was no prompt, so that its old text was never reviewed."""
+        if change.status != "renamed" or self.is_prompt(change.old_path):
+            return False
+        if self._comparison.untrusted:
+            return True
+        try:  # The rules come from head here, and may have followed the move.
+            return not self._on_base.is_prompt(change.old_path)
+        except UserError:
+            return False
+
+    @functools.cached_property
+    def _on_base(self) -> "_Finder":
+        settings = load_settings(self._comparison.base)
+        return _Finder(self._comparison, settings, Library(self._comparison.base, settings))
 
     def prompts_in(self, change: Change, is_named: bool) -> list[Change]:
         patterns = self._constants_in(change.path) or self._constants_in(change.old_path or "")
@@ -86,6 +110,16 @@ class _Finder:
         self._looks += 1
         sides = (_text(tree, path) for tree in (self._comparison.head, self._comparison.base))
         return self._looks > _MOST_LOOKS or any(chat.is_prompt(path, text) for text in sides)
+
+
+def _with_listed(changes: list[Change], listed: list[Change]) -> list[Change]:
+    """A prompt that has a base version of its own is still compared with that."""
+    by_path = {change.path: change for change in changes}
+    for change in listed:
+        if change.path not in by_path or by_path[change.path].status == "added":
+            by_path[change.path] = change
+    moved = {change.old_path for change in by_path.values()}
+    return [change for change in by_path.values() if change.status != "deleted" or change.path not in moved]
 
 
 def _is_among(change: Change, named: Sequence[str]) -> bool:
@@ -121,6 +155,19 @@ def _pair_moves(changes: list[Change], comparison: Comparison) -> list[Change]:
             moved[new] = old
     kept = [change for change in changes if change.path not in moved.values()]
     return [Change(each.path, "renamed", moved[each.path]) if each.path in moved else each for each in kept]
+
+
+def _pair_last_two(changes: list[Change], comparison: Comparison, library: Library) -> list[Change]:
+    """A prompt that is moved and rewritten at once must not leave its scenarios behind."""
+    deleted, added = ([each for each in changes if each.status == status] for status in ("deleted", "added"))
+    if len(deleted) != 1 or len(added) != 1:
+        return changes
+    old, new = deleted[0], added[0]
+    before, after = ({suite.path for suite in library.suites_naming(each.path)} for each in (old, new))
+    retired = {each.path for each in comparison.changes if each.status == "deleted"}
+    if not before - retired or after - before:
+        return changes
+    return [Change(new.path, "renamed", old.path) if each == new else each for each in changes if each != old]
 
 
 def _words(tree: Tree, path: str) -> list[str]:

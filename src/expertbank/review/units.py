@@ -1,6 +1,7 @@
 """From changed files to changed prompts: a file can hold several, or be a piece of others."""
 
 import fnmatch
+import re
 from collections.abc import Callable, Iterable
 
 from expertbank.errors import UserError
@@ -16,7 +17,10 @@ from expertbank.review.comparison import Comparison
 MOST_FOLDERS = 20
 MOST_INCLUDERS = 50
 
-_TEMPLATES = (*templates.SUFFIXES, ".prompt")
+_TEMPLATES = (*templates.SUFFIXES, ".prompt", ".prompty")
+# A change to source code alone must not start a search, so other kinds count only in a folder of prompts.
+_PIECES = (*_TEMPLATES, ".md", ".txt", ".json", ".jsonl", ".yml", ".yaml", ".csv", ".tsv", ".xml")
+_AMONG_PROMPTS = re.compile(r"(^|/)prompts?/")
 
 
 def changed_parts(change: Change, comparison: Comparison, patterns: list[str], unchanged_too: bool) -> list[Change]:
@@ -50,14 +54,14 @@ def has_sections(change: Change, comparison: Comparison) -> bool:
     return change.path.lower().endswith(".txt") and any(len(_parts(*side, ["*"]) or ()) > 1 for side in sides)
 
 
-def includers(comparison: Comparison, is_prompt: Callable[[str], bool]) -> dict[str, set[str]]:
-    """The prompts, in a changed file's folder or above it, that include it, each with the changed files in it."""
-    pieces = [each.path for each in comparison.changes if each.path.lower().endswith((*_TEMPLATES, ".md", ".txt"))]
+def includers(comparison: Comparison, is_prompt: Callable[[str], bool]) -> list[str]:
+    """The prompts, in a changed file's folder or above it, that include it."""
+    changed = dict.fromkeys(path for each in comparison.changes for path in (each.path, each.old_path) if path)
+    pieces = [path for path in changed if path.lower().endswith(_PIECES) or _AMONG_PROMPTS.search(path.lower())]
     folders = dict.fromkeys(folder for path in pieces for folder in ancestors(path))
     listed = (path for folder in sorted(folders, key=len)[:MOST_FOLDERS] for path in comparison.head.files_in(folder))
     able = (path for path in listed if path.lower().endswith((*_TEMPLATES, *plain.IMPORTING_FILES)) and is_prompt(path))
-    found = {path: set(_included_by(path, comparison)) & set(pieces) for path in list(able)[:MOST_INCLUDERS]}
-    return {path: changed for path, changed in found.items() if changed}
+    return [path for path in list(able)[:MOST_INCLUDERS] if changed.keys() & _included_by(path, comparison)]
 
 
 def _included_by(path: str, comparison: Comparison) -> Iterable[str]:

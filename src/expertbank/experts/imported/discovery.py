@@ -26,6 +26,7 @@ class PromptfooConfigs:
         self._named = [path.lstrip("/") for path in settings.promptfoo]
         self._listings: dict[str, list[str]] = {}
         self._configs: dict[str, PromptfooConfig] = {}
+        self._adopted: dict[str, dict[PromptfooConfig, Entry]] = {}
 
     def is_config(self, path: str) -> bool:
         return path in self._named or (CONFIG_NAME.search(path) is not None and not self._ignored.match(path))
@@ -44,11 +45,14 @@ class PromptfooConfigs:
             self._configs[path] = read_config(self._tree, path)
         return self._configs[path]
 
+    def adopt(self, file: str, config: "PromptfooConfig", entry: Entry) -> None:
+        """Holds a file to a config's tests, though only a later version of the config lists it."""
+        self._adopted.setdefault(file, {})[config] = entry
+
     def naming(self, path: str, thorough: bool = True) -> list[tuple["PromptfooConfig", Entry]]:
-        if not file_of(path).lower().endswith(_PROMPT_SUFFIXES):
-            return []
-        configs = map(self.get, self.paths(path, thorough))
-        return [(config, entry) for config in configs if (entry := config.entry_for(path))]
+        configs = map(self.get, self.paths(path, thorough)) if file_of(path).lower().endswith(_PROMPT_SUFFIXES) else ()
+        listing = {config: entry for config in configs if (entry := config.entry_for(path))}
+        return list((self._adopted.get(file_of(path), {}) | listing).items())
 
 
 def read_config(tree: Tree, path: str) -> "PromptfooConfig":

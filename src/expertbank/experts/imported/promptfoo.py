@@ -14,6 +14,7 @@ from expertbank.experts.scenarios import MAX_FILE_BYTES, Scenario, Suite
 from expertbank.files.parsing import parse
 from expertbank.files.references import resolve
 from expertbank.files.tree import Tree, text_at
+from expertbank.github.failures import GitHubError
 from expertbank.prompts.locations import Patterns
 from expertbank.prompts.parts import file_of
 from expertbank.prompts.promptfoo_entries import Entry, entries
@@ -38,6 +39,8 @@ class PromptfooConfig:
             raise UserError(f"{path}: should be keys with values, among them 'prompts' and 'tests'.")
         self._entries = entries({"prompts": self._section("prompts")})
         paths = {entry: resolve(path, entry.file) for entry in self._entries if entry.file}
+        self.listed = list(dict.fromkeys(filter(None, paths.values())))
+        """Its prompt files and patterns, from the repository's root."""
         self._files_named = {entry: Patterns([f"/{found}"]) for entry, found in paths.items() if found}
 
     def entry_for(self, path: str) -> Entry | None:
@@ -108,6 +111,8 @@ class PromptfooConfig:
                 each = self._files.without_refs(each, self.path, self._config)
                 is_data = isinstance(each, str) and re.fullmatch(r"file://.*\.(ya?ml|json)", each)
                 providers += self._files.listed(each) if is_data else [each]
+            except GitHubError:
+                raise
             except (UserError, CannotRun):
                 providers.append("file:")  # Such a file often holds keys, and so is not committed.
         return providers

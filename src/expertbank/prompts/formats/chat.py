@@ -20,6 +20,7 @@ from expertbank.prompts.reading import (
     endless,
     from_turns,
     mapping,
+    with_text_keys,
 )
 from expertbank.prompts.tools import read_tools
 
@@ -148,4 +149,4 @@ def _extras(path: str, fields: dict[str, Any]) -> dict[str, Any]:
     except (ValueError, UserError) as error:
         raise BadPrompt(f"{path}: {error}") from error
     wrapper = mapping(written or mapping(fields.get("response_format")).get("json_schema"))
-    return {"tools": tools, "schema": mapping(wrapper.get("schema", wrapper)) or None}
+    return {"tools": tools, "schema": mapping(with_text_keys(wrapper.get("schema", wrapper))) or None}

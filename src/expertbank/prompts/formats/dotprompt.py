@@ -7,7 +7,7 @@ from typing import Any
 from expertbank.files import front_matter
 from expertbank.prompts.engines.handlebars import Handlebars
 from expertbank.prompts.engines.handlebars_syntax import parse
-from expertbank.prompts.reading import Neighbours, Reading, Rendered, Variables, from_turns, mapping
+from expertbank.prompts.reading import Neighbours, Reading, Rendered, Variables, from_turns, mapping, with_text_keys
 
 _SCALARS = ("string", "number", "integer", "boolean", "null")
 _FIELD = re.compile(r"([^?(]*)(\??)(?:\((\w+),? *(.*)\))?.*", re.DOTALL)
@@ -21,7 +21,7 @@ def read(path: str, text: str, neighbours: Neighbours) -> Reading:
     schema, notes = None, list[str]()
     if written := mapping(fields.get("output")).get("schema"):
         try:
-            schema = _json_schema(written)
+            schema = _json_schema(with_text_keys(written))
         except LookupError:
             notes.append("Its output schema was not sent, since it names a type that only the application knows.")
 
