@@ -53,7 +53,7 @@ def outcome_of(run: Run, result: ReviewResult) -> Outcome:
     post = Post(
         comment=markdown(result, REPORT_LIMIT, notes, rerun),
         quiet=result.is_empty,
-        spared="It rewrites every scenario that regressed." if result.intended else None,
+        spared="The change may be intended, as the result says." if result.intended else None,
         suggestions=[each for file in result.files for each in on_lines.suggestions_for(run, file)],
     )
     summary = markdown(result, SUMMARY_BYTES, notes, rerun)

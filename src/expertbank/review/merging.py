@@ -65,7 +65,9 @@ def _merge_file(parts: list[FileReview]) -> FileReview:
         file.reason = "The shards together hint at a decline that none could confirm alone. Run it with fewer shards."
     elif file.ground and file.verdict in (Verdict.PASS, Verdict.FAIL):
         file.reason = explain(file.ground, file.scenarios, pass_rate=0)
-        file.reason += " This looks intended: the change rewrites each of them." * file.intended
+        file.reason += (
+            " This may be intended: the change rewrites them, or its scenarios could not be read." * file.intended
+        )
     return file
 
 

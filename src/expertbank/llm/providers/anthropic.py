@@ -34,7 +34,7 @@ class AnthropicProvider:
     async def send(self, request: Request) -> Reply:
         with translated_errors(request.model):
             response = await self._sdk.messages.with_raw_response.create(**parameters_of(request))
-            reply = read_message(await response.parse())
+            reply = read_message(await response.json())
         return replace(reply, allowance=allowance_of(response.headers, reply.tokens))
 
     async def close(self) -> None:
@@ -51,7 +51,7 @@ def translated_errors(model: Model) -> Iterator[None]:
         raise from_status(model, error.status_code, error.body, error.response.headers) from error
     except (anthropic.AnthropicError, httpx2.HTTPError, ValueError) as error:
         raise from_transport(error) from error
-    except (AttributeError, TypeError) as error:  # The SDK does not check what a 200 holds.
+    except (AttributeError, LookupError, TypeError) as error:  # The SDK does not check what a 200 holds.
         raise TryAgain("the server's reply was not a message") from error
 
 
@@ -79,14 +79,15 @@ def parameters_of(request: Request) -> dict[str, Any]:
     }
 
 
-def read_message(message: anthropic.types.Message) -> Reply:
-    usage, stop = message.usage, str(message.stop_reason)
-    read, written = usage.cache_read_input_tokens or 0, usage.cache_creation_input_tokens or 0
-    calls = tuple(ToolCall(block.name, block.input) for block in message.content if block.type == "tool_use")
+def read_message(message: Any) -> Reply:
+    """From plain JSON, since building the SDK's models would take a tenth of each call's processor time."""
+    usage, stop, blocks = message["usage"], str(message["stop_reason"]), message["content"]
+    read, written = (usage.get(f"cache_{kind}_input_tokens") or 0 for kind in ("read", "creation"))
+    calls = tuple(ToolCall(block["name"], block["input"]) for block in blocks if block["type"] == "tool_use")
     finished = stop == "end_turn" or (stop == "tool_use" and bool(calls))
     return Reply(
-        text="".join(block.text for block in message.content if block.type == "text"),
-        tokens=Tokens(usage.input_tokens + read + written, int(usage.output_tokens), read, written),
+        text="".join(block["text"] for block in blocks if block["type"] == "text"),
+        tokens=Tokens(usage["input_tokens"] + read + written, int(usage["output_tokens"]), read, written),
         unfinished=None if finished else _UNFINISHED.get(stop, f"stopped early ({stop})"),
         calls=calls,
     )

@@ -46,7 +46,7 @@ class BatchProvider(AnthropicProvider):
         result = (await asyncio.shield(self._collections[batch])).pop(key, None)
         self._cache.put(_note_of(key), "")
         if result and result.type == "succeeded":
-            reply = read_message(result.message)
+            reply = read_message(result.message.to_dict())
             return replace(reply, tokens=replace(reply.tokens, batched=True))
         if result and result.type == "errored" and result.error.error.type == "invalid_request_error":
             raise NoAnswer(f"{request.model} rejected the request ({result.error.error.message})")
