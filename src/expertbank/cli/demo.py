@@ -9,7 +9,7 @@ from rich.text import Text
 
 from expertbank.cli import common
 from expertbank.cli.review import deliver, run
-from expertbank.llm.models import DEFAULT_MODEL, SMALL_LOCAL_MODEL, Endpoints
+from expertbank.llm.models import DEFAULT_MODEL, SMALL_LOCAL_MODEL, Endpoints, Model
 from expertbank.results import Verdict
 from expertbank.review.demo import build_repository
 from expertbank.review.git import of_repository
@@ -29,6 +29,8 @@ def demo(model: common.ModelFlag = None, as_json: common.JsonFlag = False, out: 
     """
     has_key = bool(Endpoints.from_environment(os.environ).anthropic_key)
     settings = Settings().overridden(model=model or (DEFAULT_MODEL if has_key else SMALL_LOCAL_MODEL))
+    if Model.parse(settings.model).is_local:  # It now and then rambles for a minute, and one sentence was asked for.
+        settings = settings.overridden(max_tokens=100)
     console = common.console(stderr=True)
     with tempfile.TemporaryDirectory(prefix="expertbank-demo-") as folder:
         console.print('A teammate has "tidied" a bike shop\'s support prompt:\n')
