@@ -1,6 +1,6 @@
 """The `expertbank` command."""
 
-import importlib.util
+import importlib
 import io
 import os
 import sys
@@ -39,10 +39,10 @@ class _Commands(TyperGroup):
     """Imports a command when it is called, so that no job pays for another's libraries."""
 
     def list_commands(self, ctx: Any) -> list[str]:
-        return [name for name in COMMANDS if importlib.util.find_spec(f"expertbank.cli.{name}")]
+        return list(COMMANDS)
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
-        if cmd_name not in self.list_commands(ctx):
+        if cmd_name not in COMMANDS:
             return None
         command = typer.main.get_command(importlib.import_module(f"expertbank.cli.{cmd_name}").app)
         command.name = cmd_name
