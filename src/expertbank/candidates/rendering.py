@@ -41,7 +41,7 @@ def band_of(row: Row) -> str:
 
 def markdown(card: Scorecard, limit: int | None = None, report_url: str = "") -> str:
     """Within `limit` characters: the evidence is thinned until it fits, and the scores always stay."""
-    template = markdown_templates(__package__).get_template("scorecard.md.j2")
+    template = markdown_templates(__package__).get_template("scorecard.md.jinja")
     for citations, width in ((4, 400), (2, 200), (1, 100), (0, 60)):
         text = template.render(**_context(card), citations=citations, width=width, report_url=report_url)
         if limit is None or len(text) <= limit:
@@ -54,7 +54,7 @@ def html(card: Scorecard, screenshots: Mapping[str, bytes]) -> str:
         name: (number, base64.b64encode(data).decode()) for number, (name, data) in enumerate(screenshots.items())
     }
     sessions = [(goal, list(checks)) for goal, checks in groupby(card.checks, lambda check: check.goal)]
-    template = html_templates(__package__).get_template("report.html.j2")
+    template = html_templates(__package__).get_template("report.html.jinja")
     return template.render(**_context(card), pictures=pictures, sessions=sessions)
 
 
