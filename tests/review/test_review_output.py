@@ -7,7 +7,7 @@ import cmarkgfm
 import pytest
 from cmarkgfm.cmark import Options
 
-from expertbank.review import report
+from expertbank.review.reports import report
 from expertbank.review.result import ReviewResult
 from tests.conftest import API_KEY
 from tests.support import shop

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from playwright.sync_api import expect
 
-from expertbank.review.exports import junit, page
+from expertbank.review.reports import junit, page
 from expertbank.review.result import ReviewResult
 from tests.support import shop
 from tests.support.browser import loopback_browser

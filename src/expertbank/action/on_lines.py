@@ -5,7 +5,7 @@ from expertbank.action.run import Run
 from expertbank.github.suggestions import Suggestion, commentable_lines
 from expertbank.prompts.parts import file_of
 from expertbank.review.blame.parts import lines_of
-from expertbank.review.highlights import accusation, blamed_diff
+from expertbank.review.reports.highlights import accusation, blamed_diff
 from expertbank.review.result import FileReview, Replacement, ReviewResult
 from expertbank.safety.escaping import markdown_text, printable, shorten
 from expertbank.safety.redaction import MASK

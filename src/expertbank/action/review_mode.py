@@ -13,11 +13,11 @@ from expertbank.llm.client import ModelClient
 from expertbank.results import Verdict
 from expertbank.review.agenda import prepare
 from expertbank.review.comparison import Comparison, of_pull_request
-from expertbank.review.exports.saving import save_exports
 from expertbank.review.follow_up import FollowUp
 from expertbank.review.job import review
 from expertbank.review.plan import Options
-from expertbank.review.report import markdown
+from expertbank.review.reports.report import markdown
+from expertbank.review.reports.saving import save_exports
 from expertbank.review.result import ReviewResult
 from expertbank.review.shards import parse_shard
 

@@ -10,9 +10,9 @@ from expertbank.cli.review import BaseFlag, ConcurrencyFlag, ExpertFlag, JudgeMo
 from expertbank.errors import UserError
 from expertbank.reflection.loop import MOST_ITERATIONS
 from expertbank.review import improve as job
-from expertbank.review import report, terminal
 from expertbank.review.fixes.repair import DEFAULT_ITERATIONS
 from expertbank.review.plan import Options
+from expertbank.review.reports import report, terminal
 from expertbank.settings import load_settings
 
 app = common.command_app()

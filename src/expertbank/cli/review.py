@@ -139,18 +139,18 @@ def with_progress(client: ModelClient, work: Callable[[sampling.Progress], Await
 def deliver(result: ReviewResult, as_json: bool, out: Path | None) -> None:
     # Jinja and Rich are a fifth of a cached run, so each is imported only by the output that uses it.
     def markdown() -> str:
-        from expertbank.review import report
+        from expertbank.review.reports import report
 
         return report.markdown(result)
 
     def show(console: "Console") -> None:
-        from expertbank.review import terminal
+        from expertbank.review.reports import terminal
 
         terminal.show(result, console)
 
     common.deliver(result, markdown, show, as_json, out)
     if out:
-        from expertbank.review.exports.saving import save_exports
+        from expertbank.review.reports.saving import save_exports
 
         save_exports(out, result)
 

@@ -16,9 +16,9 @@ from expertbank.files.output import write_text
 from expertbank.files.tree import Folder
 from expertbank.llm.models import Model
 from expertbank.prompts.prompt import Prompt, read_prompt
-from expertbank.review import report, terminal
 from expertbank.review.model_choice import choose_models
 from expertbank.review.probes.suite import MOST_SCENARIOS, SuiteWriter, suite_path
+from expertbank.review.reports import report, terminal
 from expertbank.review.sampling import Sampler
 from expertbank.safety.redaction import redact_result
 from expertbank.settings import load_settings

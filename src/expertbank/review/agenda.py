@@ -6,11 +6,11 @@ from expertbank.errors import UserError
 from expertbank.experts.library import Library
 from expertbank.github.failures import GitHubError
 from expertbank.llm.models import Endpoints
+from expertbank.review.changes.rule_edits import rule_edits
+from expertbank.review.changes.selection import changed_prompts
 from expertbank.review.comparison import Comparison
 from expertbank.review.plan import Options, Plan, plan_file
 from expertbank.review.result import FileReview, RuleEdit
-from expertbank.review.rule_edits import rule_edits
-from expertbank.review.selection import changed_prompts
 from expertbank.review.wording import counted
 from expertbank.settings import Settings
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from jinja2 import Template
 
 from expertbank.results import Verdict
-from expertbank.review import highlights
+from expertbank.review.reports import highlights
 from expertbank.review.result import GeneratedSuite, ImproveResult, ReviewResult
 from expertbank.safety.templates import markdown_templates
 
@@ -56,4 +56,4 @@ def _render(name: str, **values: object) -> str:
 
 @functools.cache
 def _template(name: str) -> Template:
-    return markdown_templates("expertbank.review").get_template(name)
+    return markdown_templates("expertbank.review.reports").get_template(name)

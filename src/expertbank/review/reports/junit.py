@@ -4,7 +4,7 @@ import re
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from expertbank.results import Verdict
-from expertbank.review.highlights import standing
+from expertbank.review.reports.highlights import standing
 from expertbank.review.result import FileReview, ReviewResult, ScenarioReview
 from expertbank.review.trials.protocol import Outcome
 from expertbank.safety.escaping import printable, shorten

@@ -10,8 +10,8 @@ from expertbank.experts.imported.discovery import read_config
 from expertbank.experts.library import Library
 from expertbank.files.tree import Change
 from expertbank.github.failures import GitHubError
+from expertbank.review.changes.units import MOST_FOLDERS
 from expertbank.review.comparison import Comparison
-from expertbank.review.units import MOST_FOLDERS
 
 if TYPE_CHECKING:
     from expertbank.experts.imported.promptfoo import PromptfooConfig

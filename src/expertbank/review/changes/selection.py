@@ -15,10 +15,10 @@ from expertbank.prompts.locations import DEFAULT_PATTERNS, Patterns
 from expertbank.prompts.parts import SEPARATOR, file_of
 from expertbank.prompts.prompt import MAX_PROMPT_BYTES, source_of
 from expertbank.prompts.promptfoo_entries import CONFIG_NAME
+from expertbank.review.changes.listings import newly_listed
+from expertbank.review.changes.rule_edits import is_rule_file
+from expertbank.review.changes.units import changed_parts, has_sections, includers
 from expertbank.review.comparison import Comparison
-from expertbank.review.listings import newly_listed
-from expertbank.review.rule_edits import is_rule_file
-from expertbank.review.units import changed_parts, has_sections, includers
 from expertbank.settings import Settings, load_settings
 
 _SIMILAR = 0.5

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from expertbank.files.output import write_text
-from expertbank.review.exports import junit, page
+from expertbank.review.reports import junit, page
 from expertbank.review.result import ReviewResult
 
 

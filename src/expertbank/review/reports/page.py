@@ -5,7 +5,7 @@ import hashlib
 from importlib import resources
 from typing import Any
 
-from expertbank.review import highlights
+from expertbank.review.reports import highlights
 from expertbank.review.result import FileReview, ReviewResult, ScenarioReview, Tally
 from expertbank.review.wording import mean_rate
 from expertbank.safety.escaping import printable, shorten
@@ -15,11 +15,11 @@ _ANSWER_CHARACTERS = 20_000
 
 
 def html(result: ReviewResult) -> str:
-    folder = resources.files("expertbank.review.exports") / "templates"
+    folder = resources.files("expertbank.review.reports") / "templates"
     script, style = ((folder / name).read_text(encoding="utf-8") for name in ("report.js", "report.css"))
     rows = [_row(index, each) for index, file in enumerate(result.files) for each in _worst_first(file)]
     return (
-        html_templates("expertbank.review.exports")
+        html_templates("expertbank.review.reports")
         .get_template("report.html.jinja")
         .render(
             result=result,

@@ -7,7 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from expertbank.results import Verdict
-from expertbank.review import highlights
+from expertbank.review.reports import highlights
 from expertbank.review.result import (
     FileReview,
     Fix,

@@ -1,0 +1,1 @@
+"""What a change touches: which prompts, and which of the rules that judge them."""
