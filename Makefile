@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 LOCK := $(BIN)/uv pip compile --quiet --universal --generate-hashes --python-version 3.11 --no-header --no-annotate
 
-.PHONY: demo demo-grade test lint browser lock schemas comment-picture
+.PHONY: demo demo-grade test test-live lint browser lock schemas surface comment-picture
 .PHONY: bench bench-verdicts bench-faults bench-blame bench-guardrails
 .PHONY: check-providers check-promptfoo check-install check-workflows check-openapi check-emulator check-image check-grade-image
 
@@ -15,6 +15,10 @@ demo-grade: $(INSTALLED) browser  ## Grade an example app in a real browser, wit
 
 test: $(INSTALLED) browser  ## Run the tests, which need no key
 	$(BIN)/pytest -q -n auto
+
+test-live: $(INSTALLED)  ## Run a few tests against the real Anthropic API, which needs a key and costs money
+	@test -n "$$ANTHROPIC_API_KEY" || { echo "Set ANTHROPIC_API_KEY first. These tests call the real API." >&2; exit 2; }
+	$(BIN)/pytest -q -m live tests/live
 
 lint: $(INSTALLED)  ## Check style, types and the direction of imports
 	$(BIN)/ruff check .
@@ -66,6 +70,9 @@ comment-picture: $(INSTALLED) browser  ## Redraw the README's picture of the com
 
 schemas: $(INSTALLED)  ## Rewrite the JSON Schemas in schemas/
 	$(BIN)/python scripts/schemas.py
+
+surface: $(INSTALLED)  ## Add new commands, flags, inputs, routes and fields to the record of the public surface
+	$(BIN)/python -m tests.public.surface
 
 browser: $(INSTALLED)
 	@sh scripts/ensure-browser.sh

@@ -1,1 +1,3 @@
-__version__ = "0.1.0"
+"""Tells you whether a prompt change broke anything. Programs start from `expertbank.api`."""
+
+__version__ = "1.0.0"

@@ -52,16 +52,26 @@ def result_files(paths: Iterable[Path]) -> list[Path]:
     return [file for path in paths for file in (sorted(path.rglob(RESULT_FILE)) if path.is_dir() else [path])]
 
 
+def read_result(shape: type[Saved], file: Path) -> Saved:
+    try:
+        return shape.model_validate_json(read_text(file, MAX_RESULT_BYTES))
+    except ValidationError as error:
+        [first, *_] = error.errors()
+        if first["loc"] == ("schema",) and isinstance(first["input"], int) and first["input"] > 1:
+            raise UserError(
+                f"{file}: saved by a later release (schema {first['input']}). Upgrade expertbank."
+            ) from error
+        place = ".".join(map(str, first["loc"])) or "the top"
+        problem = f"not a result that fits here (at {place}: {first['msg']})"
+        raise UserError(f"{file}: {problem}. Run its job again.") from error
+
+
 def read_results(shape: type[Saved], files: Iterable[Path]) -> tuple[list[Saved], list[str]]:
     """The results that could be read, and what is wrong with each of the others."""
     results, problems = [], []
     for file in files:
         try:
-            results.append(shape.model_validate_json(read_text(file, MAX_RESULT_BYTES)))
-        except ValidationError as error:
-            [first, *_] = error.errors()
-            place = ".".join(map(str, first["loc"])) or "the top"
-            problems.append(f"{file}: not a result that fits here (at {place}: {first['msg']}). Run its job again.")
+            results.append(read_result(shape, file))
         except UserError as error:
             problems.append(str(error))
     return results, problems

@@ -6,7 +6,7 @@ from pathspec import GitIgnoreSpec
 from pydantic import AfterValidator, Field
 
 from expertbank.errors import UserError
-from expertbank.files.authored import AnyCase, Authored, OneOrMany, Version, load
+from expertbank.files.authored import AnyCase, Authored, OneOrMany, Version, load, validate
 from expertbank.files.tree import Tree, text_at
 from expertbank.llm.client import ClientOptions
 from expertbank.llm.models import DEFAULT_MODEL, Model
@@ -84,7 +84,8 @@ class Settings(Authored):
 
     def overridden(self, **given: object) -> "Settings":
         """With the flags or inputs that were given; None means not given."""
-        return self.model_copy(update={name: value for name, value in given.items() if value is not None})
+        changes = {name: value for name, value in given.items() if value is not None}
+        return validate(Settings, self.model_dump(exclude_unset=True) | changes, "The options given")
 
     def client_options(self) -> ClientOptions:
         return ClientOptions(self.concurrency, self.max_cost, self.timeout, self.patience)

@@ -1,3 +1,5 @@
+"""`expertbank action`."""
+
 import os
 
 import typer

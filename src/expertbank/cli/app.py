@@ -12,6 +12,7 @@ from typer.core import TyperGroup
 from expertbank import __version__
 from expertbank.cli.common import command_app, tell
 from expertbank.errors import UserError
+from expertbank.files.authored import suggest
 from expertbank.github.failures import RateLimited, Unavailable
 from expertbank.safety.redaction import redact
 
@@ -43,20 +44,23 @@ class _Commands(TyperGroup):
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         if cmd_name not in COMMANDS:
-            return None
+            raise UserError(f"There is no command '{cmd_name}'. {suggest(cmd_name, list(COMMANDS))}")
         command = typer.main.get_command(importlib.import_module(f"expertbank.cli.{cmd_name}").app)
         command.name = cmd_name
+        for each in (command, *getattr(command, "commands", {}).values()):
+            # Typer wraps no paragraph that follows this mark, so an example can be pasted whole.
+            each.help = each.help and each.help.replace("Example:", "\b\nExample:")
         return command
 
 
-app = command_app(cls=_Commands, no_args_is_help=True)
+app = command_app(cls=_Commands, no_args_is_help=True, context_settings={"help_option_names": ["-h", "--help"]})
 
 
 @app.callback(invoke_without_command=True)
 def _top(version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False) -> None:
     """Find out whether a prompt change broke anything.
 
-    Exit codes: 0 pass or nothing to do, 1 fail, 2 bad usage or settings, 3 inconclusive.
+    Exit codes: 0 pass or nothing to do, 1 fail, 2 bad usage, 3 inconclusive.
 
     Example: expertbank review --base main
     """

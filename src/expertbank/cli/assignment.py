@@ -1,6 +1,5 @@
 """`expertbank assignment`: writing and checking the rubric that `grade` uses."""
 
-import asyncio
 from pathlib import Path
 from typing import Annotated
 
@@ -8,18 +7,16 @@ import typer
 
 from expertbank.candidates.assignment import MAX_BYTES, parse_assignment
 from expertbank.candidates.drafting import draft_assignment
-from expertbank.cli.common import ModelFlag, NoCacheFlag, command_app, model_client, tell
+from expertbank.cli import common, flags
 from expertbank.errors import UserError
 from expertbank.files.output import write_text
 from expertbank.files.text import read_text
-from expertbank.files.tree import Folder
 from expertbank.llm.failures import NoAnswer
 from expertbank.llm.models import Model
 from expertbank.results import Verdict
 from expertbank.safety.escaping import log_text
-from expertbank.settings import load_settings
 
-app = command_app(
+app = common.command_app(
     no_args_is_help=True,
     help="Draft or check an assignment for `grade`.\n\nExample: expertbank assignment check assignments/plants.md",
 )
@@ -32,10 +29,14 @@ def draft(
     ],
     repository: Annotated[str, typer.Option(metavar="OWNER/REPO", help="Where candidates open their pull requests.")],
     to: Annotated[Path | None, typer.Option(metavar="FILE", help="A new file to write, instead of stdout.")] = None,
-    model: ModelFlag = None,
-    no_cache: NoCacheFlag = False,
+    model: flags.Model = None,
+    max_cost: flags.MaxCost = None,
+    no_cache: flags.NoCache = False,
+    cache_dir: flags.CacheDir = None,
 ) -> None:
-    """Draft an assignment's rubric from its story, for you to edit.
+    """Draft a rubric from a story, for you to edit.
+
+    Exit codes: 0 a draft, 2 bad usage, 3 inconclusive.
 
     Example: expertbank assignment draft story.md --repository acme/plants --to assignments/plants.md
     """
@@ -43,26 +44,22 @@ def draft(
         raise UserError(f"{to}: exists already, and is never overwritten. Name another file.")
     if not (text := read_text(story, MAX_BYTES // 2)).strip():
         raise UserError(f"{story}: empty. Write what candidates are asked to build.")
-    settings = load_settings(Folder(Path())).overridden(model=model)
-
-    async def ask() -> str:
-        async with model_client(settings, no_cache) as client:
-            return await draft_assignment(client, Model.parse(settings.model), text, repository)
-
+    settings = common.project_settings().overridden(model=model, max_cost=max_cost)
+    client = common.model_client(settings, no_cache, cache_dir)
     try:
-        assignment = asyncio.run(ask())
+        assignment = common.run(client, lambda: draft_assignment(client, Model.parse(settings.model), text, repository))
     except NoAnswer as failure:
-        tell(f"No draft: {failure}.")
+        common.tell(f"No draft: {failure}.")
         raise typer.Exit(Verdict.INCONCLUSIVE.exit_code) from failure
     if to:
         write_text(to, assignment)
-        tell(f"Wrote {to}. Edit it, then commit it to the branch that candidates target.")
+        common.tell(f"Wrote {to}. Edit it, then commit it to the branch that candidates target.")
     else:
         print(log_text(assignment), end="")
 
 
 @app.command()
-def check(file: Annotated[Path, typer.Argument(metavar="FILE")]) -> None:
+def check(file: Annotated[Path, typer.Argument(metavar="FILE", help="The assignment.")]) -> None:
     """Check an assignment, and show how each point would be tried.
 
     Example: expertbank assignment check assignments/plants.md

@@ -1,36 +1,30 @@
-"""Flags and steps that every command shares."""
+"""The steps that every command shares: its settings, its model client and its output."""
 
+import asyncio
+import json
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import typer
 
 from expertbank import results
+from expertbank.files.project import project_root
+from expertbank.files.tree import Folder
 from expertbank.llm.client import ModelClient
-from expertbank.llm.models import DEFAULT_MODEL, Endpoints
+from expertbank.llm.models import Endpoints
 from expertbank.safety.escaping import log_text
-from expertbank.settings import Settings
+from expertbank.settings import Settings, load_settings
 
 if TYPE_CHECKING:
     from rich.console import Console
 
 MOST_CALLS_IN_BATCHES = 50_000
 
-ModelFlag = Annotated[
-    str | None,
-    typer.Option("--model", help="anthropic:ID, openai:ID or local:REPO_OR_FILE.", show_default=DEFAULT_MODEL),
-]
-JsonFlag = Annotated[bool, typer.Option("--json", help="Print the result as JSON, alone on stdout.")]
-OutFlag = Annotated[Path | None, typer.Option("--out", metavar="DIR", help="Write result.json and report.md here.")]
-MaxCostFlag = Annotated[
-    float | None, typer.Option("--max-cost", metavar="USD", min=0, help="The most to spend.", show_default="5")
-]
-NoCacheFlag = Annotated[bool, typer.Option("--no-cache", help="Neither read nor keep replies on disk.")]
-CacheDirFlag = Annotated[Path | None, typer.Option("--cache-dir", metavar="DIR", help="Where replies are kept.")]
+Done = TypeVar("Done")
 
 
 def command_app(**options: Any) -> typer.Typer:
@@ -51,6 +45,10 @@ def tell(message: str) -> None:
     print(log_text(message), file=sys.stderr, flush=True)
 
 
+def project_settings() -> Settings:
+    return load_settings(Folder(project_root()))
+
+
 def model_client(
     settings: Settings, no_cache: bool = False, cache_dir: Path | None = None, batch: bool = False
 ) -> ModelClient:
@@ -59,6 +57,19 @@ def model_client(
         options = replace(options, batch=True, concurrency=MOST_CALLS_IN_BATCHES)
     folder = None if no_cache else cache_dir or options.cache_dir
     return ModelClient(Endpoints.from_environment(os.environ), replace(options, cache_dir=folder, announce=tell))
+
+
+def run(client: ModelClient, work: Callable[[], Awaitable[Done]]) -> Done:
+    async def with_client() -> Done:
+        async with client:
+            return await work()
+
+    return asyncio.run(with_client())
+
+
+def print_json(kind: str, indent: int | None = 2, **fields: object) -> None:
+    """For a listing, which has no result of its own."""
+    _print_inert(json.dumps({"schema": 1, "kind": kind, **fields}, indent=indent))
 
 
 def deliver(
@@ -74,7 +85,11 @@ def deliver(
             results.save(out, result, report())
     finally:
         if as_json:
-            # ASCII alone and a spelled-out "#", so that no terminal or workflow log finds a command in it.
-            print(result.model_dump_json(indent=2, ensure_ascii=True).replace("##[", "#\\u0023["))
+            _print_inert(result.model_dump_json(indent=2, ensure_ascii=True))
         else:
             show(console())
+
+
+def _print_inert(ascii_json: str) -> None:
+    """With its "#" spelled out, no workflow log finds a command in it."""
+    print(ascii_json.replace("##[", "#\\u0023["), flush=True)

@@ -7,23 +7,26 @@ from pathlib import Path
 import typer
 from rich.text import Text
 
-from expertbank.cli import common
-from expertbank.cli.review import deliver, run
+from expertbank.cli import common, flags
+from expertbank.cli.progress import run_with_progress
+from expertbank.cli.review import deliver
 from expertbank.llm.models import DEFAULT_MODEL, SMALL_LOCAL_MODEL, Endpoints, Model
 from expertbank.results import Verdict
+from expertbank.review import job
 from expertbank.review.demo import build_repository
 from expertbank.review.git import of_repository
-from expertbank.review.plan import Options
 from expertbank.settings import Settings
 
 app = common.command_app()
 
 
 @app.command()
-def demo(model: common.ModelFlag = None, as_json: common.JsonFlag = False, out: common.OutFlag = None) -> None:
-    """Review a sample edit: with Claude if ANTHROPIC_API_KEY is set, else with a small local model.
+def demo(model: flags.Model = None, as_json: flags.Json = False, out: flags.Out = None) -> None:
+    """Review a sample edit, with or without a key.
 
-    Finding the edit's regressions is the point, so a failed review exits 0 here.
+    Without --model it asks Claude if ANTHROPIC_API_KEY is set, and else a small model on this machine.
+
+    Exit codes: 0 a verdict, since finding the edit's regressions is the point, 2 bad usage, 3 inconclusive.
 
     Example: expertbank demo
     """
@@ -38,6 +41,7 @@ def demo(model: common.ModelFlag = None, as_json: common.JsonFlag = False, out: 
             console.print(Text(line, {"+": "green", "-": "red", "@": "dim"}.get(line[:1], "")))
         console.print(f"\nDid that break anything? Asking {settings.model}, with no cache.\n")
         comparison = of_repository(Path(folder), "HEAD")
-        result = run(comparison, settings, common.model_client(settings, no_cache=True), Options())
+        client = common.model_client(settings, no_cache=True)
+        result = run_with_progress(client, lambda progress: job.review(comparison, settings, client, progress=progress))
     deliver(result, as_json, out)
     raise typer.Exit(result.verdict.exit_code if result.verdict == Verdict.INCONCLUSIVE else 0)

@@ -1,19 +1,19 @@
 """`expertbank experts`."""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from rich.table import Table
 
-from expertbank.cli import common
+from expertbank.cli import common, flags
 from expertbank.errors import UserError
 from expertbank.experts.library import Library
 from expertbank.experts.routing import route
 from expertbank.experts.scaffold import create_expert
 from expertbank.experts.scenarios import Suite
 from expertbank.experts.validation import check_rules
+from expertbank.files.project import project_root
 from expertbank.files.text import read_text
 from expertbank.files.tree import Folder
 from expertbank.prompts.prompt import MAX_PROMPT_BYTES, load_prompt
@@ -22,14 +22,8 @@ from expertbank.settings import load_settings
 
 app = common.command_app(
     no_args_is_help=True,
-    help="List, add, check and migrate experts, or see which one a prompt gets.\n\nExample: expertbank experts list",
+    help="List, detect, add, migrate and validate experts.\n\nExample: expertbank experts list",
 )
-
-
-def project_root() -> Path:
-    """The top of the git repository around this folder, or this folder if there is none."""
-    here = Path.cwd()
-    return next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)
 
 
 def _count(suite: Suite | None) -> int:
@@ -37,7 +31,7 @@ def _count(suite: Suite | None) -> int:
 
 
 @app.command("list")
-def list_experts(as_json: common.JsonFlag = False) -> None:
+def list_experts(as_json: flags.Json = False) -> None:
     """Show the experts that this repository can use.
 
     Example: expertbank experts list --json
@@ -55,7 +49,7 @@ def list_experts(as_json: common.JsonFlag = False) -> None:
         for domain, definition in library.definitions.items()
     ]
     if as_json:
-        print(json.dumps({"schema": 1, "kind": "experts", "experts": rows}, indent=2))
+        common.print_json("experts", experts=rows)
         return
     table = Table(*(key.capitalize() for key in rows[0]), box=None, pad_edge=False)
     for row in rows:
@@ -64,7 +58,9 @@ def list_experts(as_json: common.JsonFlag = False) -> None:
 
 
 @app.command()
-def detect(file: Annotated[Path, typer.Argument(metavar="FILE")], as_json: common.JsonFlag = False) -> None:
+def detect(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="The prompt.")], as_json: flags.Json = False
+) -> None:
     """Say which expert a prompt gets, and why. No model is called.
 
     Example: expertbank experts detect prompts/support.md
@@ -73,12 +69,14 @@ def detect(file: Annotated[Path, typer.Argument(metavar="FILE")], as_json: commo
     path = place.relative_to(root).as_posix() if place.is_relative_to(root) else file.name
     tree = Folder(root)
     chosen = route(load_prompt(path, read_text(file, MAX_PROMPT_BYTES), tree), Library(tree), load_settings(tree))
-    found = {"schema": 1, "kind": "detection", "domain": chosen.domain, "reason": chosen.reason}
-    print(json.dumps(found, indent=2) if as_json else log_text(f"{chosen.domain}, as {chosen.reason}."))
+    if as_json:
+        common.print_json("detection", domain=chosen.domain, reason=chosen.reason)
+    else:
+        print(log_text(f"{chosen.domain}, as {chosen.reason}."))
 
 
 @app.command()
-def new(domain: Annotated[str, typer.Argument(metavar="DOMAIN")]) -> None:
+def new(domain: Annotated[str, typer.Argument(metavar="DOMAIN", help="Its name.")]) -> None:
     """Write the two files of a new expert, ready to edit.
 
     Example: expertbank experts new legal
@@ -90,9 +88,11 @@ def new(domain: Annotated[str, typer.Argument(metavar="DOMAIN")]) -> None:
 
 @app.command()
 def migrate(
-    domain: Annotated[str | None, typer.Argument(metavar="[DOMAIN]", help="Only this one.", show_default=False)] = None,
+    domain: Annotated[str | None, typer.Argument(metavar="DOMAIN", help="Only this one.", show_default=False)] = None,
 ) -> None:
-    """Write a definition and JSON scenarios for each legacy expert in experts/. No model is called.
+    """Turn legacy experts into definitions and scenarios.
+
+    They are read from experts/, and left as they are. No model is called.
 
     Example: expertbank experts migrate security
     """
@@ -120,14 +120,14 @@ def migrate(
 
 
 @app.command()
-def validate(as_json: common.JsonFlag = False) -> None:
+def validate(as_json: flags.Json = False) -> None:
     """Check this repository's settings, experts and scenarios. No model is called.
 
     Example: expertbank experts validate
     """
     check = check_rules(Folder(project_root()))
     if as_json:
-        print(json.dumps({"schema": 1, "kind": "validation", **vars(check)}, indent=2))
+        common.print_json("validation", **vars(check))
     for warning in check.warnings:
         common.tell(f"Warning: {warning}")
     if check.problems:

@@ -1,6 +1,5 @@
 """`expertbank grade`."""
 
-import asyncio
 import os
 from pathlib import Path
 from typing import Annotated
@@ -10,22 +9,13 @@ import typer
 from expertbank.candidates import rendering, terminal
 from expertbank.candidates.addresses import parse_resolve
 from expertbank.candidates.assignment import MAX_BYTES, Assignment, parse_assignment
-from expertbank.candidates.job import Graded, Grading
+from expertbank.candidates.job import Grading
 from expertbank.candidates.operator import Operator, parse_access, parse_sent, parse_state
 from expertbank.candidates.submission.pull_request import from_pull
 from expertbank.candidates.submission.reading import Delivery, from_files
-from expertbank.cli.common import (
-    CacheDirFlag,
-    JsonFlag,
-    MaxCostFlag,
-    ModelFlag,
-    NoCacheFlag,
-    command_app,
-    deliver,
-    model_client,
-    tell,
-)
+from expertbank.cli import common, flags
 from expertbank.errors import UserError
+from expertbank.files.project import project_root
 from expertbank.files.text import read_text
 from expertbank.files.tree import Folder, Tree, text_at
 from expertbank.github.api import GitHub
@@ -35,7 +25,7 @@ from expertbank.github.pulls import PullName, get_pull
 from expertbank.llm.models import Model
 from expertbank.settings import load_settings
 
-app = command_app()
+app = common.command_app()
 
 
 def _file(text: str) -> typer.models.OptionInfo:
@@ -58,21 +48,19 @@ def grade(
     final: Annotated[bool, typer.Option("--final", help="An app that cannot be exercised now scores 0.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what was found. Opens nothing.")] = False,
     cold_start: Annotated[
-        float | None, typer.Option(metavar="SECONDS", min=0, help="Wait for a sleeping app.", show_default="120")
+        float | None, typer.Option(metavar="SECONDS", min=0, help="Wait for a sleeping app. By default 120.")
     ] = None,
     chromium: Annotated[
         str | None, typer.Option(metavar="PATH", envvar="EXPERTBANK_CHROMIUM", help="The browser to use.")
     ] = None,
-    model: ModelFlag = None,
-    max_cost: MaxCostFlag = None,
-    no_cache: NoCacheFlag = False,
-    cache_dir: CacheDirFlag = None,
-    as_json: JsonFlag = False,
-    out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Write result.json, report.md and report.html here.")
-    ] = None,
+    model: flags.Model = None,
+    max_cost: flags.MaxCost = None,
+    no_cache: flags.NoCache = False,
+    cache_dir: flags.CacheDir = None,
+    as_json: flags.Json = False,
+    out: flags.Out = None,
 ) -> None:
-    """Use a candidate's deployed app in a real browser, and score it against an assignment.
+    """Score a candidate's deployed app in a real browser.
 
     Exit codes: 0 Pass or Partial Pass, 1 Fail, 2 bad usage, 3 inconclusive or waiting for the operator.
 
@@ -92,26 +80,25 @@ def grade(
     if pr and not (submission or diff):
         task, delivery, rules, secrets = _pull_request(PullName.parse(pr), assignment)
     elif submission and not pr:
-        task, delivery, rules, secrets = _local(assignment), from_files(submission, diff), Folder(Path()), []
+        task, delivery, rules, secrets = _local(assignment), from_files(submission, diff), Folder(project_root()), []
     else:
         raise UserError("Give either --pr OWNER/REPO#N, or --submission FILE with an optional --diff FILE.")
     settings = load_settings(rules).overridden(model=model, max_cost=max_cost)
-    client = model_client(settings, no_cache, cache_dir)
+    client = common.model_client(settings, no_cache, cache_dir)
     grading = Grading(task, delivery, operator, secrets + client.endpoints.secrets)
-
-    async def run() -> Graded:
-        if model:
-            client.endpoints.require(Model.parse(model))
-        async with client:
-            return await grading.run(client, settings, bool(out), tell)
-
-    graded = grading.dry_run() if dry_run else asyncio.run(run())
+    if model and not dry_run:
+        client.endpoints.require(Model.parse(model))
+    graded = (
+        grading.dry_run()
+        if dry_run
+        else common.run(client, lambda: grading.run(client, settings, bool(out), common.tell))
+    )
     card = graded.scorecard
-    deliver(card, lambda: rendering.markdown(card), lambda console: terminal.show(card, console), as_json, out)
+    common.deliver(card, lambda: rendering.markdown(card), lambda console: terminal.show(card, console), as_json, out)
     if out:
-        tell(f"Report: {rendering.save_evidence(out, graded)}")
+        common.tell(f"Report: {rendering.save_evidence(out, graded)}")
     elif card.checks:
-        tell("For a report with a screenshot of every step, add --out DIR.")
+        common.tell("For a report with a screenshot of every step, add --out DIR.")
     raise typer.Exit(card.verdict.exit_code)
 
 
@@ -128,7 +115,7 @@ def _pull_request(name: PullName, path: Path) -> tuple[Assignment, Delivery, Tre
     elif any(path.resolve().as_posix().endswith(f"/{change.path}") for change in diff.changes):
         raise UserError(f"{path}: comes with {name}, and a candidate cannot set their own rubric. Use the base's.")
     elif path.exists():
-        tell(f"{path} is not on the base branch, so the file on this machine is used.")
+        common.tell(f"{path} is not on the base branch, so the file on this machine is used.")
         task = _local(path)
     else:
         raise UserError(f"{path}: neither on the branch {pull.base.ref} of {name.repository} nor here. Check the path.")

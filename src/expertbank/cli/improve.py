@@ -5,12 +5,13 @@ from typing import Annotated
 
 import typer
 
-from expertbank.cli import common
-from expertbank.cli.review import BaseFlag, ConcurrencyFlag, ExpertFlag, JudgeModelFlag, compare, with_progress
+from expertbank.cli import common, flags
+from expertbank.cli.progress import run_with_progress
 from expertbank.errors import UserError
 from expertbank.reflection.loop import MOST_ITERATIONS
 from expertbank.review import improve as job
 from expertbank.review.fixes.repair import DEFAULT_ITERATIONS
+from expertbank.review.local import compare
 from expertbank.review.plan import Options
 from expertbank.review.reports import report, terminal
 from expertbank.settings import load_settings
@@ -21,7 +22,7 @@ app = common.command_app()
 @app.command()
 def improve(
     path: Annotated[Path, typer.Argument(metavar="PATH", help="The prompt.")],
-    base: BaseFlag = None,
+    base: flags.Base = None,
     iterations: Annotated[
         int,
         typer.Option(
@@ -29,31 +30,33 @@ def improve(
         ),
     ] = DEFAULT_ITERATIONS,
     write: Annotated[bool, typer.Option("--write", help="Apply the fix to the file.")] = False,
-    expert: ExpertFlag = None,
-    model: common.ModelFlag = None,
-    judge_model: JudgeModelFlag = None,
-    concurrency: ConcurrencyFlag = None,
-    max_cost: common.MaxCostFlag = None,
-    no_cache: common.NoCacheFlag = False,
-    cache_dir: common.CacheDirFlag = None,
-    as_json: common.JsonFlag = False,
-    out: common.OutFlag = None,
+    expert: flags.Expert = None,
+    model: flags.Model = None,
+    judge_model: flags.JudgeModel = None,
+    concurrency: flags.Concurrency = None,
+    max_cost: flags.MaxCost = None,
+    no_cache: flags.NoCache = False,
+    cache_dir: flags.CacheDir = None,
+    as_json: flags.Json = False,
+    out: flags.Out = None,
 ) -> None:
-    """Find a small fix for a failing prompt, test it, and show it as a diff.
+    """Find a small, tested fix for a failing prompt.
 
-    The judge's model criticises and writes. Exit codes: 0 a fix or nothing to fix, 1 no fix found, 3 stopped early.
+    The judge's model criticises and writes, and the fix is shown as a diff.
+
+    Exit codes: 0 a fix or nothing to fix, 1 no fix found, 2 bad usage, 3 inconclusive.
 
     Example: expertbank improve prompts/support.md --write
     """
     if path.is_dir():
         raise UserError(f"{path} is a folder. Name one prompt file.")
-    comparison, named = compare([path], base, None, None)
+    comparison, named = compare(Path.cwd(), [path], base)
     settings = load_settings(comparison.rules).overridden(
         model=model, judge_model=judge_model, concurrency=concurrency, max_cost=max_cost
     )
     options = Options(named, expert, force=True, fixed_model=model is not None)
     client, write_to = common.model_client(settings, no_cache, cache_dir), path if write else None
-    result, not_written = with_progress(
+    result, not_written = run_with_progress(
         client, lambda progress: job.improve(comparison, settings, client, options, iterations, write_to, progress)
     )
     common.deliver(

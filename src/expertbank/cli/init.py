@@ -1,3 +1,5 @@
+"""`expertbank init`."""
+
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +10,7 @@ from expertbank.cli.common import command_app
 from expertbank.errors import UserError
 from expertbank.experts.library import SCENARIOS, suite_name
 from expertbank.files.output import write_text
+from expertbank.files.project import from_root, project_root
 from expertbank.files.tree import Folder
 from expertbank.safety.escaping import log_text
 
@@ -16,7 +19,9 @@ app = command_app()
 
 @app.command()
 def init(
-    prompt: Annotated[Path | None, typer.Argument(help="The prompt that the starter scenarios are for.")] = None,
+    prompt: Annotated[
+        Path | None, typer.Argument(metavar="PATH", help="The prompt that the starter scenarios are for.")
+    ] = None,
     action: Annotated[
         str, typer.Option("--action", metavar="REF", help="Where the action is: OWNER/REPO@REF or docker://IMAGE.")
     ] = starter.PLACEHOLDER,
@@ -24,13 +29,15 @@ def init(
     auto_close: Annotated[bool, typer.Option("--auto-close", help="Close a pull request on a confirmed fail.")] = False,
     force: Annotated[bool, typer.Option("--force", help="Replace the workflow if there is one.")] = False,
 ) -> None:
-    """Add the workflow and a starter scenario file to this repository.
+    """Add the workflow and starter scenarios to a repository.
 
     Example: expertbank init prompts/support.md --action acme/expertbank@v1
     """
-    root = next((folder for folder in (Path.cwd(), *Path.cwd().parents) if (folder / ".git").exists()), Path.cwd())
+    root = project_root()
+    if prompt and not prompt.is_file():
+        raise UserError(f"{prompt}: not a file in this repository. Name a prompt, or leave it out.")
     workflow = starter.workflow(action.strip(), forks, auto_close)
-    scenarios = starter.scenarios(_from_root(prompt, root) if prompt else starter.EXAMPLE_PROMPT)
+    scenarios = starter.scenarios(from_root(prompt, root) if prompt else starter.EXAMPLE_PROMPT)
     lines, steps = [], ["Add the repository secret ANTHROPIC_API_KEY: gh secret set ANTHROPIC_API_KEY"]
 
     if (root / starter.WORKFLOW_PATH).exists() and not force:
@@ -53,9 +60,3 @@ def init(
 
     steps.append("Merge these files into the default branch. To block merges, require the status expertbank/review.")
     print(log_text("\n".join([*lines, "", "Next:", *(f"  {number}. {step}" for number, step in enumerate(steps, 1))])))
-
-
-def _from_root(prompt: Path, root: Path) -> str:
-    if not prompt.is_file() or not prompt.resolve().is_relative_to(root.resolve()):
-        raise UserError(f"{prompt}: not a file in this repository. Name a prompt, or leave it out.")
-    return prompt.resolve().relative_to(root.resolve()).as_posix()

@@ -9,7 +9,7 @@ from rich.table import Table
 
 from expertbank.candidates import ranking
 from expertbank.candidates.scorecard import Scorecard
-from expertbank.cli import common
+from expertbank.cli import common, flags
 from expertbank.cli.review import deliver
 from expertbank.errors import UserError
 from expertbank.results import Result, Verdict, read_results, result_files
@@ -22,11 +22,13 @@ app = common.command_app()
 
 @app.command()
 def merge(
-    results: Annotated[list[Path], typer.Argument(metavar="RESULT...", help="result.json files, or folders of them.")],
-    as_json: common.JsonFlag = False,
-    out: common.OutFlag = None,
+    results: Annotated[list[Path], typer.Argument(metavar="RESULT", help="result.json files, or folders of them.")],
+    as_json: flags.Json = False,
+    out: flags.Out = None,
 ) -> None:
-    """Join a review's shards into one verdict, or rank candidates' scorecards.
+    """Join a review's shards, or rank candidates' scorecards.
+
+    Exit codes: 0 pass or a whole ranking, 1 fail, 2 bad usage, 3 inconclusive or a part missing.
 
     Example: expertbank merge shard-*/result.json --out merged
     """

@@ -5,14 +5,14 @@ from typing import Annotated
 
 import typer
 
-from expertbank.cli import common
-from expertbank.cli.experts import project_root
-from expertbank.cli.review import ExpertFlag, JudgeModelFlag, with_progress
+from expertbank.cli import common, flags
+from expertbank.cli.progress import run_with_progress
 from expertbank.errors import UserError
 from expertbank.experts.judge import Judge
 from expertbank.experts.library import Library
 from expertbank.experts.routing import route
 from expertbank.files.output import write_text
+from expertbank.files.project import from_root, project_root
 from expertbank.files.tree import Folder
 from expertbank.llm.models import Model
 from expertbank.prompts.prompt import Prompt, read_prompt
@@ -24,7 +24,8 @@ from expertbank.safety.redaction import redact_result
 from expertbank.settings import load_settings
 
 app = common.command_app(
-    no_args_is_help=True, help="Work with scenario files.\n\nExample: expertbank scenarios generate prompts/support.md"
+    no_args_is_help=True,
+    help="Have a model write scenarios for a prompt.\n\nExample: expertbank scenarios generate prompts/support.md",
 )
 
 
@@ -38,16 +39,20 @@ def generate(
     path: Annotated[Path, typer.Argument(metavar="PATH", help="The prompt.")],
     count: Annotated[int, typer.Option(metavar="N", min=1, max=MOST_SCENARIOS, help="The most to write.")] = 12,
     force: Annotated[bool, typer.Option("--force", help="Replace the prompt's scenario file.")] = False,
-    expert: ExpertFlag = None,
-    model: common.ModelFlag = None,
-    judge_model: JudgeModelFlag = None,
-    max_cost: common.MaxCostFlag = None,
-    no_cache: common.NoCacheFlag = False,
-    cache_dir: common.CacheDirFlag = None,
-    as_json: common.JsonFlag = False,
-    out: common.OutFlag = None,
+    expert: flags.Expert = None,
+    model: flags.Model = None,
+    judge_model: flags.JudgeModel = None,
+    max_cost: flags.MaxCost = None,
+    no_cache: flags.NoCache = False,
+    cache_dir: flags.CacheDir = None,
+    as_json: flags.Json = False,
+    out: flags.Out = None,
 ) -> None:
-    """Have the judge's model write scenarios for a prompt, and save those that it passes reliably.
+    """Write scenarios for a prompt.
+
+    The judge's model writes them, and those that the prompt passes reliably are saved.
+
+    Exit codes: 0 saved, 1 none held, 2 bad usage, 3 inconclusive.
 
     Example: expertbank scenarios generate prompts/support.md
     """
@@ -65,7 +70,7 @@ def generate(
         client.endpoints.require(each)
     for note in notes:
         common.tell(f"Note: {note}")
-    result, text = with_progress(
+    result, text = run_with_progress(
         client,
         lambda progress: SuiteWriter(version, judge, Sampler(client, settings.max_tokens, progress)).generate(
             count, file
@@ -85,10 +90,7 @@ def generate(
 
 
 def _read_prompt(path: Path, root: Path) -> Prompt:
-    place = path.absolute().parent.resolve() / path.name
-    if not place.is_relative_to(root.resolve()):
-        raise UserError(f"{path} is outside {root}. Run this inside the repository that holds it.")
-    if (prompt := read_prompt(Folder(root), place.relative_to(root.resolve()).as_posix())) is None:
+    if (prompt := read_prompt(Folder(root), from_root(path, root))) is None:
         raise UserError(f"{path}: there is no such prompt. Name a file, or a constant as in app.py::SYSTEM_PROMPT.")
     if not prompt.body.strip():
         raise UserError(f"{path}: is empty, so there is nothing to test. Write the prompt first.")

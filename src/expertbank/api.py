@@ -1,0 +1,63 @@
+"""expertbank for Python programs. docs/api.md describes it, and everything here keeps working in later releases."""
+
+import asyncio
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from expertbank.errors import UserError
+from expertbank.llm.client import ModelClient
+from expertbank.llm.models import Endpoints
+from expertbank.results import Verdict, read_result
+from expertbank.review import job
+from expertbank.review.local import compare
+from expertbank.review.plan import Options
+from expertbank.review.reports import report
+from expertbank.review.result import ReviewResult
+from expertbank.settings import load_settings
+
+__all__ = ["ReviewResult", "UserError", "Verdict", "load_review", "review", "to_markdown"]
+
+
+def review(
+    repository: str | Path = ".",
+    *,
+    paths: str | Path | Iterable[str | Path] = (),
+    base: str | None = None,
+    head: str | None = None,
+    expert: str | None = None,
+    model: str | None = None,
+    judge_model: str | None = None,
+    max_cost: float | None = None,
+    cache: bool = True,
+    dry_run: bool = False,
+) -> ReviewResult:
+    """Review the changed prompts of a git repository, as `expertbank review` does. Nothing is printed.
+
+    A fail or an outage is a verdict on the result. `UserError` is raised where the command would exit with 2.
+    """
+    folder = Path(repository)
+    if not folder.is_dir():
+        raise UserError(f"{folder}: there is no such folder. Give the path of a git repository.")
+    wanted = [paths] if isinstance(paths, str | Path) else paths
+    comparison, named = compare(folder, map(Path, wanted), base, head)
+    settings = load_settings(comparison.rules).overridden(model=model, judge_model=judge_model, max_cost=max_cost)
+    client_options = settings.client_options() if cache else replace(settings.client_options(), cache_dir=None)
+    options = Options(named, expert, fixed_model=model is not None, dry_run=dry_run)
+
+    async def run() -> ReviewResult:
+        async with ModelClient(Endpoints.from_environment(os.environ), client_options) as client:
+            return await job.review(comparison, settings, client, options)
+
+    return asyncio.run(run())
+
+
+def load_review(path: str | Path) -> ReviewResult:
+    """Open the result.json of a review, saved by this or any earlier release."""
+    return read_result(ReviewResult, Path(path))
+
+
+def to_markdown(result: ReviewResult) -> str:
+    """The report that `--out` saves as report.md."""
+    return report.markdown(result)
