@@ -22,7 +22,7 @@ from types import SimpleNamespace
 import requests
 
 from scripts.tools import npm_package, output_of, program
-from tests.support import storefront
+from tests.support import shop as storefront
 from tests.support.action_runner import Action
 from tests.support.github_server import REPOSITORY, TOKEN
 from tests.support.model_server import ModelServer

@@ -6,7 +6,8 @@ from contextlib import closing
 from pathlib import Path
 
 from scripts.images import engine
-from tests.support import legacy_shop, shop, storefront
+from tests.support import legacy_shop, shop
+from tests.support import shop as storefront
 from tests.support.action_runner import Action
 from tests.support.github_server import GitHubServer
 from tests.support.model_server import ModelServer

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.conftest import API_KEY
-from tests.support import storefront
+from tests.support import shop as storefront
 from tests.support.action_runner import action  # noqa: F401
 from tests.support.github_fixture import github  # noqa: F401
 

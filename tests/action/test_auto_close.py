@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support import storefront
+from tests.support import shop as storefront
 from tests.support.model_server import HttpError
 
 

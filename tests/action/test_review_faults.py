@@ -6,7 +6,7 @@ import time
 import pytest
 
 from expertbank.files.text import MEGABYTE
-from tests.support import storefront
+from tests.support import shop as storefront
 
 
 def during_the_evaluation(model, act):

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.conftest import API_KEY
-from tests.support import storefront
+from tests.support import shop as storefront
 from tests.support.github_server import BOT, TOKEN
 from tests.support.model_server import HttpError
 

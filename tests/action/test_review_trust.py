@@ -7,7 +7,7 @@ import cmarkgfm
 import pytest
 from cmarkgfm.cmark import Options
 
-from tests.support import storefront
+from tests.support import shop as storefront
 
 READ_ONLY = {"pull-requests: write", "statuses: write"}
 ACCEPT = "expertbank:accept"

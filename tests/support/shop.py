@@ -1,5 +1,6 @@
 """A small prompt, its scenarios, and a stand-in model that knows only what its prompt says."""
 
+import json
 import re
 
 FACTS = {"returns": "45 days", "delivery": "4 working days", "warranty": "7 years", "workshop": "Portland"}
@@ -25,6 +26,21 @@ def suite(*scenarios, facts=FACTS):
 
 def files(*scenarios):
     return {PATH: prompt(), SUITE: suite(*scenarios)}
+
+
+def scenarios(refund="45 days", **more):
+    """A scenario file's text. Each of `more` is a scenario's name, with its question and the fact that it wants."""
+    asked = {"refund window": ("returns", refund), **{each: (each, FACTS[each]) for each in ("delivery", "warranty")}}
+    listed = [scenario(topic, {topic: fact}, name=name) for name, (topic, fact) in (asked | more).items()]
+    return json.dumps(suite(*listed), indent=2)
+
+
+# A repository, and two pull requests to it.
+SCENARIOS_PATH = SUITE
+PROMPT = prompt(facts=FACTS | {"returns": "within 45 days"})
+FILES = {PATH: PROMPT, SUITE: scenarios()}
+HARMLESS = {PATH: PROMPT + "Be brief.\n"}
+BREAKING = {PATH: PROMPT.replace("45 days", "30 days")}
 
 
 def answer(call):
