@@ -7,31 +7,32 @@ import secrets
 import sqlite3
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, ValidationError
 
 from expertbank.drills.drill import Drill, Position
 from expertbank.drills.feedback import Evaluation
 from expertbank.errors import UserError
 
-VERSION = 1
 _APPLICATION_ID = 0x45584452  # "EXDR", which tells our file from another program's.
 _INTERRUPTED = "The server stopped before the feedback arrived. Submit the solution again."
 
-_SCHEMA = f"""
-BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS sessions (id TEXT PRIMARY KEY, body TEXT NOT NULL);
-CREATE TABLE IF NOT EXISTS drills (id TEXT PRIMARY KEY, session TEXT NOT NULL REFERENCES sessions, body TEXT NOT NULL);
-CREATE TABLE IF NOT EXISTS submissions (
-    id TEXT PRIMARY KEY, session TEXT NOT NULL REFERENCES sessions, status TEXT NOT NULL, body TEXT NOT NULL
-);
-CREATE INDEX IF NOT EXISTS drills_by_session ON drills (session);
-CREATE INDEX IF NOT EXISTS submissions_by_session ON submissions (session, status);
-PRAGMA application_id = {_APPLICATION_ID};
-PRAGMA user_version = {VERSION};
-COMMIT;
-"""
+# Entry N holds the statements that take a file from version N to N + 1. A released entry never changes: to change a
+# table, or the JSON of a record in its `body`, add one.
+MIGRATIONS: list[tuple[str, ...]] = [
+    (
+        f"PRAGMA application_id = {_APPLICATION_ID}",
+        "CREATE TABLE sessions (id TEXT PRIMARY KEY, body TEXT NOT NULL)",
+        "CREATE TABLE drills (id TEXT PRIMARY KEY, session TEXT NOT NULL REFERENCES sessions, body TEXT NOT NULL)",
+        "CREATE TABLE submissions ("
+        "id TEXT PRIMARY KEY, session TEXT NOT NULL REFERENCES sessions, status TEXT NOT NULL, body TEXT NOT NULL)",
+        "CREATE INDEX drills_by_session ON drills (session)",
+        "CREATE INDEX submissions_by_session ON submissions (session, status)",
+    ),
+]
+
+Record = TypeVar("Record", bound=BaseModel)
 
 
 class StoreFailed(UserError):
@@ -86,8 +87,7 @@ class Store:
         return session
 
     def session(self, session_id: str) -> Session | None:
-        found = self._run("SELECT body FROM sessions WHERE id = ?", session_id)
-        return Session.model_validate_json(found[0]) if found else None
+        return next(iter(self._read(Session, "sessions WHERE id = ?", session_id)), None)
 
     def add_drill(self, session: Session, drill: Drill) -> SessionDrill:
         added = SessionDrill(id=new_id(), **drill.model_dump())
@@ -95,45 +95,57 @@ class Store:
         return added
 
     def drill(self, session: Session, drill_id: str) -> SessionDrill | None:
-        found = self._run("SELECT body FROM drills WHERE id = ? AND session = ?", drill_id, session.session_id)
-        return SessionDrill.model_validate_json(found[0]) if found else None
+        found = self._read(SessionDrill, "drills WHERE id = ? AND session = ?", drill_id, session.session_id)
+        return next(iter(found), None)
 
     def drills(self, session: Session) -> list[SessionDrill]:
-        found = self._run("SELECT body FROM drills WHERE session = ? ORDER BY rowid", session.session_id)
-        return [SessionDrill.model_validate_json(body) for body in found]
+        return self._read(SessionDrill, "drills WHERE session = ? ORDER BY rowid", session.session_id)
 
     def put_submission(self, session: Session, submission: Submission) -> None:
         values = (submission.id, session.session_id, submission.status, submission.model_dump_json())
         self._run("INSERT OR REPLACE INTO submissions VALUES (?, ?, ?, ?)", *values)
 
     def submission(self, session: Session, submission_id: str) -> Submission | None:
-        query = "SELECT body FROM submissions WHERE id = ? AND session = ?"
-        found = self._run(query, submission_id, session.session_id)
-        return Submission.model_validate_json(found[0]) if found else None
+        found = self._read(Submission, "submissions WHERE id = ? AND session = ?", submission_id, session.session_id)
+        return next(iter(found), None)
 
     def submissions(self, session: Session, status: str | None = None) -> list[Submission]:
         """Oldest first."""
-        query = "SELECT body FROM submissions WHERE session = ? AND status = coalesce(?, status)"
-        found = map(Submission.model_validate_json, self._run(query, session.session_id, status))
-        return sorted(found, key=lambda submission: submission.submitted_at)
+        rows = "submissions WHERE session = ? AND status = coalesce(?, status)"
+        return sorted(self._read(Submission, rows, session.session_id, status), key=lambda each: each.submitted_at)
 
     def _prepare(self) -> None:
-        [owner], [version] = self._run("PRAGMA application_id"), self._run("PRAGMA user_version")
-        if owner != _APPLICATION_ID and self._run("SELECT name FROM sqlite_master"):
-            raise StoreFailed(f"{self._path}: belongs to another program. Move it, or choose a folder with --out.")
-        if version > VERSION:
-            raise StoreFailed(f"{self._path}: has version {version}, and this expertbank reads {VERSION}. Upgrade it.")
-        self._run("PRAGMA journal_mode = WAL")
         self._run("PRAGMA synchronous = FULL")
-        try:
-            self._database.executescript(_SCHEMA)
-        except sqlite3.Error as error:
-            raise self._failed(error) from error
+        # One transaction, so an upgrade that fails or is killed leaves the file as it was.
+        self._run("BEGIN IMMEDIATE")
+        for statements in MIGRATIONS[self._version() :]:
+            for statement in statements:
+                self._run(statement)
+        self._run(f"PRAGMA user_version = {len(MIGRATIONS)}")
         self._run(
             "UPDATE submissions SET status = 'unscored', body = json_set(body, '$.status', 'unscored', '$.problem', ?)"
             " WHERE status = 'waiting'",
             _INTERRUPTED,
         )
+        self._run("COMMIT")
+        self._run("PRAGMA journal_mode = WAL")
+
+    def _version(self) -> int:
+        [owner], [version] = self._run("PRAGMA application_id"), self._run("PRAGMA user_version")
+        if owner != _APPLICATION_ID and (owner or version or self._run("SELECT name FROM sqlite_master")):
+            raise StoreFailed(f"{self._path}: belongs to another program. Move it, or choose a folder with --out.")
+        if version > len(MIGRATIONS):
+            raise StoreFailed(
+                f"{self._path}: has version {version}, from a newer expertbank; this one reads up to "
+                f"{len(MIGRATIONS)}. Upgrade expertbank, or choose another folder with --out."
+            )
+        return int(version)
+
+    def _read(self, shape: type[Record], rows: str, *values: str | None) -> list[Record]:
+        try:
+            return [shape.model_validate_json(body) for body in self._run(f"SELECT body FROM {rows}", *values)]
+        except ValidationError as error:
+            raise StoreFailed(f"{self._path}: holds a damaged record. Restore it, or start a new session.") from error
 
     def _run(self, statement: str, *values: str | None) -> list[Any]:
         """The first column of each row."""
@@ -143,4 +155,4 @@ class Store:
             raise self._failed(error) from error
 
     def _failed(self, error: Exception) -> StoreFailed:
-        return StoreFailed(f"{self._path}: cannot be used ({error}). Free space, or choose another folder with --out.")
+        return StoreFailed(f"{self._path}: cannot be used ({error}). Fix that, or choose another folder with --out.")
