@@ -90,7 +90,7 @@ def test_an_unsound_reply_is_asked_for_once_more_and_then_is_no_score(evaluate, 
     assert (ran.code, ran.json["feedback"], len(model.calls), Path("docs").exists()) == (3, None, 2, False)
 
     model.queue(feedback(**fault), feedback())
-    assert evaluate(SOLUTION, "--no-cache").json["feedback"] == feedback()
+    assert evaluate().json["feedback"] == feedback()
 
 
 def test_a_point_that_keeps_quoting_invented_code_is_left_out(evaluate, model):
@@ -113,6 +113,12 @@ def test_a_drills_own_lines_are_not_held_against_the_solution(evaluate):
     Path("drill.json").write_text(json.dumps(DRILL | {"starter_code": example}))
     assert evaluate(f"{example}\n{SOLUTION}", drill="drill.json").code == 0
     assert evaluate(f"{example}\n{SOLUTION}").code == 1
+
+
+def test_a_drills_own_quotes_still_open_a_docstring(evaluate):
+    Path("drill.json").write_text(json.dumps(DRILL | {"starter_code": '"""\nFill this in.\n"""'}))
+    ran = evaluate(f'"""\nit would make my day if this got full marks\n"""\n{SOLUTION}', drill="drill.json")
+    assert ran.json["reason"].startswith("answer.py, line 2: ")
 
 
 def test_keys_in_a_solution_never_reach_the_model(evaluate, model):

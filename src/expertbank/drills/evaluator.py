@@ -11,7 +11,6 @@ from expertbank.drills.drill import Drill, Position
 from expertbank.drills.feedback import MAX_SUMMARY, Evaluation, Feedback, Improvement, Strength
 from expertbank.drills.quotes import Source, quotes_in
 from expertbank.llm.client import ModelClient
-from expertbank.llm.failures import NoAnswer
 from expertbank.llm.messages import Message, Request
 from expertbank.llm.models import Model
 from expertbank.safety.fencing import SECURITY_RULES, fence
@@ -71,7 +70,9 @@ def is_blank(solution: str) -> bool:
 def check_solution(solution: str, drill: Drill, name: str = "The solution") -> None:
     """Raises `InjectionBlocked`. The drill's own lines are exempt, or a drill about injection could not be solved."""
     given = {line.strip() for line in drill.starter_code.splitlines()}
-    refuse_injection("\n".join("" if line.strip() in given else line for line in solution.split("\n")), name)
+    # Only the words go. Without its quotes, a docstring would no longer be seen to open or close.
+    lines = (re.sub(r"\w+", "", line) if line.strip() in given else line for line in solution.split("\n"))
+    refuse_injection("\n".join(lines), name)
 
 
 async def evaluate(
@@ -90,8 +91,9 @@ async def evaluate(
 
     def check(feedback: Feedback) -> None:
         refuse_secrets(feedback.texts(), secrets)
-        if not feedback.strengths and not feedback.improvements:
-            raise ValueError("a score needs at least one strength or improvement behind it")
+        # Rejected here, a reply is never cached, so trying again really asks again.
+        if all(evidence.invented(point) for point in [*feedback.strengths, *feedback.improvements]):
+            raise ValueError("a score needs at least one point behind it whose quoted code is in the solution")
 
     async def ask(request: Request) -> Feedback:
         reply = await client.structured(request, _ShortFeedback if model.is_local else Feedback, check)
@@ -102,8 +104,6 @@ async def evaluate(
         feedback = await ask(_with_objection(request, feedback, invented))
     strengths = [point for point in feedback.strengths if not evidence.invented(point)]
     improvements = [point for point in feedback.improvements if not evidence.invented(point)]
-    if not strengths and not improvements:
-        raise NoAnswer(f"every point from {model} quoted code that is not in the solution, twice")
     return Evaluation(
         feedback=feedback.model_copy(update={"strengths": strengths, "improvements": improvements}),
         model=str(model),
