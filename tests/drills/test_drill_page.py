@@ -194,12 +194,13 @@ def test_with_a_token_the_page_and_the_api_both_need_it(page, model, tmp_path):
         for host, expected in (("drills.example", 200), ("other.example", 400)):
             assert status(authorization=f"Bearer {token}", host=host) == expected
 
-        page.goto(server.url)
+        page.goto(f"{server.url}//127.0.0.1:{model.url.rpartition(':')[2]}")
         page.get_by_label("Access token").fill("wröng")
         click(page, "Sign in")
         expect(page.get_by_role("alert")).to_contain_text("not this server's access token")
         page.get_by_label("Access token").fill(token)
         click(page, "Sign in")
+        page.get_by_role("link", name="Back to the start").click()  # Still this server, whatever the path looks like.
         expect(page.get_by_label("Company")).to_be_visible()
         [cookie] = page.context.cookies()
         assert (cookie["httpOnly"], cookie["sameSite"], token in cookie["value"]) == (True, "Strict", False)

@@ -38,7 +38,7 @@ const actions = {
   },
   async signIn(fields) {
     await call("/api/sign-in", fields);
-    return location.pathname;
+    return location.origin + location.pathname; // Alone, a path such as //name would lead to another site.
   },
 };
 const WAITING = { drill: "Preparing your drill…", solve: "Reading your solution. This can take a while…" };
