@@ -70,3 +70,17 @@ def test_a_known_secret_goes_in_every_spelling():
     secret = 'p&ss "w0rd"'
     spelled = " ".join([secret, quote(secret, safe=""), json.dumps(secret)[1:-1], html.escape(secret)])
     assert redact(spelled, [secret]) == " ".join(["[redacted]"] * 4)
+
+
+def test_a_private_key_goes_whole_even_with_headers():
+    body = "TWFkZSB1cCBmb3IgYSB0ZXN0LCBub3QgYSBrZXku" * 2
+    for headers in ("", "Proc-Type: 4,ENCRYPTED\nDEK-Info: AES-128-CBC,0A1B\n\n"):
+        key = "-----BEGIN RSA " + f"PRIVATE KEY-----\n{headers}{body}\n-----END RSA PRIVATE KEY-----"
+        assert redact(f"before {key} after") == "before [redacted] after"
+
+
+def test_a_password_in_an_address_goes_but_a_placeholder_stays():
+    for password in ("tr0ub4dor", "%40tr0ub4dor"):
+        assert redact(f"postgres://ada:{password}@db/shop") == "postgres://ada:[redacted]@db/shop"
+    for placeholder in ("password", "${PASSWORD}", "%s", "%(secret)s", "%DB_SECRET%"):
+        assert placeholder in redact(f"postgres://ada:{placeholder}@db/shop")

@@ -31,10 +31,14 @@ _TOKEN = re.compile(
     re.VERBOSE | re.ASCII,
 )
 _PRIVATE_KEY = re.compile(
-    r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----[\w\s+/=\\:,]{40,}(?:-----END [A-Z ]+-----)?"
+    r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----"
+    r"(?:[\w\s+/=\\:,]|\b[-.]\b){40,}"  # Headers such as "DEK-Info: AES-128-CBC" may come first.
+    r"(?:-----END [A-Z ]+-----)?"
 )
 _URL_PASSWORD = re.compile(r"://[^\s/:@]{0,100}:([^\s/@]{1,200})@")
-_PLACEHOLDER = re.compile(r"(.)\1{7}|example|placeholder|your[-_]|[-_]here$|redacted|^[<${*%]|^pass(word|wd)?$", re.I)
+_PLACEHOLDER = re.compile(
+    r"(.)\1{7}|example|placeholder|your[-_]|[-_]here$|redacted|^[<${*]|^%([s(]|\w+%$)|^pass(word|wd)?$", re.IGNORECASE
+)
 
 
 def find_secrets(text: str, known: Iterable[str] = ()) -> list[tuple[int, int]]:
