@@ -45,7 +45,11 @@ def test_it_decides_a_pull_request_from_the_base_branch(action, github, model, e
 
 def test_a_new_file_has_an_empty_old_prompt_and_a_rerun_is_cached(repo, cli, model):
     file = review(repo, cli, JAVASCRIPT, {"prompts/new.md": shop.prompt()})
-    assert (file["verdict"], file["expert"], file["report"]) == ("pass", "Shop Expert", "## Shop\nKnew 0, now 4.")
+    assert (file["verdict"], file["expert"], file["legacy_report"]) == (
+        "pass",
+        "Shop Expert",
+        "## Shop\nKnew 0, now 4.",
+    )
     assert cli("review", "--json").json["usage"]["requests"] == 0
 
 
@@ -102,7 +106,9 @@ def test_an_endless_expert_is_stopped(repo, cli):
 
 def test_it_sees_no_secret(repo, cli, monkeypatch):
     monkeypatch.setenv("GITHUB_TOKEN", "made-up")
-    names = review(repo, cli, script("return {recommendation: 'neutral', report: Object.keys(process.env)};"))["report"]
+    names = review(repo, cli, script("return {recommendation: 'neutral', report: Object.keys(process.env)};"))[
+        "legacy_report"
+    ]
     assert "PATH" in names
     assert not {"ANTHROPIC_API_KEY", "GITHUB_TOKEN", API_KEY} & set(json.loads(names))
 
@@ -125,7 +131,7 @@ def test_a_python_class_may_call_without_awaiting(repo, cli):
         "        reply = client.messages.create(system=new, messages=[{'role': 'user', 'content': 'returns'}])\n"
         "        return {'recommendation': 'APPROVE', 'report': reply.content[0].text}\n"
     )
-    assert review(repo, cli, {PY_PATH: source.encode("utf-16")})["report"] == "It is 45 days."
+    assert review(repo, cli, {PY_PATH: source.encode("utf-16")})["legacy_report"] == "It is 45 days."
 
 
 def test_without_node_the_fix_is_named(repo, cli, monkeypatch):

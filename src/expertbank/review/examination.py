@@ -1,6 +1,6 @@
 """Reviewing one prompt: choose its scenarios, run the trial, and say what it showed."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from expertbank.experts.judge import Judge
 from expertbank.experts.scenarios import Scenario
@@ -108,10 +108,9 @@ class Examination:
             trial = new_prompt_trial(critical, pass_rate, self.evidence_to_fail, rounds)
         decision, samples = await self.sampler.play(trial, self.plan.versions, scenarios, self.judge)
         reviews = scenario_reviews(scenarios, decision, samples)
-        if advisory and not self.plan.base and decision.ground == "open":
-            # Advice stops early by design, so its rate is given as it was seen.
-            decision = replace(decision, ground="rate")
-        reason = explain(decision.ground, reviews, pass_rate)
+        # Advice on a new prompt stops early by design, so its rate is given as it was seen.
+        stopped_early = advisory and not self.plan.base and decision.ground == "too-close"
+        reason = explain("rate-met" if stopped_early else decision.ground, reviews, pass_rate)
         if advisory:
             reviews = [each.model_copy(update={"advisory": True, "at_fault": False}) for each in reviews]
         return _Run(decision, samples, reviews, reason)

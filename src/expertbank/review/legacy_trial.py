@@ -54,7 +54,8 @@ async def legacy_review(
     elif verdict == Verdict.INCONCLUSIVE:
         reason += " That is too unsteady to fail the change or to pass it."
     review = plan.review(verdict, reason)
-    review.report, review.evidence, review.metrics = shown.report, round(evidence(accepted), 2), _metrics(shown)
+    review.legacy_report, review.metrics = shown.report, _metrics(shown)
+    review.evidence = round(evidence(accepted), 2)
     if verdict == Verdict.FAIL and old:
         with contextlib.suppress(NoOpinion):
             if not (await run(0, head=old)).accepts:

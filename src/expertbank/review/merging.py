@@ -61,7 +61,7 @@ def _merge_file(parts: list[FileReview]) -> FileReview:
     # An expert's other metrics are text by now, which cannot be added up.
     file.metrics = [Metric(label="Pass rate", base=next(rates), head=next(rates))]
     if file.verdict == Verdict.PASS and pooled >= EVIDENCE_TO_NAME:
-        file.verdict, file.ground = Verdict.INCONCLUSIVE, "open"
+        file.verdict, file.ground = Verdict.INCONCLUSIVE, "too-close"
         file.reason = "The shards together hint at a decline that none could confirm alone. Run it with fewer shards."
     elif file.ground and file.verdict in (Verdict.PASS, Verdict.FAIL):
         file.reason = explain(file.ground, file.scenarios, pass_rate=0)

@@ -131,7 +131,7 @@ class FileReview(BaseModel):
     pooled_evidence: float = 1.0
     """The part of it that is over all scenarios together, which shards can multiply."""
     ground: Ground | None = None
-    """What the trial found, in a word."""
+    """What the samples showed, in a word. Where they only advise, the verdict does not follow from it."""
     notes: list[str] = []
     scenarios: list[ScenarioReview] = []
     metrics: list[Metric] = []
@@ -143,7 +143,7 @@ class FileReview(BaseModel):
     """What blame could not say, and why."""
     fix: Fix | None = None
     probes: list[Probe] = []
-    report: str = ""
+    legacy_report: str = ""
     """A legacy expert's own account."""
 
     @property
@@ -224,12 +224,12 @@ class ImproveResult(Result):
     """The prompt's own review, which holds its `blame` and its `fix`."""
 
 
-class Candidate(BaseModel):
+class GeneratedScenario(BaseModel):
     name: str
     question: str
     behaviour: str
     outcome: Literal["kept", "unreliable", "unscored"]
-    samples: Tally
+    tally: Tally
     note: str = ""
     """Why it is unscored."""
 
@@ -241,4 +241,4 @@ class GeneratedSuite(Result):
     prompt: str
     file: str | None = None
     """Where the suite was saved, if any scenario was kept."""
-    scenarios: list[Candidate] = []
+    scenarios: list[GeneratedScenario] = []

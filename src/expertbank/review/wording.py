@@ -45,18 +45,18 @@ def explain(ground: Ground, scenarios: Sequence[ScenarioReview], pass_rate: floa
             return f"No regression in {total}{f'; {improved} improved' if improved else ''}."
         case "nothing-passes":
             return f"Not covered: neither version passes any of its {total}, so they cannot show a regression."
-        case "rate":
+        case "rate-met":
             return f"It passes {rate:.0%} of {total}; {pass_rate:.0%} is needed."
         case "rate-missed":
             return f"It passes {rate:.0%} of {total}, confirmed by re-sampling; {pass_rate:.0%} is needed."
-        case "critical":
+        case "critical-failed":
             return (
                 f"It fails {counted(len(at_fault), 'critical scenario')}, confirmed by re-sampling: {listed(at_fault)}."
             )
         case "unscored":
             notes = [each.note for each in scenarios if each.outcome == Outcome.UNSCORED]
             return f"{len(notes)} of {total} could not be scored: {max(notes, key=notes.count).rstrip('.')}."
-        case "open":
+        case "too-close":
             flaky = [each.name for each in scenarios if each.outcome == Outcome.FLAKY]
             unsteady = f" Unsteady: {listed(flaky)}." if flaky else ""
             return f"Too close to call within the limit on samples; head passes {rate:.0%} of {total}.{unsteady}"

@@ -12,7 +12,7 @@ from expertbank.llm.failures import NoAnswer
 from expertbank.prompts.parts import SEPARATOR
 from expertbank.results import Verdict
 from expertbank.review.probes.writing import Written, write_scenarios
-from expertbank.review.result import Candidate, GeneratedSuite
+from expertbank.review.result import GeneratedScenario, GeneratedSuite
 from expertbank.review.sampling import Sampler, Unscored, Version, all_of
 from expertbank.review.summaries import tally
 from expertbank.review.wording import counted
@@ -59,7 +59,7 @@ class SuiteWriter:
             result.reason += f" {len(gaps)} could not be scored: {gaps[0].rstrip('.')}."
         return result, self._text(kept) if kept else None
 
-    async def _try(self, written: Written) -> Candidate:
+    async def _try(self, written: Written) -> GeneratedScenario:
         scenario = written.scenario
         samples = [await self.sampler.sample(self.version, scenario, 0, self.judge)]
         if tally(samples).passed:
@@ -67,12 +67,12 @@ class SuiteWriter:
                 self.sampler.sample(self.version, scenario, n, self.judge) for n in range(1, SAMPLES)
             )
         counts = tally(samples)
-        return Candidate(
+        return GeneratedScenario(
             name=scenario.name,
             question=scenario.question,
             behaviour=written.behaviour,
             outcome="unreliable" if counts.passed < counts.samples else "unscored" if counts.unscored else "kept",
-            samples=counts,
+            tally=counts,
             note=next((each.reason for each in samples if isinstance(each, Unscored)), ""),
         )
 

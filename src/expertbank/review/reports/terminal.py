@@ -41,7 +41,7 @@ def show(result: ReviewResult, console: Console) -> None:
         _show_file(file, console, repeat_reason=file.reason.removeprefix(f"{file.path}: ") not in result.reason)
     if result.estimate:
         console.print(_text(f"\n{highlights.forecast(result.estimate)}"))
-    elif any(file.scenarios or file.report or file.probes for file in result.files):
+    elif any(file.scenarios or file.legacy_report or file.probes for file in result.files):
         console.print(_text(f"\n{result.model}: {highlights.spending(result.usage)}", "dim"))
 
 
@@ -58,8 +58,8 @@ def _show_file(file: FileReview, console: Console, repeat_reason: bool) -> None:
         lines.append(f"Base runs on {file.base_model}, head on {file.head_model}.")
     for line in lines + [f"Note: {note}" for note in file.notes]:
         _indented(_text(line), console)
-    if file.report:
-        _indented(_text("\n" + shorten(file.report.strip(), 4000)), console)
+    if file.legacy_report:
+        _indented(_text("\n" + shorten(file.legacy_report.strip(), 4000)), console)
     tables = [_exhibit(each, file.has_base) for each in highlights.exhibits(file)[:MOST_EXHIBITS]]
     for table in [*tables, _others(file), _proposed(file), _metrics(file)]:
         _show_table(table, console)
@@ -92,7 +92,7 @@ def show_suite(result: GeneratedSuite, console: Console) -> None:
     table = _plain_table("Scenario", "Looks for", "Passed", "Outcome")
     for each in result.scenarios:
         outcome = Text(each.outcome, "green" if each.outcome == "kept" else "yellow")
-        table.add_row(_text(each.name), _text(shorten(each.behaviour, 120)), str(each.samples), outcome)
+        table.add_row(_text(each.name), _text(shorten(each.behaviour, 120)), str(each.tally), outcome)
     _show_table(table, console)
     console.print(_text(f"\n{highlights.spending(result.usage)}", "dim"))
 

@@ -153,7 +153,7 @@ def _decide(records: list[_Record], evidence: float, failed: bool) -> Decision:
     if any(each.may_have_regressed for each in gaps) or unscored > MOST_HARMLESS_GAPS * len(records):
         return Decision(Verdict.INCONCLUSIVE, "unscored", outcomes, evidence=evidence)
     if evidence >= EVIDENCE_TO_NAME or any(each.evidence >= 5 * EVIDENCE_TO_NAME for each in records):
-        return Decision(Verdict.INCONCLUSIVE, "open", outcomes, evidence=evidence)
+        return Decision(Verdict.INCONCLUSIVE, "too-close", outcomes, evidence=evidence)
     if not any(True in each.base or True in each.head for each in records):
         return Decision(Verdict.SKIPPED, "nothing-passes", outcomes, evidence=evidence)
     return Decision(Verdict.PASS, "no-regression", outcomes, evidence=evidence)

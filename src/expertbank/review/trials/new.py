@@ -45,7 +45,7 @@ def new_prompt_trial(
         yield from fill({at: len(samples[at]) + 1 for at in doubtful})
     against = {at: _winnings(samples[at], CRITICAL_RATE, stake=0.55) for at in must_pass}
     if broken := [at for at in must_pass if against[at] >= bar]:
-        return decision(Verdict.FAIL, "critical", broken, max(against.values()))
+        return decision(Verdict.FAIL, "critical-failed", broken, max(against.values()))
 
     for rounds in range(FEWEST_ROUNDS, most_rounds + 1):
         yield from fill(dict.fromkeys(range(len(samples)), rounds))
@@ -58,9 +58,9 @@ def new_prompt_trial(
         if passes + gaps >= needed:
             cleared = all(against[at] <= _CLEARED and None not in samples[at] for at in must_pass)
             if cleared and passes >= needed and gaps <= MOST_HARMLESS_GAPS * rounds * len(table):
-                return decision(Verdict.PASS, "rate")
+                return decision(Verdict.PASS, "rate-met")
             break
-    return decision(Verdict.INCONCLUSIVE, "unscored" if any(None in each for each in samples) else "open")
+    return decision(Verdict.INCONCLUSIVE, "unscored" if any(None in each for each in samples) else "too-close")
 
 
 def _worth_sampling(samples: list[Passed], bar: float) -> bool:

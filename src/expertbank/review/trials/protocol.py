@@ -38,7 +38,15 @@ class Outcome(StrEnum):
 
 
 Ground = Literal[
-    "no-regression", "regression", "decline", "nothing-passes", "rate", "rate-missed", "critical", "unscored", "open"
+    "no-regression",
+    "regression",
+    "decline",
+    "nothing-passes",
+    "rate-met",
+    "rate-missed",
+    "critical-failed",
+    "unscored",
+    "too-close",
 ]
 
 
