@@ -3,9 +3,10 @@
 import json
 import os
 from dataclasses import dataclass
-from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
+
+from tests.support.loopback import JsonHandler
 
 # scripts/check_openapi.py names a file here, and holds what is written to it against GitHub's own description.
 EXCHANGE_LOG = os.environ.get("STAND_IN_EXCHANGE_LOG")
@@ -28,10 +29,7 @@ class Unpaged(list):
     pass
 
 
-class Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-
+class Handler(JsonHandler):
     def handle_any(self):
         owner, address = self.server.owner, urlsplit(self.path)
         sent = self.rfile.read(int(self.headers.get("content-length", 0)))
@@ -52,20 +50,11 @@ class Handler(BaseHTTPRequestHandler):
         if EXCHANGE_LOG:
             with Path(EXCHANGE_LOG).open("a") as log:
                 log.write(json.dumps({**vars(request), "status": status, "reply": reply}) + "\n")
-        self._send(status, reply, headers)
-
-    do_GET = do_POST = do_PATCH = do_DELETE = handle_any  # noqa: N815
-
-    def _send(self, status, reply, headers):
         if not status:
             self.close_connection = True
-            return
-        data = b"" if reply is None else json.dumps(reply).encode()
-        self.send_response(status if data else 204)
-        for name, value in {"content-type": "application/json", "content-length": len(data), **headers}.items():
-            self.send_header(name, str(value))
-        self.end_headers()
-        self.wfile.write(data)
+        elif reply is None:
+            self.reply(204, "", headers)
+        else:
+            self.reply(status, json.dumps(reply), headers)
 
-    def log_message(self, *_):
-        pass
+    do_GET = do_POST = do_PATCH = do_DELETE = handle_any  # noqa: N815

@@ -15,10 +15,10 @@ import re
 import threading
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
-from http.server import ThreadingHTTPServer
 from urllib.parse import unquote
 
 from tests.support.github_http import Handler, Refusal, Unpaged
+from tests.support.loopback import Loopback
 
 REPOSITORY = "acme/bot"
 FORK = "visitor/bot"
@@ -92,15 +92,12 @@ class GitHubServer:
         self._ids = itertools.count(1)
         self._lock = threading.RLock()
         self.branches = {(REPOSITORY, "main"): self._commit(None, {"README.md": "# Bot\n"})}
-        self._http = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        self._http.owner = self
-        self.url = f"http://127.0.0.1:{self._http.server_port}"
+        self._http = Loopback(Handler, self)
+        self.url = self._http.url
         self.environment = {"GITHUB_API_URL": self.url, "GITHUB_TOKEN": TOKEN}
-        threading.Thread(target=self._http.serve_forever, args=(0.01,), daemon=True).start()
 
     def close(self):
-        self._http.shutdown()
-        self._http.server_close()
+        self._http.close()
 
     # What people do.
 

@@ -3,11 +3,12 @@
 import json
 import socket
 import struct
-import threading
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-UNSUPPORTED_SCHEMA_KEYS = {"minimum", "maximum", "minLength", "maxLength", "maxItems", "oneOf", "not"}
+from tests.support.loopback import JsonHandler, Loopback
+from tests.support.request_rules import broken_rule
+
+ERROR_TYPES = {400: "invalid_request_error", 402: "billing_error", 404: "not_found_error", 429: "rate_limit_error"}
 
 
 @dataclass
@@ -79,6 +80,14 @@ class HttpError:
     status: int
     message: str = "stand-in error"
     headers: dict = field(default_factory=dict)
+    code: str | None = None
+    """Anthropic's name for the cause."""
+
+    @property
+    def body(self):
+        details = {"details": {"error_code": self.code}} if self.code else {}
+        kind = ERROR_TYPES.get(self.status, "api_error")
+        return {"type": "error", "error": {"type": kind, "message": self.message, **details}}
 
 
 @dataclass
@@ -102,10 +111,8 @@ class ModelServer:
         self.headers = lambda call: {}
         self.batches = {}
         self.batch_is_done = lambda name: True
-        self._http = _Server(("127.0.0.1", 0), _Handler)
-        self._http.owner = self
-        self.url = f"http://127.0.0.1:{self._http.server_port}"
-        threading.Thread(target=self._http.serve_forever, args=(0.01,), daemon=True).start()
+        self._http = Loopback(_Handler, self)
+        self.url = self._http.url
 
     def queue(self, *replies):
         """Give these replies in order, and the last one from then on."""
@@ -113,60 +120,48 @@ class ModelServer:
         self.respond = lambda call: waiting.pop(0) if len(waiting) > 1 else waiting[0]
 
     def close(self):
-        self._http.shutdown()
-        self._http.server_close()
+        self._http.close()
 
 
-class _Server(ThreadingHTTPServer):
-    request_queue_size = 512
-
-    def handle_error(self, request, client_address):
-        """A client that was killed or timed out is part of some tests."""
-
-
-class _Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-
-    def do_POST(self):
+class _Handler(JsonHandler):
+    def do_POST(self):  # noqa: N802
         owner = self.server.owner
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
         if self.path.endswith("/batches"):
             name = f"msgbatch_{len(owner.batches)}"
             owner.batches[name] = [self._batch_line(**each) for each in body["requests"]]
-            self._send(200, json.dumps({"id": name, "processing_status": "in_progress"}), {})
+            self.reply(200, json.dumps({"id": name, "processing_status": "in_progress"}), {})
             return
         call, reply = self._ask(body)
         if isinstance(reply, Reset):
             self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
             self.close_connection = True
         elif isinstance(reply, HttpError):
-            error = {"type": "error", "error": {"type": "api_error", "message": reply.message}}
-            self._send(reply.status, json.dumps(error), reply.headers)
+            self.reply(reply.status, json.dumps(reply.body), reply.headers)
         elif isinstance(reply, RawBody):
-            self._send(reply.status, reply.body, {"content-type": reply.content_type})
+            self.reply(reply.status, reply.body, {"content-type": reply.content_type})
         elif isinstance(reply, UsesTool):
-            self._send(200, json.dumps(_tool_use(call, reply)), {})
+            self.reply(200, json.dumps(_tool_use(call, reply)), {})
         else:
-            self._send(200, json.dumps(_success(call, reply)), owner.headers(call))
+            self.reply(200, json.dumps(_success(call, reply)), owner.headers(call))
 
-    def do_GET(self):
+    def do_GET(self):  # noqa: N802
         owner, (name, _, part) = self.server.owner, self.path.partition("/batches/")[2].partition("/")
         if name not in owner.batches:
-            self._send(404, json.dumps({"type": "error", "error": {"type": "not_found_error", "message": name}}), {})
+            self.reply(404, json.dumps(HttpError(404, name).body), {})
         elif part == "results":  # They come in no particular order.
-            self._send(200, "\n".join(map(json.dumps, reversed(owner.batches[name]))), {})
+            self.reply(200, "\n".join(map(json.dumps, reversed(owner.batches[name]))), {})
         else:
             status = "ended" if owner.batch_is_done(name) else "in_progress"
             results = f"{owner.url}{self.path}/results"
-            self._send(200, json.dumps({"id": name, "processing_status": status, "results_url": results}), {})
+            self.reply(200, json.dumps({"id": name, "processing_status": status, "results_url": results}), {})
 
     def _ask(self, body):
         owner = self.server.owner
         call = Call(self.path, {name.lower(): value for name, value in self.headers.items()}, body)
         owner.calls.append(call)
         try:
-            return call, _broken_rule(call) or owner.respond(call)
+            return call, HttpError(400, rule) if (rule := broken_rule(call)) else owner.respond(call)
         except Exception as error:  # noqa: BLE001
             owner.crashes.append(error)
             return call, HttpError(400, f"the test's respond function raised {error!r}")
@@ -174,48 +169,12 @@ class _Handler(BaseHTTPRequestHandler):
     def _batch_line(self, custom_id, params):
         call, reply = self._ask(params)
         if isinstance(reply, HttpError):
-            error = {"type": "invalid_request_error" if reply.status == 400 else "api_error", "message": reply.message}
-            return {"custom_id": custom_id, "result": {"type": "errored", "error": {"type": "error", "error": error}}}
+            return {"custom_id": custom_id, "result": {"type": "errored", "error": reply.body}}
         return {"custom_id": custom_id, "result": {"type": "succeeded", "message": _success(call, reply)}}
-
-    def _send(self, status, text, headers):
-        data = text.encode()
-        self.send_response(status)
-        for name, value in {"content-type": "application/json", "content-length": len(data), **headers}.items():
-            self.send_header(name, str(value))
-        self.end_headers()
-        self.wfile.write(data)
-
-    def log_message(self, *_):
-        pass
 
 
 def _text(content):
     return content if isinstance(content, str) else "".join(block.get("text", "") for block in content or [])
-
-
-def _broken_rule(call):
-    """The documented reasons for which Claude answers 400."""
-    if not call.is_anthropic:
-        return None
-    if {"temperature", "top_p", "top_k"} & set(call.body):
-        return HttpError(400, "sampling parameters are not supported")
-    if not call.turns or call.turns[-1][0] != "user":
-        return HttpError(400, "the conversation must end with a user message")
-    if any(not text.strip() for _, text in call.turns):
-        return HttpError(400, "messages must have non-empty content")
-    if call.schema and not _schema_is_supported(call.schema):
-        return HttpError(400, "unsupported schema")
-    return None
-
-
-def _schema_is_supported(schema):
-    if UNSUPPORTED_SCHEMA_KEYS & set(schema):
-        return False
-    if schema.get("type") == "object" and schema.get("additionalProperties") is not False:
-        return False
-    inner = [*schema.get("properties", {}).values(), *schema.get("$defs", {}).values(), *schema.get("anyOf", [])]
-    return all(map(_schema_is_supported, inner + ([schema["items"]] if "items" in schema else [])))
 
 
 def _tool_use(call, reply):

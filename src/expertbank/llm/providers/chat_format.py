@@ -17,7 +17,7 @@ def chat_request(request: Request) -> dict[str, Any]:
         "messages": system + [{"role": message.role, "content": message.content} for message in request.messages],
     }
     if request.schema:
-        schema = {"name": "reply", "strict": True, "schema": _closed(request.schema)}
+        schema = {"name": "reply", "strict": True, "schema": _strict(request.schema)}
         body["response_format"] = {"type": "json_schema", "json_schema": schema}
     if request.tools:
         body["tools"] = [{"type": "function", "function": vars(tool)} for tool in request.tools]
@@ -48,13 +48,18 @@ def _call(function: dict[str, Any]) -> ToolCall:
         return ToolCall(function["name"], arguments)
 
 
-def _closed(schema: Any) -> Any:
-    """Strict mode wants every property required and no others allowed."""
-    if isinstance(schema, list):
-        return [_closed(item) for item in schema]
+def _strict(schema: Any) -> Any:
+    """Strict mode wants every property required, no others allowed, no defaults, and nothing beside a reference."""
     if not isinstance(schema, dict):
         return schema
-    closed = {key: _closed(value) for key, value in schema.items()}
-    if closed.get("type") == "object":
-        closed |= {"additionalProperties": False, "required": list(closed.get("properties", {}))}
-    return closed
+    strict = {key: value for key, value in schema.items() if key != "default"}
+    if "$ref" in strict:
+        strict = {key: value for key, value in strict.items() if key in ("$ref", "$defs")}
+    for key, inner in strict.items():
+        if key in ("properties", "$defs", "definitions") and isinstance(inner, dict):
+            strict[key] = {name: _strict(each) for name, each in inner.items()}
+        elif key in ("items", "anyOf", "oneOf", "allOf"):
+            strict[key] = [_strict(each) for each in inner] if isinstance(inner, list) else _strict(inner)
+    if strict.get("type") == "object" or isinstance(strict.get("properties"), dict):
+        strict |= {"additionalProperties": False, "required": list(strict.get("properties") or ())}
+    return strict
