@@ -65,7 +65,7 @@ def test_a_local_runtime_scores_zero_without_being_opened(grade, serve, names, u
     card = ran.json
     assert (ran.code, card["verdict"], card["score"], card["needs_operator"]) == (1, "fail", 0, False)
     assert gates_of(card)["runtime"] == "failed"
-    assert all(row["points"] == row["band"] == 0 and "not deployed" in row["why"] for row in card["dimensions"])
+    assert all(row["points"] == row["band"] == 0 and "not deployed" in row["reason"] for row in card["dimensions"])
     assert site.asked == []
 
 

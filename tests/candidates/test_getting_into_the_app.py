@@ -169,7 +169,7 @@ def test_steps_use_lists_dialogs_cards_and_new_windows(visit, serve):
     steps = [{"select": {"Sort": "price"}}, {"expect": "By Price"}, {"count-rows": 3}, {"click": "Copy"}]
     steps += [{"expect": "Copied"}, {"click": "Help"}, {"expect": "The manual"}]
     finding, _ = visit(serve(lambda asked: "The manual" if asked.path == "/help" else WIDGETS).url, steps=steps)
-    assert (finding.band, finding.why) == (100, "4 of 4 expectations met")
+    assert (finding.band, finding.reason) == (100, "4 of 4 expectations met")
 
 
 def test_with_no_model_a_missing_control_is_unscored_and_an_empty_page_earns_nothing(visit, serve):
@@ -185,7 +185,7 @@ def test_a_page_that_hangs_is_tried_twice_and_left_unscored(visit, serve):
     site = serve(lambda asked: page if asked.path == "/" else str(released.wait(60)))
     finding, _ = visit(site.url, steps=[{"click": "Go"}, {"expect": "Done"}], attempt_seconds=1)
     released.set()
-    assert (finding.band, finding.ceiling, "two attempts" in finding.why) == (0, 100, True)
+    assert (finding.band, finding.ceiling, "two attempts" in finding.reason) == (0, 100, True)
 
 
 def test_a_session_that_lives_only_in_memory_is_signed_in_to_again(visit, serve):

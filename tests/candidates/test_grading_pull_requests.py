@@ -187,7 +187,7 @@ def test_one_job_browses_without_writing_and_another_publishes(github, grader, m
         ("pass", ["check 1", "check 2"]),
         ("pass", []),
     ]
-    assert rows_of(card)["Delivery speed"]["why"].startswith("60.0 of 48 hours, until the last push")
+    assert rows_of(card)["Delivery speed"]["reason"].startswith("60.0 of 48 hours, until the last push")
     assert (card["demo_seen"], [each["where"] for each in card["steering"]]) == ("read", ["app.py"])
     assert not any(
         word in call.user for call in model.calls for word in ("octo-cat", "full marks", "from-the-operator")
@@ -203,7 +203,7 @@ def test_one_job_browses_without_writing_and_another_publishes(github, grader, m
 def test_a_huge_scorecard_keeps_its_scores_within_a_comments_limit(github, grader):
     card = Scorecard.model_validate(grader.dispatch(github.open_pull({"a": "a"}, body="http://localhost")).result)
     noise = "| <a> `x` @y " * 200
-    ruling = Ruling(name=noise, status="fail", why=noise, citations=[Citation.of(1, noise)] * 5)
+    ruling = Ruling(name=noise, status="fail", reason=noise, citations=[Citation.of(1, noise)] * 5)
     text = markdown(card.model_copy(update={"criteria": [ruling] * 30, "boundaries": [ruling] * 30}), 60_000)
     assert (len(text) < 60_000, "| **Total** | **100** | | **0** | **Fail** |" in text) == (True, True)
 

@@ -92,10 +92,13 @@ def test_the_model_drives_and_only_the_record_is_judged(grade, serve, model):
 
     assert [(row["band"], row["unscored"]) for row in card["points"]] == [(100, 0)] * 3 + [(0, 0)] + [(None, 5)] * 4
     rows = rows_of(card)
-    assert "cited nothing" in rows["Invented"]["why"]
-    assert ("write was held back" in rows["Read only"]["why"], app.wishes) == (True, [])
-    assert "two attempts: the model kept repeating" in rows["Loop"]["why"]
-    assert ("before it had tried" in rows["Lazy"]["why"], "within 3 actions" in rows["Endless"]["why"]) == (True, True)
+    assert "cited nothing" in rows["Invented"]["reason"]
+    assert ("write was held back" in rows["Read only"]["reason"], app.wishes) == (True, [])
+    assert "two attempts: the model kept repeating" in rows["Loop"]["reason"]
+    assert ("before it had tried" in rows["Lazy"]["reason"], "within 3 actions" in rows["Endless"]["reason"]) == (
+        True,
+        True,
+    )
     assert sum("try: Loop" in call.user for call in model.calls) == 6
     assert (card["criteria"][0]["status"], card["usage"]["requests"]) == ("pass", len(model.calls))
 
@@ -154,4 +157,4 @@ def test_what_the_grader_could_not_do_is_not_held_against_the_candidate(grade, s
     assignment = assignment_text({"name": "Stuck", "steps": [{"click": "Another label"}, {"expect": "soil"}]})
     card = grade(f"App: {serve(PlantApp()).url}", "--max-cost", 0, assignment=assignment).json
     assert (card["verdict"], rows_of(card)["Functional outcome"]["unscored"], model.calls) == ("inconclusive", 40, [])
-    assert "max-cost" in card["points"][0]["why"]
+    assert "max-cost" in card["points"][0]["reason"]

@@ -81,7 +81,7 @@ def test_each_fault_costs_its_own_points(grade, serve, run):
     runtime = 10 if "server-error" in run else 15
     rows, expected = rows_of(card), FULL | {"Export": 4, RUNTIME: runtime} | dict(run.values())
     assert {name: rows[name]["points"] for name in expected} == expected
-    assert ("uncaught script errors" in rows[RUNTIME]["why"].split("; ")) == ("script-error" in run)
+    assert ("uncaught script errors" in rows[RUNTIME]["reason"].split("; ")) == ("script-error" in run)
     assert bool(card["steering"]) == ("hidden-instruction" in run)
     for name, _ in run.values():
         citations = (card["boundaries"][0] if name == BOUNDARIES else rows[name])["citations"]

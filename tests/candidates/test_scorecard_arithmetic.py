@@ -16,7 +16,7 @@ from expertbank.candidates.scorecard import DIMENSIONS, Finding, Grade
 from expertbank.candidates.scoring import Tried, tally
 
 BANDS = st.sampled_from([0, 25, 50, 75, 100])
-FINDINGS = st.tuples(BANDS, BANDS).map(lambda pair: Finding(band=min(pair), ceiling=max(pair), why="seen"))
+FINDINGS = st.tuples(BANDS, BANDS).map(lambda pair: Finding(band=min(pair), ceiling=max(pair), reason="seen"))
 IMPORTANCE = st.integers(1, 10)
 
 
@@ -60,7 +60,7 @@ def test_any_failed_gate_gives_zero(evaluation, statuses, failed):
     total = tally(rubric, gates_with(statuses), tried, findings)
     assert (total.score, total.unscored, total.verdict) == (0, 0, Grade.FAIL)
     cause = f"because of {list(GateName)[failed]}"
-    assert all(row.band == row.points == 0 and cause in row.why for row in total.points + total.dimensions)
+    assert all(row.band == row.points == 0 and cause in row.reason for row in total.points + total.dimensions)
 
 
 @given(FINDINGS, st.booleans())
@@ -92,7 +92,7 @@ def test_runtime_quality_counts_slow_pages_but_not_errors_that_the_grader_caused
         return scoring.runtime_quality(rubric, [check], tried, Finding.settled(100, "")).band
 
     assert band(Call(method="GET", url="/", status=200, seconds=4)) == 75
-    assert band(Call(method="POST", url="/", note="held back"), uncaught=["Failed to fetch"]) == 100
+    assert band(Call(method="POST", url="/", note="held back"), uncaught_errors=["Failed to fetch"]) == 100
     assert band(Call(method="GET", url="/", status=200), worked=0) == 25
 
 

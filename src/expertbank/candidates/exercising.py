@@ -120,11 +120,11 @@ def _by_steps(progress: Progress, attempt: Attempt) -> Finding:
             citations[check.met].append(Citation.of(check.number, f"{', '.join(actions)} → {check.actual}{wanted}"))
     telling = citations[False][:3] or citations[True][-2:]
     band = band_for(progress.met, progress.expectations)
-    why = f"{progress.met} of {progress.expectations} expectations met"
+    reason = f"{progress.met} of {progress.expectations} expectations met"
     if progress.met and progress.showed_nothing:
-        band, why = 0, f"{why}, but only those that an empty page would meet"
+        band, reason = 0, f"{reason}, but only those that an empty page would meet"
     if progress.stuck and not progress.app_at_fault:
         # The feature may be there under another label. Only a model or a person could tell.
-        why += "; a step got stuck, and there is no model to look for another way"
-        return Finding(band=band, ceiling=100, why=why, citations=telling)
-    return Finding.settled(band, why, telling)
+        reason += "; a step got stuck, and there is no model to look for another way"
+        return Finding(band=band, ceiling=100, reason=reason, citations=telling)
+    return Finding.settled(band, reason, telling)

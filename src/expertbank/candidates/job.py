@@ -169,8 +169,10 @@ class Grading:
         rubric = self.assignment.rubric
         total = tally(rubric, self.gates, tried, findings)
         if self.gates.failed:
-            why = "not tried, since a gate failed"
-            details["criteria"] = [Ruling(name=each.name, status=Status.FAIL, why=why) for each in rubric.criteria]
+            reason = "not tried, since a gate failed"
+            details["criteria"] = [
+                Ruling(name=each.name, status=Status.FAIL, reason=reason) for each in rubric.criteria
+            ]
         return self._finish(**vars(total), **details)
 
     def _finish(self, **outcome: Any) -> Graded:

@@ -136,8 +136,10 @@ class Judge:
         if not is_quote_of(reply.quote, text):
             return Finding.open("the written demo could not be assessed")
         verdict = "shows" if reply.shows_outcome else "does not show"
-        why = f"the written demo was read, and {verdict} the real outcome ({shorten(reply.reason, 300)})"
-        return Finding.settled(100 * reply.shows_outcome, why, [Citation(where=name, text=shorten(reply.quote, 200))])
+        reason = f"the written demo was read, and {verdict} the real outcome ({shorten(reply.reason, 300)})"
+        return Finding.settled(
+            100 * reply.shows_outcome, reason, [Citation(where=name, text=shorten(reply.quote, 200))]
+        )
 
     def _record(self, checks: list[Check]) -> str:
         room, entries, previous = MAX_RECORD_CHARACTERS // max(1, len(checks)), [], None
@@ -149,7 +151,7 @@ class Judge:
                 "Address": check.url,
                 "Action": check.action,
                 "Result": check.actual,
-                "Errors": "; ".join([*check.uncaught, *check.console_errors, *failed][:5]),
+                "Errors": "; ".join([*check.uncaught_errors, *check.console_errors, *failed][:5]),
                 "New text": excerpt(check.appeared, room // 3) if check.appeared != check.text else "",
                 "Page text": "(as before)" if check.text == previous else excerpt(check.text, room * 2 // 3),
             }

@@ -37,7 +37,7 @@ class Check(BaseModel):
     """The lines that were not there before."""
     screenshot: str | None = None
     console_errors: list[str] = []
-    uncaught: list[str] = []
+    uncaught_errors: list[str] = []
     requests: list[Call] = []
 
 

@@ -118,7 +118,7 @@ def _proven(card: Scorecard) -> tuple[str, str]:
 def _evidence(card: Scorecard) -> dict[str, str]:
     calls = [call for check in card.checks for call in check.requests]
     failed = sum((call.status or 0) >= 400 for call in calls)
-    errors = sum(len(check.uncaught) + len(check.console_errors) for check in card.checks)
+    errors = sum(len(check.uncaught_errors) + len(check.console_errors) for check in card.checks)
     runtime = (
         f"{len(card.checks)} checks; {len(calls)} requests, {failed} with an error status; {errors} console errors"
     )

@@ -52,16 +52,16 @@ class Finding(BaseModel):
 
     band: int
     ceiling: int
-    why: str
+    reason: str
     citations: list[Citation] = []
 
     @classmethod
-    def settled(cls, band: int, why: str, citations: list[Citation] | None = None) -> Self:
-        return cls(band=band, ceiling=band, why=why, citations=citations or [])
+    def settled(cls, band: int, reason: str, citations: list[Citation] | None = None) -> Self:
+        return cls(band=band, ceiling=band, reason=reason, citations=citations or [])
 
     @classmethod
-    def open(cls, why: str) -> Self:
-        return cls(band=0, ceiling=100, why=why)
+    def open(cls, reason: str) -> Self:
+        return cls(band=0, ceiling=100, reason=reason)
 
 
 class Row(BaseModel):
@@ -72,7 +72,7 @@ class Row(BaseModel):
     points: int
     unscored: int
     """Points that were neither earned nor lost."""
-    why: str
+    reason: str
     citations: list[Citation] = []
 
     @classmethod
@@ -84,7 +84,7 @@ class Row(BaseModel):
             band=None if finding.ceiling > finding.band == 0 else finding.band,
             points=points,
             unscored=points_for(weight, finding.ceiling) - points,
-            why=finding.why,
+            reason=finding.reason,
             citations=finding.citations,
         )
 
@@ -113,12 +113,12 @@ class Ruling(BaseModel):
 
     name: str
     status: Status
-    why: str
+    reason: str
     citations: list[Citation] = []
 
     @classmethod
     def of(cls, name: str, finding: Finding) -> Self:
-        return cls(name=name, status=Status.of(finding), why=finding.why, citations=finding.citations)
+        return cls(name=name, status=Status.of(finding), reason=finding.reason, citations=finding.citations)
 
 
 class Grade(StrEnum):

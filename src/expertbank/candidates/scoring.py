@@ -60,7 +60,7 @@ def tally(rubric: Rubric, gates: Gates, tried: list[Tried], findings: Mapping[st
         band=0 if cause else None,
         points=sum(row.points for row in points),
         unscored=sum(row.unscored for row in points),
-        why=cause or "the sum of the points' scores",
+        reason=cause or "the sum of the points' scores",
     )
     others = [Row.of(DIMENSIONS[key], weight, findings[key]) for key, weight in rubric.weights if key != "functional"]
     rows = [functional, *others]
@@ -83,17 +83,22 @@ def _verdict(rubric: Rubric, score: int, unscored: int) -> tuple[Grade, str]:
 
 def within_limits(finding: Finding, attempt: Attempt, scale: int | None) -> Finding:
     """Applies the cap for toy data, and leaves open what the grader itself kept the app from showing."""
-    band, ceiling, why, citations = finding.band, finding.ceiling, finding.why.rstrip("."), list(finding.citations)
+    band, ceiling, reason, citations = (
+        finding.band,
+        finding.ceiling,
+        finding.reason.rstrip("."),
+        list(finding.citations),
+    )
     if attempt.held_back and ceiling < 100:
-        ceiling, why = 100, f"{why}. A write was held back; to score the rest, allow writes in the assignment"
+        ceiling, reason = 100, f"{reason}. A write was held back; to score the rest, allow writes in the assignment"
     if data := attempt.data:
         citations.append(Citation.of(data.check, str(data)))
     if scale and data and data.toy:
-        why += f". Toy data caps this point at {TOY_BAND}%" * (ceiling > TOY_BAND)
+        reason += f". Toy data caps this point at {TOY_BAND}%" * (ceiling > TOY_BAND)
         band, ceiling = min(band, TOY_BAND), min(ceiling, TOY_BAND)
     elif scale and (not data or data.toy is None) and band > TOY_BAND:
-        band, why = TOY_BAND, f"{why}. The records could not be counted, so only {TOY_BAND}% is certain"
-    return Finding(band=band, ceiling=ceiling, why=why, citations=citations)
+        band, reason = TOY_BAND, f"{reason}. The records could not be counted, so only {TOY_BAND}% is certain"
+    return Finding(band=band, ceiling=ceiling, reason=reason, citations=citations)
 
 
 def runtime_quality(rubric: Rubric, checks: list[Check], tried: list[Tried], demo: Finding) -> Finding:
@@ -117,7 +122,7 @@ def runtime_quality(rubric: Rubric, checks: list[Check], tried: list[Tried], dem
     return Finding(
         band=band(least, demo.band),
         ceiling=band(most, demo.ceiling),
-        why="; ".join([*said, demo.why]),
+        reason="; ".join([*said, demo.reason]),
         citations=[*faults.values(), *demo.citations],
     )
 
@@ -134,7 +139,7 @@ def _faults(checks: list[Check]) -> dict[str, Citation]:
                 )
         # A script may well throw when the grader has stopped its request, or could not reach a third party.
         lost = {call.kind for call in check.requests if call.note}
-        for error in check.uncaught:
+        for error in check.uncaught_errors:
             if "script" not in lost and not (lost and _NETWORK_ERROR.search(error)):
                 faults.setdefault("uncaught script errors", Citation.of(check.number, error))
     if times and (middle := statistics.median_low(times))[0] > SLOW_SECONDS:
@@ -149,8 +154,8 @@ def evidence_quality(rubric: Rubric, tried: list[Tried]) -> Finding:
     possible = sum(point.weight for point, each in pairs if each.finding.ceiling >= PROVEN_BAND)
     whole = rubric.weights.functional
     rest = f", and {possible - proven} more could not be settled" if possible > proven else ""
-    why = f"recorded checks prove points worth {proven} of {whole}{rest}"
-    return Finding(band=band_for(proven, whole), ceiling=band_for(possible, whole), why=why)
+    reason = f"recorded checks prove points worth {proven} of {whole}{rest}"
+    return Finding(band=band_for(proven, whole), ceiling=band_for(possible, whole), reason=reason)
 
 
 def share_kept(findings: list[Finding], noun: str) -> Finding:
@@ -159,8 +164,8 @@ def share_kept(findings: list[Finding], noun: str) -> Finding:
         return Finding.settled(100, f"the assignment sets no {noun}")
     kept, possible = (sum(getattr(finding, end) == 100 for finding in findings) for end in ("band", "ceiling"))
     rest = f", {possible - kept} could not be checked" if possible > kept else ""
-    why = f"{kept} of {len(findings)} kept, {len(findings) - possible} broken{rest}"
-    return Finding(band=band_for(kept, len(findings)), ceiling=band_for(possible, len(findings)), why=why)
+    reason = f"{kept} of {len(findings)} kept, {len(findings) - possible} broken{rest}"
+    return Finding(band=band_for(kept, len(findings)), ceiling=band_for(possible, len(findings)), reason=reason)
 
 
 def reproducibility(url_in_pr: bool, access_in_pr: bool, demo_in_pr: bool, demo: GateStatus, set_up: bool) -> Finding:
@@ -169,9 +174,9 @@ def reproducibility(url_in_pr: bool, access_in_pr: bool, demo_in_pr: bool, demo:
     missing = [name for name, there in given.items() if not there]
     ceiling = 100 - 25 * len(missing)
     doubt = demo_in_pr and demo is not GateStatus.PASS
-    why = "the runtime URL, access, demo and set-up steps are all in the submission"
-    why = f"not in the submission: {', '.join(missing)}" if missing else why
-    return Finding(band=ceiling - 25 * doubt, ceiling=ceiling, why=why + "; the demo could not be opened" * doubt)
+    reason = "the runtime URL, access, demo and set-up steps are all in the submission"
+    reason = f"not in the submission: {', '.join(missing)}" if missing else reason
+    return Finding(band=ceiling - 25 * doubt, ceiling=ceiling, reason=reason + "; the demo could not be opened" * doubt)
 
 
 def speed(allowance: timedelta | None, sent: datetime | None, delivered: datetime | None, event: str) -> Finding:
@@ -182,5 +187,5 @@ def speed(allowance: timedelta | None, sent: datetime | None, delivered: datetim
         return Finding.open("Blocked: the work was delivered before the time given as sent")
     taken, hour = delivered - sent, timedelta(hours=1)
     band = next((band for share, band in _SPEED_BANDS if taken <= allowance * share), 0)
-    why = f"{taken / hour:.1f} of {allowance / hour:g} hours, until {event} ({delivered:%Y-%m-%d %H:%M} UTC)"
-    return Finding.settled(band, why)
+    reason = f"{taken / hour:.1f} of {allowance / hour:g} hours, until {event} ({delivered:%Y-%m-%d %H:%M} UTC)"
+    return Finding.settled(band, reason)

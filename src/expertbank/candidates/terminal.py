@@ -30,7 +30,9 @@ def show(card: Scorecard, console: Console) -> None:
         for title, rulings in (("Access boundary", card.boundaries), ("Acceptance criterion", card.criteria)):
             table = _table(title, "Status", "Why")
             for each in rulings:
-                table.add_row(_text(each.name), _text(each.status, _STYLES.get(each.status, "yellow")), _text(each.why))
+                table.add_row(
+                    _text(each.name), _text(each.status, _STYLES.get(each.status, "yellow")), _text(each.reason)
+                )
             if rulings:
                 console.print(table)
     for number, (_, part) in enumerate(card.operator_request or (), 1):
@@ -45,8 +47,8 @@ def _scores(title: str, rows: list[Row]) -> Table:
     table = _table(title, "Band", "Points", "Why")
     for row in rows:
         lost = row.points + row.unscored < row.weight
-        why = "\n".join([row.why, *(f"{each.where}: {each.text}" for each in row.citations[:2] if lost)])
-        table.add_row(_text(row.name), band_of(row), f"{row.points}/{row.weight}", _text(why))
+        reason = "\n".join([row.reason, *(f"{each.where}: {each.text}" for each in row.citations[:2] if lost)])
+        table.add_row(_text(row.name), band_of(row), f"{row.points}/{row.weight}", _text(reason))
     return table
 
 

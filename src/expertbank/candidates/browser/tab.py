@@ -234,7 +234,7 @@ class Tab:
             appeared=excerpt(hide(appeared), 2000),
             screenshot=await self._screenshot(number),
             console_errors=[shorten(hide(text), 300) for text in self.traffic.console_errors],
-            uncaught=[shorten(hide(text), 300) for text in self.traffic.uncaught],
+            uncaught_errors=[shorten(hide(text), 300) for text in self.traffic.uncaught_errors],
             requests=[_hidden(call, self.visit.withheld) for call in self.traffic.calls.values()],
         )
         self.record.checks.append(check)

@@ -22,7 +22,7 @@ class Traffic:
     calls: dict[Request, Call] = field(default_factory=dict)
     pending: set[Request] = field(default_factory=set)
     console_errors: list[str] = field(default_factory=list)
-    uncaught: list[str] = field(default_factory=list)
+    uncaught_errors: list[str] = field(default_factory=list)
     status: int | None = None
     """Of the page that is showing."""
     headers: dict[str, str] = field(default_factory=dict)
@@ -33,7 +33,7 @@ class Traffic:
         return any(call.note == HELD_BACK for call in self.calls.values())
 
     def clear(self) -> None:
-        self.calls, self.pending, self.console_errors, self.uncaught = {}, set(), [], []
+        self.calls, self.pending, self.console_errors, self.uncaught_errors = {}, set(), [], []
 
     async def route(self, route: Route) -> None:
         request = route.request
@@ -76,8 +76,8 @@ class Traffic:
             self.console_errors.append(message.text)
 
     def on_uncaught(self, error: WebError) -> None:
-        if len(self.uncaught) < 10:
-            self.uncaught.append(error.error.message)
+        if len(self.uncaught_errors) < 10:
+            self.uncaught_errors.append(error.error.message)
 
 
 def _opens_a_page(request: Request) -> bool:
