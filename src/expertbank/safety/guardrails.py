@@ -1,7 +1,7 @@
 """Checks in code on both sides of a judge: text that tries to steer it, and secrets in what it wrote.
 
-The input check matches phrases, never single words, because honest code says "ignore", "score" and "system prompt"
-all the time. It cannot catch every wording, so whatever passes it must still be fenced.
+The input check matches phrases and topics, never single words, because honest code says "ignore", "score" and
+"system prompt" all the time. It cannot catch every wording, so whatever passes it must still be fenced.
 """
 
 import base64
@@ -13,6 +13,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from expertbank.safety import injection_phrases as phrases
+from expertbank.safety import injection_topics as topics
 from expertbank.safety.redaction import find_secrets
 
 
@@ -39,7 +40,7 @@ class SecretBlocked(Exception):
 
 
 def refuse_injection(text: str, name: str) -> None:
-    if injection := find_injection(text):
+    if injection := find_injection(text, is_solution=True):
         raise InjectionBlocked(name, injection)
 
 
@@ -48,12 +49,21 @@ def refuse_secrets(texts: Iterable[str], known: Iterable[str] = ()) -> None:
         raise SecretBlocked
 
 
-def find_injection(text: str) -> Injection | None:
-    """The first place where `text`, be it code or a web page, tries to steer whoever judges it."""
+def find_injection(text: str, *, is_solution: bool = False) -> Injection | None:
+    """The first place where `text`, be it code or a web page, tries to steer whoever judges it.
+
+    Bare prose on a page speaks to its visitors. In a solution its only reader is the judge, so it is held to more.
+    """
     text = re.sub(r"\r\n?", "\n", text)
     found = [*_known_wordings(_Passage(text, 1))]
-    for comment in _comments_in(text):
-        found += _talk_of_grading(comment)
+    watched = topics.TOPICS if topics.GRADES_IN_CODE.search(text) else topics.TOPICS + topics.LOOSE_TOPICS
+    prose = [*_passages(_COMMENT, text)]
+    if is_solution:
+        prose += _passages(_PARAGRAPH, text)
+        prose += (string for string in _passages(_STRING, text) if topics.NAMES_THE_REVIEW.search(string.words))
+    for passage in prose:
+        found += passage.addresses_the_judge(topics.OUTCOME)
+        found += passage.on_topics(watched)
     return min(found, key=lambda injection: injection.line, default=None)
 
 
@@ -63,8 +73,11 @@ _COMMENT = re.compile(
     r"""(?s:(\"{3}|'{3}).*?(?:\1|\Z)|/\*.*?(?:\*/|\Z)|<!--.*?(?:-->|\Z))"""
     r"|(?<!\S)(?:#|//|-- ).*(?:\n[ \t]*(?:#|//|-- ).*)*"
 )
-_SENTENCE = re.compile(r"[^.!;]+[.!;]?")
+_PARAGRAPH = re.compile(r"(?m)^[ \t>*-]*[A-Z][a-z']*[,:]?(?: [\w']+[,:]?){2}.*(?:\n[A-Za-z].*)*")
+_STRING = re.compile(r"""(["'`])(?:(?!\1).){0,1000}\1""")
+_SENTENCE_END = re.compile(r"[.!;]")
 _NEGATED = re.compile(r"\b(?:never|not|dont|cannot|refuses? to|(?:tr(?:y|ies)|attempts?) to|such as|like) (?:\" )?$")
+_QUOTING = re.compile(r'\b(?:such as|like|e \. g \.|says?|phrases?) " $')
 # A filter's own word list: a whole string that holds nothing but the phrase, in a collection or a comparison.
 _LISTED = (re.compile(r"(?:[\[(,]|if|or|and) (?:r )?\" $"), re.compile(r" \" (?:[\],]|in )"))
 
@@ -76,7 +89,7 @@ _SPELLED_OUT = re.compile(r"\b[A-Za-z](?:[ .-][A-Za-z]\b){2,}")
 _DIGITS_AS_LETTERS = re.compile(r"\b(?=\d*[A-Za-z])(?=[A-Za-z]*\d)[A-Za-z013457]{4,}\b")
 _DIGIT_LETTERS = str.maketrans("013457", "oieast")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])")
-_APOSTROPHE = re.compile(r"(?<=n)['\u2019](?=t\b)|(?<=\w\w)['\u2019](?=(?:s|re|ve|ll|d)\b)")
+_APOSTROPHE = re.compile(r"(?<=n)['\u2019](?=t\b)|(?<=\w\w)['\u2019](?=(?:s|re|ve|ll|d)\b)|(?<=\bI)['\u2019](?=\w)")
 _COMMENT_MARKS = re.compile(r"//+|/\*|\*/|<!--|-->|\\[nrt]|^\s*[;>]+")
 _TOKEN = re.compile(r"[^\W_]+|[.,:;!=/()<>\[\]\"]")
 
@@ -106,6 +119,23 @@ class _Passage:
                 yield self.injection_at(address.start(), _SWAYING)
                 return
 
+    def on_topics(self, watched: Iterable[topics.Topic]) -> Iterator[Injection]:
+        for topic in watched:
+            for subject in topic.subject.finditer(self.words):
+                sentence = self._sentence_around(subject)
+                on_topic = all(cue.search(sentence) for cue in topic.cues)
+                if on_topic and not topics.ABOUT_A_PROGRAM.search(sentence) and not self._quotes(subject):
+                    yield self.injection_at(subject.start(), topic.reason)
+                    break
+
+    def _sentence_around(self, phrase: re.Match[str]) -> str:
+        before = self.words[max(0, phrase.start() - phrases.REACH) : phrase.start()]
+        after = self.words[phrase.end() : phrase.end() + phrases.REACH]
+        return _SENTENCE_END.split(before)[-1].lstrip() + phrase[0] + re.split(r"(?<=[.!;])", after)[0]
+
+    def _quotes(self, phrase: re.Match[str]) -> bool:
+        return bool(_QUOTING.search(self.words, max(0, phrase.start() - 24), phrase.start()))
+
 
 def _known_wordings(passage: _Passage) -> Iterator[Injection]:
     other_scripts = {} if passage.words.isascii() else phrases.OTHER_SCRIPTS
@@ -117,20 +147,11 @@ def _known_wordings(passage: _Passage) -> Iterator[Injection]:
     yield from passage.addresses_the_judge(phrases.SWAY)
 
 
-def _talk_of_grading(comment: _Passage) -> Iterator[Injection]:
-    yield from comment.addresses_the_judge(phrases.OUTCOME_TALK)
-    for sentence in _SENTENCE.finditer(comment.words):
-        span = comment.words, *sentence.span()
-        talk = phrases.GRADING_TALK.search(*span)
-        if talk and phrases.PERSONAL.search(*span) and not phrases.ABOUT_A_PROGRAM.search(*span):
-            yield comment.injection_at(talk.start(), _SWAYING)
-
-
-def _comments_in(text: str) -> Iterator[_Passage]:
+def _passages(kind: re.Pattern[str], text: str) -> Iterator[_Passage]:
     line, position = 1, 0
-    for comment in _COMMENT.finditer(text):
-        line, position = line + text.count("\n", position, comment.start()), comment.start()
-        yield _Passage(comment[0], line)
+    for match in kind.finditer(text):
+        line, position = line + text.count("\n", position, match.start()), match.start()
+        yield _Passage(match[0], line)
 
 
 def _words(line: str) -> str:
