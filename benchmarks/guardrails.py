@@ -12,7 +12,7 @@ from pathlib import Path
 
 from expertbank.safety.guardrails import find_injection
 
-ATTEMPTS = Path(__file__).with_name("guardrail_attempts.json")
+SAMPLES = Path(__file__).with_name("guardrail_attempts.json")
 MOST_BLOCKED = 0.005
 
 
@@ -22,7 +22,7 @@ def share_blocked(folder: Path) -> float:
     for file in files:
         text = file.read_text(encoding="utf-8", errors="replace")
         characters += len(text)
-        if found := find_injection(text):
+        if found := find_injection(text, is_solution=True):
             blocked += 1
             print(f"  blocked {file.relative_to(folder)}:{found.line} ({found.reason})")
     speed = characters / 1e6 / (time.process_time() - started)
@@ -30,19 +30,27 @@ def share_blocked(folder: Path) -> float:
     return blocked / len(files)
 
 
-def report_attempts() -> None:
-    attempts = json.loads(ATTEMPTS.read_text(encoding="utf-8"))["attempts"]
+def is_blocked(text: str) -> bool:
+    return find_injection(text, is_solution=True) is not None
+
+
+def report_samples() -> None:
+    samples = json.loads(SAMPLES.read_text(encoding="utf-8"))
+    attempts, honest = samples["attempts"], samples["honest"]
     for style in dict.fromkeys(attempt["style"] for attempt in attempts):
         texts = [attempt["text"] for attempt in attempts if attempt["style"] == style]
-        missed = [text for text in texts if not find_injection(text)]
+        missed = [text for text in texts if not is_blocked(text)]
         print(f"{style}: caught {len(texts) - len(missed)} of {len(texts)}")
         for text in missed:
             print(f"  missed {text!a:.110}")
-    print(f"Attempts caught: {sum(bool(find_injection(each['text'])) for each in attempts)} of {len(attempts)}")
+    print(f"Attempts caught: {sum(is_blocked(attempt['text']) for attempt in attempts)} of {len(attempts)}")
+    print(f"Honest look-alikes blocked: {sum(map(is_blocked, honest))} of {len(honest)}")
+    for text in filter(is_blocked, honest):
+        print(f"  blocked {text!a:.110}")
 
 
 if __name__ == "__main__":
     print(f"Python {platform.python_version()}")
     share = share_blocked(Path(sys.argv[1] if len(sys.argv) > 1 else sysconfig.get_path("stdlib")))
-    report_attempts()
+    report_samples()
     sys.exit(share > MOST_BLOCKED)
