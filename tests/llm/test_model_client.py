@@ -35,7 +35,7 @@ def complete(*requests, **options):
 )
 def test_a_passing_fault_is_retried(model, name, fault):
     model.queue(fault, "Hello.")
-    replies, usage = complete(replace(ASK, model=Model.parse(name)), patience=10)
+    replies, usage = complete(replace(ASK, model=Model.parse(name)), patience=2)
     assert (replies, usage.requests) == (["Hello."], 2)
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from expertbank.errors import UserError
 from expertbank.llm.allowance import allowance_of
-from expertbank.llm.failures import NoAnswer
+from expertbank.llm.failures import BudgetSpent, NoAnswer, Outage, UnknownModel
 from expertbank.llm.messages import Tokens
 from expertbank.llm.models import Model
 from tests.llm.test_model_client import ASK, complete
@@ -118,6 +118,19 @@ def test_what_a_batch_loses_is_sent_again_and_what_it_rejects_is_not(model, batc
     model.queue(HttpError(400), HttpError(529), "Hello.")
     replies, _ = complete(*samples(3), batch=True, patience=10)
     assert ([type(reply) for reply in replies], len(model.calls)) == ([NoAnswer, str, str], 4)
+
+
+@pytest.mark.parametrize(("status", "ending"), [(402, Outage), (404, UnknownModel)])
+def test_an_empty_account_or_an_unknown_model_costs_one_batch(model, batches, status, ending):
+    model.queue(HttpError(status))
+    [error], _ = complete(ASK, batch=True, patience=1)
+    assert (type(error), len(batches)) == (ending, 1)
+
+
+def test_a_long_request_is_charged_and_reserved_at_its_higher_price(model):
+    long = replace(ASK, model=Model.parse("claude-haiku-5-5"), system="word" * 150_000)
+    assert isinstance(complete(long, max_cost=0.07)[0][0], BudgetSpent)
+    assert complete(long)[1].cost_usd == pytest.approx(0.075, abs=1e-4)
 
 
 def test_only_anthropic_has_batches(model):

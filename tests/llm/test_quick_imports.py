@@ -13,7 +13,7 @@ import anthropic
 from expertbank.llm.providers import batches
 
 anthropic.AsyncAnthropic(api_key="unused").messages.batches
-assert issubclass(anthropic.EnforcedSpendLimitReachedError, anthropic.APIStatusError)
+assert issubclass(anthropic.NotFoundError, anthropic.APIStatusError)
 assert anthropic.types.Message.__name__ == "Message"
 assert "anthropic.resources.beta" not in sys.modules
 assert anthropic.AnthropicBedrock and not hasattr(anthropic, "NoSuchName")

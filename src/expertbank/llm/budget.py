@@ -22,7 +22,8 @@ class Budget:
     @contextlib.asynccontextmanager
     async def reserve(self, request: Request, batched: bool = False) -> AsyncIterator[None]:
         """Hold the most that `request` can cost, waiting for other calls to give back what they did not use."""
-        price, read = price_of(request.model), _most_input_tokens(request)
+        read = _most_input_tokens(request)
+        price = price_of(request.model, read)
         most = Tokens(read, request.max_tokens, cache_write=read * request.cache_prompt, batched=batched)
         worst = price.of(most) if price else 0.0
         async with self._queue:
@@ -46,7 +47,7 @@ class Budget:
     def charge(self, model: Model, tokens: Tokens) -> None:
         self._usage.input_tokens += tokens.input
         self._usage.output_tokens += tokens.output
-        if price := price_of(model):
+        if price := price_of(model, tokens.input):
             self._usage.cost_usd = round(self._usage.cost_usd + price.of(tokens), 9)
         elif str(model) not in self._usage.unpriced_models:
             self._usage.unpriced_models.append(str(model))

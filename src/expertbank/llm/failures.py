@@ -7,6 +7,9 @@ from expertbank.errors import UserError
 from expertbank.llm.models import Model
 from expertbank.safety.escaping import shorten
 
+# Each comes as a 400 or a 429, yet no other request and no wait will help. The last two have no code, only wording.
+_OUT_OF_MONEY = ("spend_limit_reached", "insufficient_quota", "credit balance", "API usage limits")
+
 
 class NoAnswer(Exception):
     """This call gave nothing usable: a refusal, a cut-off or unreadable reply, or a rejected request."""
@@ -41,8 +44,9 @@ class TryAgain(Exception):
 
 def from_transport(error: Exception) -> TryAgain:
     """Both SDKs wrap their HTTP library's errors."""
-    never_sent = type(error.__cause__).__name__ in ("ConnectError", "ConnectTimeout", "PoolTimeout")
-    return TryAgain(str(error), maybe_billed=not never_sent)
+    cause = error.__cause__  # It alone tells a wrong address from a bad certificate.
+    never_sent = type(cause).__name__ in ("ConnectError", "ConnectTimeout", "PoolTimeout")
+    return TryAgain(shorten(f"{error} {cause or ''}".strip(), 300), maybe_billed=not never_sent)
 
 
 def from_status(model: Model, status: int, body: object, headers: Mapping[str, str]) -> Exception:
@@ -54,8 +58,8 @@ def from_status(model: Model, status: int, body: object, headers: Mapping[str, s
         return UserError(f"The key for {model} was rejected ({said}). Check {model.provider.upper()}_API_KEY.")
     if status == 404:
         return UnknownModel(f"The server does not know {model} ({said}). Check the model's name and the base URL.")
-    if status == 402 or "insufficient_quota" in str(body) or "credit balance" in said:
-        return Outage(f"the account behind {model} is out of credit ({said})")
+    if status == 402 or (status in (400, 429) and any(sign in str(detail) for sign in _OUT_OF_MONEY)):
+        return Outage(f"the account behind {model} is out of credit or at its spend limit ({said})")
     if status in (408, 409, 429) or status >= 500:
         wait = 0.0
         with contextlib.suppress(ValueError):

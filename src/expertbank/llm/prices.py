@@ -1,10 +1,11 @@
 """What a call costs in US dollars, at list prices."""
 
 import functools
+import math
 from dataclasses import dataclass
 
 from expertbank.llm.messages import Tokens
-from expertbank.llm.models import DEFAULT_MODEL, Model
+from expertbank.llm.models import Model
 
 
 @dataclass(frozen=True)
@@ -20,11 +21,18 @@ class Price:
         return (weighted_input * self.input + tokens.output * self.output) / (2e6 if tokens.batched else 1e6)
 
 
-_NEWER_THAN_GENAI_PRICES = {DEFAULT_MODEL: Price(2, 10), "claude-opus-5-6": Price(4, 20)}
+_NEWER_THAN_GENAI_PRICES = {"claude-sonnet-5-6": Price(2, 10), "claude-opus-5-6": Price(4, 20)}
+_STEP = 4000
+"""Every length at which a price changes is a multiple of this."""
+
+
+def price_of(model: Model, input_tokens: int = 0) -> Price | None:
+    """Some models charge more for every token of a long request."""
+    return _price_at(model, max(1, math.ceil(input_tokens / _STEP)) * _STEP)
 
 
 @functools.cache
-def price_of(model: Model) -> Price | None:
+def _price_at(model: Model, length: int) -> Price | None:
     if model.is_local:
         return Price(0, 0)
     if model.name in _NEWER_THAN_GENAI_PRICES:
@@ -33,7 +41,7 @@ def price_of(model: Model) -> Price | None:
     import genai_prices  # Slow to import, and the default model does not need it.
 
     try:
-        thousand = genai_prices.calc_price(genai_prices.Usage(input_tokens=1000, output_tokens=1000), model.name)
+        cost = genai_prices.calc_price(genai_prices.Usage(input_tokens=length, output_tokens=length), model.name)
     except LookupError:
         return None
-    return Price(float(thousand.input_price) * 1000, float(thousand.output_price) * 1000)
+    return Price(float(cost.input_price * 10**6 / length), float(cost.output_price * 10**6 / length))

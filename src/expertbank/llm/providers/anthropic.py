@@ -10,7 +10,7 @@ import anthropic
 import httpx2
 
 from expertbank.llm.allowance import allowance_of
-from expertbank.llm.failures import NoAnswer, Outage, TryAgain, from_status, from_transport
+from expertbank.llm.failures import NoAnswer, TryAgain, from_status, from_transport
 from expertbank.llm.messages import Reply, Request, Tokens, ToolCall
 from expertbank.llm.models import Endpoints, Model
 
@@ -45,8 +45,6 @@ class AnthropicProvider:
 def translated_errors(model: Model) -> Iterator[None]:
     try:
         yield
-    except anthropic.EnforcedSpendLimitReachedError as error:
-        raise Outage("the Anthropic account has reached its spend limit") from error
     except anthropic.APIStatusError as error:
         raise from_status(model, error.status_code, error.body, error.response.headers) from error
     except (anthropic.AnthropicError, httpx2.HTTPError, ValueError) as error:
@@ -85,9 +83,12 @@ def read_message(message: Any) -> Reply:
     read, written = (usage.get(f"cache_{kind}_input_tokens") or 0 for kind in ("read", "creation"))
     calls = tuple(ToolCall(block["name"], block["input"]) for block in blocks if block["type"] == "tool_use")
     finished = stop == "end_turn" or (stop == "tool_use" and bool(calls))
+    unfinished = _UNFINISHED.get(stop, f"stopped early ({stop})")
+    if category := (message.get("stop_details") or {}).get("category"):
+        unfinished += f" ({category})"
     return Reply(
         text="".join(block["text"] for block in blocks if block["type"] == "text"),
         tokens=Tokens(usage["input_tokens"] + read + written, int(usage["output_tokens"]), read, written),
-        unfinished=None if finished else _UNFINISHED.get(stop, f"stopped early ({stop})"),
+        unfinished=None if finished else unfinished,
         calls=calls,
     )

@@ -8,7 +8,7 @@ from typing import Any
 import anthropic
 
 from expertbank.llm.cache import ReplyCache, key_of
-from expertbank.llm.failures import NoAnswer, Outage, TryAgain
+from expertbank.llm.failures import Outage, TryAgain, from_status
 from expertbank.llm.messages import Reply, Request
 from expertbank.llm.models import Endpoints, Model
 from expertbank.llm.providers.anthropic import AnthropicProvider, parameters_of, read_message, translated_errors
@@ -20,6 +20,14 @@ SLOWEST_POLL_SECONDS = 60.0
 MOST_REQUESTS = 20_000
 MOST_CHARACTERS = 40_000_000
 _MOST_FAILED_POLLS = 30
+_LASTING_ERRORS = {
+    "invalid_request_error": 400,
+    "authentication_error": 401,
+    "billing_error": 402,
+    "permission_error": 403,
+    "not_found_error": 404,
+}
+"""With the status that each has outside a batch. Another batch would only end the same way, hours later."""
 
 Results = dict[str, Any]
 
@@ -48,8 +56,8 @@ class BatchProvider(AnthropicProvider):
         if result and result.type == "succeeded":
             reply = read_message(result.message.to_dict())
             return replace(reply, tokens=replace(reply.tokens, batched=True))
-        if result and result.type == "errored" and result.error.error.type == "invalid_request_error":
-            raise NoAnswer(f"{request.model} rejected the request ({result.error.error.message})")
+        if result and result.type == "errored" and (status := _LASTING_ERRORS.get(result.error.error.type)):
+            raise from_status(request.model, status, result.error.to_dict(), {})
         raise TryAgain(f"the request was {result.type if result else 'lost'} in batch {batch}", maybe_billed=False)
 
     async def close(self) -> None:
