@@ -5,6 +5,7 @@ import pytest
 from expertbank.errors import UserError
 from expertbank.github.api import GitHub
 from expertbank.github.comments import StickyComment
+from expertbank.github.commits import CommitTree
 from expertbank.github.failures import Forbidden, NotFound, RateLimited, Unavailable
 from expertbank.github.pulls import PullName, get_pull
 from expertbank.github.statuses import set_status
@@ -93,3 +94,12 @@ def test_a_broken_token_or_address_is_refused_before_any_request(token, url):
 def test_any_text_fits_a_status(github, api, pull):
     set_status(api, REPOSITORY, pull.head, "check", "failure", "Broke 🎉\n" * 50)
     assert github.status_of(pull.head)["description"].startswith("Broke")
+
+
+def test_a_redirect_is_followed_and_an_empty_reply_is_not_a_missing_file(github, api, pull):
+    moved = {"location": f"{github.url}/repos/{REPOSITORY}/contents/a.md?ref={pull.head}"}
+    github.fail("GET", "/old.md", 302, "Found", moved)
+    assert CommitTree(api, REPOSITORY, pull.head).read("old.md", 9) == b"A"
+    github.fail("GET", "/a.md", 204, None, times=99)
+    with pytest.raises(Unavailable, match="cannot be read"):
+        CommitTree(api, REPOSITORY, pull.head).read("a.md", 9)

@@ -38,7 +38,8 @@ class Handler(JsonHandler):
         try:
             reply = owner.serve(request, self.headers.get("authorization"))
         except Refusal as refusal:
-            status, reply, headers = refusal.status, {"message": refusal.message}, refusal.headers
+            status, headers = refusal.status, refusal.headers
+            reply = None if status == 204 else {"message": refusal.message}
         except Exception as error:  # noqa: BLE001
             owner.crashes.append(error)
             status, reply = 400, {"message": f"the stand-in raised {error!r}"}

@@ -99,7 +99,9 @@ class GitHub:
 
         try:
             with self._one_at_a_time:
-                headers, data = self._requester.requestJsonAndCheck(verb, path, query, input=body)
+                headers, data = self._requester.requestJsonAndCheck(
+                    verb, path, query, input=body, follow_302_redirect=verb == "GET"
+                )
         except GithubException as error:
             failure = from_status(error.status, error.data, error.headers or {}, doing, permission)
             advice = "" if self.token or isinstance(failure, Unavailable) else " No token is set: set GITHUB_TOKEN."
@@ -109,10 +111,10 @@ class GitHub:
             raise Unavailable(
                 f"Could not {doing}: no answer from {self._api_url} ({type(error).__name__}). Run this again later."
             ) from None
-        except (ValueError, RuntimeError):  # Cut-off JSON, or a redirect to another host.
+        except (ValueError, RuntimeError, AssertionError):  # Cut-off JSON, or a redirect to another host.
             raise self._garbled(doing) from None
-        # PyGithub wraps a reply that is not JSON, such as a proxy's login page.
-        if isinstance(data, dict) and isinstance(data.get("data"), str):
+        # PyGithub wraps a reply that is not JSON, such as a proxy's login page. An empty one is not a missing file.
+        if (isinstance(data, dict) and isinstance(data.get("data"), str)) or (verb == "GET" and data is None):
             raise self._garbled(doing)
         return headers, data
 
