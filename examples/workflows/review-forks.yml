@@ -28,6 +28,7 @@ jobs:
     timeout-minutes: 30
     permissions:
       contents: read # the prompts, settings and scenarios
+      issues: write # creating the labels; can go once they exist
       pull-requests: write # the comment, labels and closing
       statuses: write # the check expertbank/review
     concurrency:

@@ -3,12 +3,17 @@ name: expertbank
 on:
   pull_request:
     types: [opened, synchronize, reopened, ready_for_review, labeled]
+  workflow_dispatch:
+    inputs:
+      pr-number:
+        description: The pull request's number
+        required: true
 
 permissions: {}
 
 concurrency:
   # A run for any other label does nothing, and must not take a waiting run's place.
-  group: ${{ github.workflow }}-${{ github.event.pull_request.number }}-${{ github.event.label.name }}
+  group: ${{ github.workflow }}-${{ github.event.pull_request.number || inputs.pr-number }}-${{ github.event.label.name }}
   cancel-in-progress: ${{ github.event.action == 'synchronize' }}
 
 jobs:
@@ -36,6 +41,7 @@ jobs:
         with:
           anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}
           shard: ${{ matrix.shard }}/${{ strategy.job-total }}
+          pr-number: ${{ inputs.pr-number }}
       - if: ${{ !cancelled() && steps.expertbank.outputs.result-path }}
         uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
@@ -57,6 +63,7 @@ jobs:
     timeout-minutes: 20
     permissions:
       contents: read # the branch's newest commit
+      issues: write # creating the labels; can go once they exist
       pull-requests: write # the comment, labels and closing
       statuses: write # the check expertbank/review
     steps:
@@ -67,4 +74,5 @@ jobs:
       - uses: OWNER/expertbank@v1
         with:
           merge: shards
+          pr-number: ${{ inputs.pr-number }}
           auto-close: false # true closes a pull request on a confirmed fail

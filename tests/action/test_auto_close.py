@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support import shop as storefront
+from tests.support import shop
 from tests.support.model_server import HttpError
 
 
@@ -13,7 +13,7 @@ def _closing(bot):
 
 @pytest.fixture
 def closed(github, bot):
-    pull = github.open_pull(storefront.BREAKING, fork=True)
+    pull = github.open_pull(shop.BREAKING, fork=True)
     bot(pull, event="pull_request_target")
     assert pull.state == "closed"
     return pull
@@ -32,22 +32,22 @@ def test_it_comments_then_checks_the_head_then_closes(github, closed):
     ("details", "why"), [({"draft": True}, "draft"), ({"labels": {"Expertbank:keep-open"}}, "expertbank:keep-open")]
 )
 def test_a_draft_or_a_kept_pull_request_stays_open_and_failed(github, bot, details, why):
-    pull = github.open_pull(storefront.BREAKING, **details)
+    pull = github.open_pull(shop.BREAKING, **details)
     assert (bot(pull).code, pull.state, github.status_of(pull.head)["state"]) == (1, "open", "failure")
     assert why in pull.comment.split("**Left open.**")[1].splitlines()[0]
 
 
 def test_an_outage_closes_nothing_and_passes_nothing(github, bot, model):
     model.respond = lambda call: HttpError(400, "Your credit balance is too low")
-    pull = github.open_pull(storefront.BREAKING)
+    pull = github.open_pull(shop.BREAKING)
     assert (bot(pull).code, pull.state, pull.labels) == (3, "open", {"expertbank:inconclusive"})
     assert github.status_of(pull.head)["state"] == "error"
 
 
 @pytest.mark.parametrize("happens", ["push", "expertbank:keep-open", "expertbank:accept", "draft"])
 def test_what_happens_after_the_comment_still_stops_the_close(github, bot, happens):
-    pull = github.open_pull(storefront.BREAKING)
-    acts = {"push": lambda: github.push(pull, storefront.HARMLESS), "draft": lambda: setattr(pull, "draft", True)}
+    pull = github.open_pull(shop.BREAKING)
+    acts = {"push": lambda: github.push(pull, shop.HARMLESS), "draft": lambda: setattr(pull, "draft", True)}
     github.when("POST", "/comments", acts.get(happens, lambda: github.label(pull, happens)), after=True)
     bot(pull)
     assert (pull.state, "**Left open.**" in pull.comment, "**Closed**" in pull.comment) == ("open", True, False)
@@ -56,7 +56,7 @@ def test_what_happens_after_the_comment_still_stops_the_close(github, bot, happe
 @pytest.mark.parametrize(("verb", "path"), [("POST", "/comments"), ("GET", "/events"), ("PATCH", "/pulls")])
 def test_when_github_fails_it_stays_open_and_nothing_says_otherwise(github, bot, verb, path):
     github.fail(verb, path, 502, times=99)
-    pull = github.open_pull(storefront.BREAKING)
+    pull = github.open_pull(shop.BREAKING)
     ran = bot(pull)
     assert (ran.code, pull.state, github.status_of(pull.head)["state"]) == (1, "open", "failure")
     assert "**Left open.**" in ran.summary
@@ -65,9 +65,9 @@ def test_when_github_fails_it_stays_open_and_nothing_says_otherwise(github, bot,
 
 def test_a_close_that_answers_with_an_error_is_still_known_as_ours(github, bot):
     github.fail("PATCH", "/pulls", 502, times=4, carried_out=True)
-    pull = github.open_pull(storefront.BREAKING)
+    pull = github.open_pull(shop.BREAKING)
     bot(pull)
-    github.push(pull, storefront.HARMLESS)
+    github.push(pull, shop.HARMLESS)
     bot.label(pull, "expertbank:rerun")
     assert pull.state == "open"
 
@@ -92,29 +92,29 @@ def test_a_commit_that_a_person_reopened_is_spared_but_the_next_is_not(
 
 @pytest.mark.parametrize("by_label", [True, False])
 def test_a_fix_on_the_branch_reopens_it_and_a_later_break_closes_it_again(github, bot, closed, by_label):
-    frozen, tip = closed.head, github.push(closed, storefront.HARMLESS)
+    frozen, tip = closed.head, github.push(closed, shop.HARMLESS)
     ran = bot.label(closed, "expertbank:rerun") if by_label else bot.dispatch(closed)
     assert (ran.code, ran.result["head"], closed.state, closed.labels) == (0, tip, "open", {"expertbank:pass"})
     assert [github.status_of(sha)["state"] for sha in (frozen, tip)] == ["failure", "success"]
     assert ("**Reopened.**" in closed.comment, "**Closed**" in closed.comment) == (True, False)
-    github.push(closed, storefront.BREAKING)
+    github.push(closed, shop.BREAKING)
     bot(closed, "synchronize")
     assert closed.state == "closed"
 
 
 def test_without_a_fix_or_in_an_outage_it_stays_closed_and_can_still_come_back(github, bot, closed, model):
     assert bot.label(closed, "expertbank:rerun").code == 1
-    github.push(closed, storefront.HARMLESS)
+    github.push(closed, shop.HARMLESS)
     model.respond = lambda call: HttpError(400, "Your credit balance is too low")
     assert bot.label(closed, "expertbank:rerun").code == 3
     assert (closed.state, "**Still closed.**" in closed.comment) == ("closed", True)
-    model.respond = storefront.answer
+    model.respond = shop.answer
     bot.label(closed, "expertbank:rerun")
     assert closed.state == "open"
 
 
 def test_after_a_force_push_the_author_is_told_to_open_a_new_one(github, bot, closed):
-    github.push(closed, storefront.HARMLESS, force=True)
+    github.push(closed, shop.HARMLESS, force=True)
     bot.label(closed, "expertbank:rerun")
     assert closed.state == "closed"
     assert all(part in closed.comment for part in ("**Not reopened.**", "force-pushed", "Open a new pull request"))
@@ -127,7 +127,7 @@ def test_a_deleted_branch_is_named(github, bot, closed):
 
 
 def test_what_a_person_closed_is_never_reopened(github, bot, closed):
-    github.push(closed, storefront.HARMLESS)
+    github.push(closed, shop.HARMLESS)
     github.set_state(closed, "open")
     github.set_state(closed, "closed")
     assert bot(closed, "reopened").outputs["verdict"] == "skipped"

@@ -6,6 +6,7 @@ import pytest
 import yaml
 
 from expertbank.action.inputs import Inputs, read_inputs
+from tests.support import shop
 from tests.support.workflows import ROOT, documented_workflows, yaml_blocks
 
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
@@ -55,3 +56,20 @@ def test_a_documented_step_uses_only_what_its_action_declares(name):
 @pytest.mark.parametrize("name", [name for name, text in documented_workflows().items() if "_target:" in text])
 def test_a_privileged_workflow_checks_nothing_out(name):
     assert not [step for step in steps_in(yaml.safe_load(TEXTS[name])) if "checkout" in step["uses"]]
+
+
+def withheld(granted):
+    """What a token lacks under a job's `permissions`. Write includes read."""
+    scopes = ("contents", "issues", "pull-requests", "statuses")
+    lacks_write = {f"{scope}: write" for scope in scopes if granted.get(scope) != "write"}
+    return lacks_write | {f"{scope}: read" for scope in scopes if scope not in granted}
+
+
+@pytest.mark.parametrize("name", [name for name in documented_workflows() if re.match("example-review|action-", name)])
+def test_a_review_workflow_grants_all_that_a_new_repository_needs(github, bot, name):
+    pull = github.open_pull(shop.BREAKING)
+    for job_name, job in yaml.safe_load(TEXTS[name])["jobs"].items():
+        github.denied = withheld(job["permissions"])
+        inputs = {"shard": {"shard": "1/1", "out_dir": "shards/1"}, "merge": {"merge": "shards"}}.get(job_name, {})
+        assert "permissions:" not in bot(pull, auto_close=True, **inputs).log
+    assert (pull.state, pull.labels, github.status_of(pull.head)["state"]) == ("closed", {"expertbank:fail"}, "failure")

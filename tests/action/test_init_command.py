@@ -23,7 +23,8 @@ def job_of(repository):
 def test_it_writes_the_documented_workflow_at_the_top_of_the_repository(cli, repository):
     ran = cli("init")
     assert (repository / WORKFLOW).read_text() == (ROOT / "examples/workflows/review.yml").read_text()
-    assert job_of(repository)["permissions"] == {"contents": "read", "pull-requests": "write", "statuses": "write"}
+    written = dict.fromkeys(("issues", "pull-requests", "statuses"), "write")
+    assert job_of(repository)["permissions"] == {"contents": "read", **written}
     assert (ran.code, "replace OWNER/expertbank@v1" in ran.out) == (0, True)
     assert len(Library(Folder(repository)).own_suites["starter"].scenarios) == 3
 

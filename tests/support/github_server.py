@@ -318,6 +318,8 @@ class GitHubServer:
         return {"id": next(self._ids)}
 
     def _add_labels(self, request, number):
+        if "issues: write" in self.denied and not set(request.body["labels"]) <= set(self.labels):
+            raise Refusal(403, "You do not have permission to create labels on this repository.")
         for name in request.body["labels"]:
             self.label(self._pull(number), name, self.login)
         return [{"name": name} for name in self._pull(number).labels]
@@ -371,7 +373,7 @@ _ROUTES = (
     ("POST", f"{_ISSUE}/labels", _WRITE, _S._add_labels),
     ("DELETE", f"{_ISSUE}/labels/([^/]+)", _WRITE, _S._remove_label),
     ("GET", f"{_REPO}/labels", _READ, lambda server, _: list(server.labels.values())),
-    ("POST", f"{_REPO}/labels", _WRITE, _S._define_label),
+    ("POST", f"{_REPO}/labels", "issues: write", _S._define_label),
     ("POST", rf"{_REPO}/statuses/(\w+)", "statuses: write", _S._post_status),
     ("GET", f"{_REPO}/collaborators/([^/]+)/permission", None, _S._get_role),
 )

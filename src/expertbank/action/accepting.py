@@ -34,13 +34,15 @@ def with_waiting_label(run: Run, state: State, commit: str) -> State:
     waiting = labels.ACCEPT in run.pull.labels and state.commit == commit != state.accepted_commit
     if run.trigger.kind != "dispatch" or run.inputs.mode != "review" or not waiting:
         return state
-    events = events_of(run.github, run.pull.name)
-    adders = [
-        event.actor for event in events if event.event == "labeled" and (event.label or "").lower() == labels.ACCEPT
-    ]
-    if not adders or not _is_maintainer(run, adders[-1]):
+    adder = ""
+    for event in events_of(run.github, run.pull.name):
+        if event.event == "labeled" and (event.label or "").lower() == labels.ACCEPT:
+            adder = event.actor
+        elif event.event == "head_ref_force_pushed":  # Back to this commit, from the one that was meant.
+            adder = ""
+    if not _is_maintainer(run, adder):
         return state
-    return state.model_copy(update={"accepted_commit": commit, "accepted_by": adders[-1]})
+    return state.model_copy(update={"accepted_commit": commit, "accepted_by": adder})
 
 
 def label_is_left_over(run: Run, state: State, commit: str) -> bool:

@@ -1,5 +1,6 @@
 """The bot's comment, which is also its memory: `pull_request_target` cannot save a cache."""
 
+import contextlib
 import hashlib
 import re
 from dataclasses import dataclass
@@ -20,6 +21,8 @@ _NOTICE = re.compile(r"<!-- expertbank-notice -->\n.*?<!-- /expertbank-notice --
 
 
 class State(BaseModel):
+    """A stored format. A release may add a field, which earlier ones ignore; any other change takes a new version."""
+
     version: Literal[1] = 1
     commit: str | None = None
     """The commit that the report is about."""
@@ -39,6 +42,8 @@ class State(BaseModel):
 class Posted:
     state: State
     report: str
+    is_unreadable: bool = False
+    """Its state was edited by hand, or is of a later version. `state` is then blank."""
 
 
 class BotComment:
@@ -53,13 +58,11 @@ class BotComment:
             return None
         text = comment.body.removeprefix(self._sticky.marker).lstrip("\n")
         # Only at the very start: further down, a model's answer could spell out a state of its own.
-        if not (found := _STATE.match(text)):
-            return Posted(State(), text)
-        try:
-            state = State.model_validate_json(found[1])
-        except ValidationError:  # Edited by hand, or written by a later version.
-            state = State()
-        return Posted(state, _NOTICE.sub("", text[found.end() :].lstrip("\n"), count=1))
+        if found := _STATE.match(text):
+            with contextlib.suppress(ValidationError):
+                state = State.model_validate_json(found[1])
+                return Posted(state, _NOTICE.sub("", text[found.end() :].lstrip("\n"), count=1))
+        return Posted(State(), text, is_unreadable=True)
 
     def write(self, state: State, report: str, notice: str = "") -> str:
         """Gives the comment's address. The notice says what the bot did, and can be replaced without the result."""

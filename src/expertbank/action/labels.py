@@ -31,12 +31,13 @@ def for_verdict(verdict: Verdict) -> dict[str, bool]:
     return {label: other == verdict for other, label in OF_VERDICT.items()}
 
 
-def keep_in_step(github: GitHub, pull: PullRequest, wanted: Mapping[str, bool]) -> None:
+def keep_in_step(github: GitHub, pull: PullRequest, wanted: Mapping[str, bool]) -> list[str]:
+    """Gives the labels that could not be added because they do not exist."""
     # Removals come first, so that a fault halfway never leaves two verdicts.
     for label in sorted(label for label in pull.labels if wanted.get(label) is False):
         remove_label(github, pull.name, label)
-    for label in sorted(label for label in wanted if wanted[label] and label not in pull.labels):
-        add_label(github, pull.name, label)
+    absent = sorted(label for label in wanted if wanted[label] and label not in pull.labels)
+    return [label for label in absent if not add_label(github, pull.name, label)]
 
 
 def offer(github: GitHub, repository: str, also: Mapping[str, bool]) -> None:

@@ -11,6 +11,7 @@ from expertbank.action.run import Run
 from expertbank.github import statuses
 from expertbank.github.commits import branch_tip
 from expertbank.github.failures import GitHubError, Rejected
+from expertbank.github.labels import DEFINE
 from expertbank.github.pulls import PullRequest, close_pull, get_pull, reopen_pull
 from expertbank.github.suggestions import suggest
 from expertbank.results import Verdict
@@ -126,6 +127,8 @@ class _Publisher:
                 self.published.notes.append("GitHub did not take the fix as a suggestion. The comment has its diff.")
 
     def _obstacle(self, pull: PullRequest) -> str | None:
+        if self.earlier and self.earlier.is_unreadable:
+            return "This comment was edited, or written by a newer expertbank, so an acceptance may have been lost."
         return self.post.spared or closing.obstacle(pull, self.state, self.commit, self.stale_labels)
 
     def _close(self) -> str:
@@ -169,7 +172,10 @@ class _Publisher:
         if commented and wanted and not self.earlier:
             labels.offer(self.run.github, self.pull.name.repository, wanted)
         with self.published.step():
-            labels.keep_in_step(self.run.github, self.pull, wanted)
+            for label in labels.keep_in_step(self.run.github, self.pull, wanted):
+                note = f"The label `{label}` does not exist. Create it, or add `{DEFINE}` under `permissions:`."
+                self.run.runner.annotate("warning", note)
+                self.published.notes.append(note)
 
     def _set_status(self) -> None:
         accepted = self.state.accepted_commit == self.commit

@@ -107,9 +107,13 @@ class Run:
         return Endpoints.from_environment(self._with(**keys))
 
     def client(self) -> ModelClient:
-        fresh = self.trigger.kind == "rerun"
-        options = replace(self.settings.client_options(), cache_dir=self.cache_dir, announce=self.runner.log)
-        return ModelClient(self.endpoints, replace(options, fresh=fresh))
+        options = replace(
+            self.settings.client_options(),
+            cache_dir=self.cache_dir,
+            fresh=self.trigger.kind == "rerun",
+            announce=self.runner.log,
+        )
+        return ModelClient(self.endpoints, options)
 
     @property
     def cache_dir(self) -> Path:
