@@ -14,8 +14,8 @@ IN_FLIGHT = 4
 AS_IN_A_TERMINAL = """
 import signal
 signal.signal(signal.SIGINT, signal.default_int_handler)
-from expertbank.cli.app import main
-main()
+from expertbank.__main__ import run
+run()
 """
 
 
