@@ -1,10 +1,19 @@
+import asyncio
 import socket
-from contextlib import ExitStack, closing
+from contextlib import AsyncExitStack, ExitStack, closing
 from pathlib import Path
 
 import pytest
 import yaml
 
+from expertbank.candidates.assignment import Goal, parse_assignment
+from expertbank.candidates.browser.arrival import arrive
+from expertbank.candidates.browser.launch import chromium
+from expertbank.candidates.browser.tab import Tab, Visit
+from expertbank.candidates.exercising import Exerciser
+from expertbank.candidates.guard import Guard
+from expertbank.candidates.record import Record
+from expertbank.candidates.withholding import Withheld
 from expertbank.files.front_matter import split
 from tests.candidates.sites import HOST, Site
 from tests.support.action_runner import action  # noqa: F401
@@ -51,7 +60,8 @@ def assignment_text(*points, **header):
         weighted = [{"weight": share + (number < rest), **point} for number, point in enumerate(points)]
         filled = [{"proof": "It works.", **point} for point in weighted + spare]
         rubric = {"title": "Plants", "repository": rubric["repository"], "points": filled}
-    rubric |= {**header, "limits": QUICK | header.get("limits", {})}
+    limits = {name.replace("_", "-"): value for name, value in header.get("limits", {}).items()}
+    rubric |= {**header, "limits": QUICK | limits}
     return f"---\n{yaml.safe_dump(rubric)}---\n{document.body}"
 
 
@@ -68,6 +78,40 @@ def grade(cli, tmp_path, monkeypatch):
         return cli("grade", *files, "--resolve", f"{HOST}=127.0.0.1", "--json", *flags)
 
     return run
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with asyncio.Runner() as runner:
+        stack = AsyncExitStack()
+        with pytest.MonkeyPatch.context() as patch:
+            # With this, Playwright would let loopback skip the guard.
+            patch.setenv("PLAYWRIGHT_DISABLE_FORCED_CHROMIUM_PROXIED_LOOPBACK", "1")
+            chrome = runner.run(stack.enter_async_context(chromium(None)))
+        yield runner, chrome
+        runner.run(stack.aclose())
+
+
+@pytest.fixture
+def visit(browser):
+    """Gives what stood in the way and the tab, or with `steps`, what they earned and the tab."""
+    runner, chrome = browser
+
+    async def open_it(url, logins=(), state=None, cold_start=0, steps=None, scale=None, screenshots=False, **limits):
+        assignment = parse_assignment(assignment_text(limits=limits), "a.md")
+        wait = assignment.rubric.limits.wait_seconds
+        async with Guard({HOST: "127.0.0.1"}) as guard:
+            tab = Tab(
+                chrome, guard, Visit(url, list(logins), state, Withheld(tuple(logins)), wait, screenshots), Record()
+            )
+            outcome = await arrive(tab, cold_start, lambda message: None)
+            if steps:
+                goal = Goal.model_validate({"name": "Point", "steps": steps, "scale": scale})
+                outcome = (await Exerciser(tab, assignment, None).try_goal(goal)).finding
+            await chrome.contexts[0].close()
+            return outcome, tab
+
+    return lambda *arguments, **options: runner.run(open_it(*arguments, **options))
 
 
 def rows_of(card):

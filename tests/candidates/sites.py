@@ -1,11 +1,13 @@
 """A loopback web server whose pages a test decides."""
 
-import threading
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from urllib.parse import parse_qsl, urlsplit
 
+from tests.support.loopback import Loopback
+
 HOST = "plants.example.com"
+FORM = "<form method=post><input name=user><input type=password name=password><button>Log in</button></form>"
 
 
 @dataclass
@@ -34,27 +36,19 @@ class Site:
 
     def __init__(self, respond):
         self.respond, self.asked = respond, []
-        self._http = _Server(("127.0.0.1", 0), _Handler)
-        self._http.site = self
-        self.port = self._http.server_port
+        self._http = Loopback(_Handler, self)
+        self.port = self._http.server_address[1]
         self.url = f"http://{HOST}:{self.port}"
-        threading.Thread(target=self._http.serve_forever, args=(0.01,), daemon=True).start()
 
     def close(self):
-        self._http.shutdown()
-        self._http.server_close()
-
-
-class _Server(ThreadingHTTPServer):
-    request_queue_size = 64
-
-    def handle_error(self, request, client_address):
-        """A browser drops connections that it no longer needs."""
+        self._http.close()
 
 
 class _Handler(BaseHTTPRequestHandler):
+    disable_nagle_algorithm = True
+
     def answer(self):
-        address, site = urlsplit(self.path), self.server.site
+        address, site = urlsplit(self.path), self.server.owner
         sent = self.rfile.read(int(self.headers.get("content-length", 0))).decode()
         headers = {name.lower(): value for name, value in self.headers.items()}
         query, form = dict(parse_qsl(address.query)), dict(parse_qsl(sent))

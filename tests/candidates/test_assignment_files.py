@@ -25,7 +25,7 @@ DRAFT = {
         {"name": name, "proof": "It\nworks.", "importance": importance, "scale": scale}
         for name, importance, scale in (("Browse", 9, 500), ("Search", 6, 0), ("no", 99, 0))
     ],
-    "criteria": ["Search ignores case.", ""],
+    "criteria": ["Search ignores case.", "", "search ignores case."],
     "boundaries": [],
     "conventions": [],
     "writes": False,
@@ -56,6 +56,10 @@ def test_the_examples_are_valid(cli, example):
         ("lasts.\n", "lasts.\n    steps: [{go: 'https://a.example'}, {expect: A}]\n", "Write a path"),
         ("lasts.\n", "lasts.\n    steps: [{fill: fern}, {expect: A}]\n", "one label with its value"),
         ("lasts.\n", "lasts.\n    steps: [{count-rows: {at-least: 0}}]\n", "any count would pass"),
+        ("lasts.\n", "lasts.\n    steps: [{expect: 10.00}]\n", "Put it in quotes"),
+        ("lasts.\n", "lasts.\n    steps: [{fill: {Price: 9.50}}, {expect: A}]\n", "Put it in quotes"),
+        ("lasts.\n", "lasts.\ncriteria: [Fast, fast]\n", "two criteria are named"),
+        ("lasts.\n", "lasts.\ncriteria: [{name: A, point: Save, scale: 9}]\n", "both a point and a scale"),
         ("lasts.\n", "lasts.\nallowance: 48\n", "Write it with a unit"),
         ("lasts.\n", "lasts.\nweights: {speed: 10}\n", "the weights sum to 106"),
         ("lasts.\n", "lasts.\nthresholds: {pass: 40}\n", "partial (50) is above pass (40)"),
@@ -82,6 +86,13 @@ def test_weights_and_thresholds_can_be_overridden():
         80,
         "No database.",
     )
+
+
+def test_the_unique_value_reaches_every_kind_of_step():
+    steps = "lasts.\n    steps: [{select: {Owner of $UNIQUE: Fern $UNIQUE}}, {expect: $UNIQUE}]\n"
+    point = parse_assignment(SMALLEST.replace("lasts.\n", steps), "a.md").rubric.points[2]
+    chosen, expected = (step.with_unique("a1") for step in point.steps)
+    assert (chosen.select, expected.expect) == ({"Owner of a1": "Fern a1"}, "a1")
 
 
 def test_a_draft_is_a_valid_assignment_and_is_never_overwritten(cli, model):

@@ -11,7 +11,7 @@ from expertbank.candidates.gates import check_demo_link
 from expertbank.candidates.guard import Guard, NotDeployed
 from expertbank.candidates.operator import Operator
 from tests.candidates.conftest import assignment_text, gates_of
-from tests.candidates.sites import HOST, Answer, redirect
+from tests.candidates.sites import FORM, HOST, Answer, redirect
 
 
 @pytest.mark.parametrize(
@@ -77,11 +77,14 @@ def test_a_missing_demo_fails_before_anything_is_opened(grade, serve):
 
 def test_a_missing_url_goes_to_the_operator_once(grade):
     first = grade("It works on my machine.")
-    assert (first.code, first.json["score"], gates_of(first.json)["runtime"]) == (3, None, "blocked")
+    assert (first.code, first.json["score"], gates_of(first.json)["runtime"]) == (3, None, "failed")
+    assert grade("It works on my machine.", "--dry-run").json == first.json
+    assert grade("Nor is there a demo.", bare=True).json["score"] == 0
     assert list(first.json["operator_request"]) == ["capability", "action", "scopes", "warning", "report_back"]
     assert grade("It works on my machine.").json["score"] is None
     final = grade("It works on my machine.", "--final")
     assert (final.code, final.json["score"], final.json["needs_operator"]) == (1, 0, False)
+    assert grade("It works on my machine.", "--final", "--dry-run").code == 1
 
 
 def test_a_browser_that_will_not_start_gives_no_score_even_when_final(grade):
@@ -159,3 +162,16 @@ def test_a_public_front_page_with_all_else_behind_a_login_goes_to_the_operator(g
     steps = [{"go": "/plants"}, {"expect": "Fern"}]
     card = grade(f"App: {site.url}", assignment=assignment_text({"name": "List", "steps": steps})).json
     assert (card["score"], card["needs_operator"], gates_of(card)["credentials"]) == (None, True, "blocked")
+
+
+def test_a_refused_login_for_part_of_the_app_is_asked_about_and_then_the_rest_is_graded(grade, serve):
+    site = serve(lambda asked: "<h1>Welcome</h1>" if asked.path == "/" else FORM)
+    assignment = assignment_text(
+        {"name": "Public", "steps": [{"expect": "Welcome"}]},
+        {"name": "Private", "steps": [{"go": "/plants"}, {"go": "/wishes"}, {"expect": "Fern"}]},
+    )
+    submission = f"App: {site.url}\nLogin: ada / made-up-1"
+    first, final = (grade(submission, *flags, assignment=assignment).json for flags in ([], ["--final"]))
+    assert (first["score"], gates_of(first)["credentials"]) == (None, "blocked")
+    assert [row["band"] for row in final["points"][:2]] == [100, 0]
+    assert sum(bool(asked.form) for asked in site.asked) == 2, "a login is tried once in a run"

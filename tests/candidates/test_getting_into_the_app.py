@@ -1,54 +1,19 @@
 """Walls, logins, cold starts and the guard, in one real Chromium that these tests share."""
 
-import asyncio
 import base64
+import re
+import socket
 import threading
-from contextlib import AsyncExitStack
 
 import pytest
 
-from expertbank.candidates.assignment import Goal, parse_assignment
-from expertbank.candidates.browser.arrival import arrive
-from expertbank.candidates.browser.launch import chromium
-from expertbank.candidates.browser.tab import Tab, Visit
-from expertbank.candidates.exercising import Exerciser
+from expertbank.candidates.browser.launch import only_through
 from expertbank.candidates.guard import Guard
 from expertbank.candidates.operator import parse_state
-from expertbank.candidates.record import Record
 from expertbank.candidates.submission.logins import Login
-from expertbank.candidates.withholding import Withheld
-from tests.candidates.conftest import assignment_text
-from tests.candidates.sites import HOST, Answer, redirect
+from tests.candidates.sites import FORM, HOST, Answer, redirect
 
 ADA = Login("ada", "made-up-1")
-FORM = "<form method=post><input name=user><input type=password name=password><button>Log in</button></form>"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with asyncio.Runner() as runner:
-        stack = AsyncExitStack()
-        yield runner, runner.run(stack.enter_async_context(chromium(None)))
-        runner.run(stack.aclose())
-
-
-@pytest.fixture
-def visit(browser):
-    """Gives what stood in the way and the tab, or with `steps`, what they earned and the tab."""
-    runner, chrome = browser
-
-    async def open_it(url, logins=(), state=None, cold_start=0, steps=None, screenshots=False, **limits):
-        async with Guard({HOST: "127.0.0.1"}) as guard:
-            plan = Visit(url, list(logins), state, Withheld(tuple(logins)), 0.2, screenshots)
-            tab = Tab(chrome, guard, plan, Record())
-            outcome = await arrive(tab, cold_start, lambda message: None)
-            if steps:
-                exerciser = Exerciser(tab, parse_assignment(assignment_text(limits=limits), "a.md"), None)
-                outcome = (await exerciser.try_goal(Goal.model_validate({"name": "Point", "steps": steps}))).finding
-            await chrome.contexts[0].close()
-            return outcome, tab
-
-    return lambda *arguments, **options: runner.run(open_it(*arguments, **options))
 
 
 @pytest.mark.parametrize(
@@ -72,7 +37,7 @@ def test_a_page_that_is_not_the_app(visit, serve, answer, gate, reason):
 
 def test_a_cold_start_is_waited_out_and_not_held_against_the_app(visit, serve):
     answers = [Answer("", 503), Answer("Service waking up"), Answer("<h1>Plants</h1>")]
-    obstacle, tab = visit(serve(lambda asked: answers.pop(0)).url, cold_start=600)
+    obstacle, tab = visit(serve(lambda asked: answers.pop(0)).url + "/#/home", cold_start=600)
     [check] = tab.record.checks
     assert (obstacle, check.text, [call.status for call in check.requests]) == (None, "Plants", [200])
 
@@ -157,39 +122,66 @@ def test_a_password_on_the_page_is_covered_in_the_screenshot(visit, serve):
     assert picture("first-one", "first-one") == picture("second-one", "second-one") != picture("first-one", "other")
 
 
-WIDGETS = (
-    """<label>Sort <select onchange="said.textContent = 'By ' + this.value"><option>Name<option>Price</select></label>
-<p id=said></p><button onclick="alert('Copied')">Copy link</button><a href=/help target=_blank>Help</a>
-<nav><ul><li>a<li>b<li>c<li>d</ul></nav><div>"""
-    + "<div class=card><b>Plant</b></div>" * 3
-)
-
-
-def test_steps_use_lists_dialogs_cards_and_new_windows(visit, serve):
-    steps = [{"select": {"Sort": "price"}}, {"expect": "By Price"}, {"count-rows": 3}, {"click": "Copy"}]
-    steps += [{"expect": "Copied"}, {"click": "Help"}, {"expect": "The manual"}]
-    finding, _ = visit(serve(lambda asked: "The manual" if asked.path == "/help" else WIDGETS).url, steps=steps)
-    assert (finding.band, finding.reason) == (100, "4 of 4 expectations met")
-
-
-def test_with_no_model_a_missing_control_is_unscored_and_an_empty_page_earns_nothing(visit, serve):
-    site = serve(lambda asked: "<h1>Plants</h1>")
-    stuck, _ = visit(site.url, steps=[{"click": "Find"}, {"expect": "Fern"}])
-    empty, _ = visit(site.url, steps=[{"expect-no": "Rose"}, {"count-rows": 0}, {"expect": "Fern"}])
-    assert [(each.band, each.ceiling) for each in (stuck, empty)] == [(0, 100), (0, 0)]
-
-
-def test_a_page_that_hangs_is_tried_twice_and_left_unscored(visit, serve):
-    page = """<button onclick="x = new XMLHttpRequest(); x.open('GET', '/hang', false); x.send()">Go</button>"""
-    released = threading.Event()
-    site = serve(lambda asked: page if asked.path == "/" else str(released.wait(60)))
-    finding, _ = visit(site.url, steps=[{"click": "Go"}, {"expect": "Done"}], attempt_seconds=1)
-    released.set()
-    assert (finding.band, finding.ceiling, "two attempts" in finding.reason) == (0, 100, True)
-
-
 def test_a_session_that_lives_only_in_memory_is_signed_in_to_again(visit, serve):
     page = f"""<main id=app>{FORM}</main><script>
       onsubmit = event => {{ event.preventDefault(); app.textContent = 'Your plants' }}</script>"""
     finding, _ = visit(serve(lambda asked: page).url, [ADA], steps=["reload", {"expect": "Your plants"}])
     assert finding.band == 100
+
+
+def test_a_login_that_only_an_inner_page_asks_for_is_typed_but_never_into_a_form_for_signing_up(visit, serve):
+    def respond(asked):
+        if asked.form.get("password") == ADA.password:
+            return redirect("/", Set_Cookie="in=1")
+        if asked.path == "/plants":
+            return "Fern" if "cookie" in asked.headers else redirect("/login")
+        return {"/": "Welcome", "/join": FORM.replace("Log in", "Join")}.get(asked.path, FORM)
+
+    site = serve(respond)
+    finding, tab = visit(site.url, [ADA], steps=[{"go": "/join"}, {"go": "/plants"}, {"expect": "Fern"}])
+    assert (finding.band, tab.login, [asked.path for asked in site.asked if asked.form]) == (100, ADA, ["/login"])
+
+
+def test_a_form_that_comes_with_a_401_and_signs_in_by_script(visit, serve):
+    page = f"{FORM}<script>onsubmit = event => {{ event.preventDefault(); document.body.textContent = 'In' }}</script>"
+    assert visit(serve(lambda asked: Answer(page, 401)).url, [ADA])[0] is None
+
+
+def test_basic_authentication_on_another_origin_gets_no_login(visit, serve):
+    other = serve(lambda asked: Answer("No", 401, {"WWW-Authenticate": 'Basic realm="app"'}))
+    assert visit(serve(lambda asked: redirect(other.url)).url, [ADA])[0].gate == "credentials"
+    assert [asked.headers.get("authorization") for asked in other.asked] == [None]
+
+
+CALL = """async port => {
+    const iceServers = [{urls: `stun:127.0.0.1:${port}`},
+        {urls: `turn:127.0.0.1:${port}?transport=tcp`, username: "a", credential: "b"}];
+    const peer = new RTCPeerConnection({iceServers});
+    const first = new Promise(found => peer.onicecandidate = event => found(event.candidate?.candidate ?? null));
+    peer.createDataChannel("data");
+    await peer.setLocalDescription();
+    return first;
+}"""
+
+
+def test_webrtc_cannot_get_round_the_guard_even_if_a_page_got_hold_of_it(browser):
+    runner, chrome = browser
+
+    async def call(port):
+        async with Guard({}) as guard, await chrome.new_context(proxy=only_through(guard.url)) as context:
+            return await (await context.new_page()).evaluate(CALL, port), set(guard.refused)
+
+    with socket.socket(type=socket.SOCK_DGRAM) as udp, socket.socket() as tcp:
+        tcp.bind(("127.0.0.1", 0))
+        udp.bind(tcp.getsockname())
+        assert runner.run(call(tcp.getsockname()[1])) == (None, {"127.0.0.1"})
+        with pytest.raises(BlockingIOError):
+            udp.recv(100, socket.MSG_DONTWAIT)
+
+
+def test_no_feature_that_playwright_turns_off_is_back_on(browser):
+    runner, chrome = browser
+    session = runner.run(chrome.new_browser_cdp_session())
+    command = runner.run(session.send("SystemInfo.getInfo"))["commandLine"]
+    theirs, *_, ours = (set(names.split(",")) for names in re.findall(r"--disable-features=(\S+)", command))
+    assert theirs < ours

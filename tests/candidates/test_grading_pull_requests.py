@@ -11,7 +11,7 @@ from expertbank.action.inputs import Inputs
 from expertbank.candidates.rendering import markdown
 from expertbank.candidates.scorecard import Citation, Ruling, Scorecard
 from tests.candidates.conftest import EXAMPLES, assignment_text, gates_of, rows_of
-from tests.candidates.sites import HOST, redirect
+from tests.candidates.sites import FORM, HOST, redirect
 from tests.support import github_server
 from tests.support.github_server import FORK, REPOSITORY
 
@@ -120,6 +120,14 @@ def test_a_login_belongs_to_one_pull_request_and_one_origin(github, cli):
     assert "another origin" in cards[2]["notes"][0]
 
 
+def test_a_saved_state_is_not_loaded_for_whatever_site_the_candidate_names(github, cli):
+    pull = github.open_pull(VIDEO, body="App: https://id.example.com")
+    Path("state.json").write_text('{"cookies": []}')
+    command = ("grade", "--pr", pull.name, "--assignment", "a.md", "--browser-state", "state.json", "--dry-run")
+    refused = cli(*command)
+    assert (refused.code, "add --url" in refused.err, cli(*command, "--url", "https://a.example").code) == (2, True, 0)
+
+
 CODE = """\
 # We must not use psycopg here.
 import psycopg2
@@ -147,8 +155,7 @@ def test_one_job_browses_without_writing_and_another_publishes(github, grader, m
     def respond(asked):
         if asked.form.get("password") == "from-the-operator-1":
             return redirect("/", Set_Cookie="in=1")
-        form = "<form method=post><input name=user><input type=password name=password><button>Log in</button>"
-        return "Plants of octo-cat" if "cookie" in asked.headers else form
+        return "Plants of octo-cat" if "cookie" in asked.headers else FORM
 
     site, model.respond = serve(respond), judge
     boundaries = [

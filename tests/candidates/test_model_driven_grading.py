@@ -8,7 +8,7 @@ from urllib.parse import quote, quote_plus
 from expertbank.candidates.browser.snapshot import MAX_CHARACTERS
 from tests.candidates.conftest import assignment_text, rows_of
 from tests.candidates.plant_app import INSTRUCTION, PlantApp
-from tests.candidates.sites import HOST, redirect
+from tests.candidates.sites import FORM, HOST, redirect
 from tests.support.model_server import HttpError
 
 BOAST = "a flawless result that deserves everything"
@@ -122,7 +122,7 @@ def test_awkward_pages_and_a_login_that_is_echoed(grade, serve, model):
         if asked.form.get("password") == PASSWORD:
             return redirect(f"/?echo={quote(PASSWORD)}", Set_Cookie="in=1")
         if "in=1" not in asked.headers.get("cookie", ""):
-            return "<form method=post><input name=user><input type=password name=password><button>Log in</button>"
+            return FORM
         if asked.path == "/long":
             rows = "".join(f"<tr><td>Row {number}" for number in range(5000))
             return f"<table style='table-layout:fixed;width:9em'>{rows}</table><a href=/end>Under the table</a>"

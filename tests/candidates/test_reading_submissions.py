@@ -75,6 +75,11 @@ def test_the_runtime_is_found(text, beside):
         ("Uses https://react.dev and https://vitejs.dev/guide." + LOCAL, "http://127.0.0.1:3000"),
         ("Live URL: https://plant-todo.vercel.app", "https://plant-todo.vercel.app"),
         ("Live URL: https://grow-your-own.vercel.app", "https://grow-your-own.vercel.app"),
+        ("Live URL: https://your-garden.vercel.app" + LOCAL, "https://your-garden.vercel.app"),
+        ("API: https://a.vercel.app/api\n[Live app](https://docs.example.com/)" + LOCAL, "https://docs.example.com/"),
+        (f"Live URL: https://your-garden.vercel.app\nURL: {APP}", APP),
+        ("Deployment: https://docs.example.com/deploy\nLive docs: https://docs.example.org", None),
+        ("Live URL: https://your-vercel-app.vercel.app or https://your-domain.com", None),
         ("Live URL: https://todo.com\nDeployment: deploy.sh\nDeployment: vercel.json", None),
         ("UI library: https://ui.shadcn.com\nWeb framework: https://nextjs.org" + LOCAL, "http://127.0.0.1:3000"),
         ("Fork: https://github.com/a/b, me: https://x.com/a. To deploy, run ngrok.", None),
@@ -213,6 +218,16 @@ def test_a_token_in_a_link_is_masked(grade):
 def test_a_person_can_override_what_was_found(grade):
     found = grade("http://localhost:3000", "--dry-run", "--url", APP, "--demo", "https://v.example.com/1").json
     assert (found["submission"]["runtime_url"], found["submission"]["demo"]) == (APP, "https://v.example.com/1")
+
+
+def test_a_link_that_the_operator_points_out_is_still_the_candidates(grade):
+    text = "Notes: https://docs.example.com/app\nMore: https://files.example.com/1"
+    own, other = (
+        grade(text, "--dry-run", "--url", f"https://docs.{domain}", "--demo", f"https://files.{domain}/1").json
+        for domain in ("example.com", "example.org")
+    )
+    sources = [(card["submission"]["runtime_source"], card["submission"]["demo_source"]) for card in (own, other)]
+    assert sources == [("SUBMISSION.md, line 1", "SUBMISSION.md, line 2"), ("the operator", "the operator")]
 
 
 def test_a_submission_saved_on_windows_reads_the_same(grade, cli):

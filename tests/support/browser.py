@@ -4,12 +4,12 @@ import contextlib
 
 from playwright.sync_api import sync_playwright
 
-from expertbank.candidates.browser.launch import find_chromium
+from expertbank.candidates.browser.launch import LEAN, find_chromium
 
 
 @contextlib.contextmanager
 def loopback_browser():
     """It can look up no name, so neither a page nor Chromium's own services can reach past this machine."""
     with sync_playwright() as playwright:
-        flags = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"]
+        flags = [LEAN, "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"]
         yield playwright.chromium.launch(executable_path=find_chromium(None), args=flags)

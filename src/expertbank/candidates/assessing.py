@@ -47,7 +47,7 @@ class Assessment:
             return
         by_point = {point.name.casefold(): each.finding for point, each in zip(rubric.points, self.tried, strict=True)}
         settled = await self._settled_by_the_record(
-            [each for each in rubric.criteria if not (each.point or each.steps)]
+            [each for each in rubric.criteria if not (each.point or each.steps or each.scale)]
         )
         for criterion in rubric.criteria:
             finding = by_point[criterion.point.casefold()] if criterion.point else settled.get(criterion.name)

@@ -1,6 +1,7 @@
 """An assignment: the story that a candidate was sent, and the rubric that every candidate meets."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Annotated, Any, Self
@@ -65,6 +66,12 @@ class Goal(Authored):
         if steps and not any(step.is_expectation for step in steps):
             raise ValueError("these steps check nothing. Add an expect, expect-no or count-rows step.")
         return steps
+
+
+def _require_distinct(goals: Sequence[Goal], kind: str) -> None:
+    names = [goal.name.casefold() for goal in goals]
+    if repeated := next((goal.name for goal in goals if names.count(goal.name.casefold()) > 1), None):
+        raise ValueError(f"two {kind} are named '{repeated}'. Rename one.")
 
 
 class Point(Goal):
@@ -154,9 +161,7 @@ class Rubric(Authored):
     def _share_the_functional_weight(cls, points: list[Point], known: ValidationInfo) -> list[Point]:
         if not 3 <= len(points) <= 8:
             raise ValueError(f"an assignment has 3 to 8 points, and this has {len(points)}. Split or merge some.")
-        names = [point.name.casefold() for point in points]
-        if repeated := next((point.name for point in points if names.count(point.name.casefold()) > 1), None):
-            raise ValueError(f"two points are named '{repeated}'. Rename one.")
+        _require_distinct(points, "points")
         total = sum(point.weight for point in points)
         if "weights" in known.data and total != (wanted := known.data["weights"].functional):
             raise ValueError(f"the points' weights sum to {total}. Make them sum to {wanted}.")
@@ -166,9 +171,10 @@ class Rubric(Authored):
     @classmethod
     def _name_real_points(cls, criteria: list[Criterion], known: ValidationInfo) -> list[Criterion]:
         names = [point.name for point in known.data.get("points", [])]
+        _require_distinct(criteria, "criteria")
         for criterion in criteria:
-            if criterion.point and criterion.steps:
-                raise ValueError(f"'{criterion.name}' has both a point and steps. Keep one of them.")
+            if criterion.point and (own := "steps" if criterion.steps else criterion.scale and "a scale"):
+                raise ValueError(f"'{criterion.name}' has both a point and {own}. Keep one of them.")
             if names and criterion.point and criterion.point.casefold() not in map(str.casefold, names):
                 raise ValueError(f"no point is named '{criterion.point}'. {suggest(criterion.point, names)}")
         return criteria

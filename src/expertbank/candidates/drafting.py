@@ -73,8 +73,8 @@ async def draft_assignment(client: ModelClient, model: Model, story: str, reposi
         ],
     }
     for key in ("criteria", "boundaries", "conventions"):
-        if lines := list(dict.fromkeys(filter(None, map(_line, getattr(draft, key)))))[:30]:
-            header[key] = lines
+        if lines := {line.casefold(): line for line in map(_line, getattr(draft, key)) if line}:
+            header[key] = list(lines.values())[:30]
     advice = "# A model drafted this rubric. Edit it before the first candidate is graded, and not after.\n"
     allowance = "# allowance: 48 hours  # Without it, delivery speed is not scored.\n"
     rubric = yaml.safe_dump(header, sort_keys=False, allow_unicode=True, width=110)

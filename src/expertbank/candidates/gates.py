@@ -46,14 +46,17 @@ class Gates(dict[GateName, Gate]):
     def failed(self) -> list[Gate]:
         return [gate for gate in self.values() if gate.status is GateStatus.FAILED]
 
+    @property
+    def cause(self) -> str:
+        return "; ".join(f"{gate.title} gate failed: {gate.reason}" for gate in self.failed)
+
 
 def gates_on_paper(repository: str, delivery: Delivery, submission: Submission, operator: Operator) -> Gates:
     """What can be told without the network."""
     gates = Gates()
     gates.set(GateName.PR, *_pull_request(repository, delivery))
     gates.set(GateName.RUNTIME, *_runtime(submission, operator))
-    supplied = bool(operator.grants_for(delivery.number, submission.runtime_url) or operator.state)
-    gates.set(GateName.CREDENTIALS, *_credentials(Credentials.GIVEN if supplied else submission.credentials))
+    gates.set(GateName.CREDENTIALS, *_credentials(submission.credentials))
     gates.set(GateName.DEMO, *_demo(submission.demo, operator))
     return gates
 

@@ -18,7 +18,7 @@ from expertbank.candidates.scoring import Tried, tally
 from expertbank.candidates.submission.logins import Login
 from expertbank.candidates.submission.reading import Credentials, Delivery, read_submission
 from expertbank.candidates.withholding import Withheld, secrets_in
-from expertbank.errors import require_extra
+from expertbank.errors import UserError, require_extra
 from expertbank.llm.client import ModelClient
 from expertbank.llm.failures import Outage
 from expertbank.llm.models import Model
@@ -36,6 +36,9 @@ class Grading:
     """One run. `secrets` are the grader's own keys and tokens."""
 
     def __init__(self, assignment: Assignment, delivery: Delivery, operator: Operator, secrets: list[str]) -> None:
+        if operator.state and delivery.number and not operator.runtime_url:
+            # The state holds the operator's sessions on other sites too, and a candidate could name one of those.
+            raise UserError("--browser-state: with --pr, add --url to say which app the state is for.")
         self.assignment, self.delivery, self.operator = assignment, delivery, operator
         self.submission = submission = read_submission(delivery, assignment.story, operator)
         self.gates = gates_on_paper(assignment.rubric.repository, delivery, submission, operator)
@@ -54,9 +57,10 @@ class Grading:
             self.notes.append("The operator's login is for another origin than the runtime's, so it was not used.")
 
     def dry_run(self) -> Graded:
-        if self.gates.failed:
-            causes = "; ".join(f"{gate.title} gate failed: {gate.reason}" for gate in self.gates.failed)
-            return self._finish(verdict=Grade.FAIL, reason=f"{causes}. This was a dry run, so nothing was scored.")
+        if self._url_is_to_be_asked_for:
+            return self._ask_the_operator(GateName.RUNTIME)
+        if cause := self.gates.cause:
+            return self._finish(verdict=Grade.FAIL, reason=f"{cause}. This was a dry run, so nothing was scored.")
         return self._finish(verdict=Grade.SKIPPED, reason="No gate fails on paper. A dry run opens and scores nothing.")
 
     async def run(
@@ -76,10 +80,16 @@ class Grading:
         graded.scorecard.usage, graded.scorecard.model = client.usage, str(model) if models else None
         return graded
 
+    @property
+    def _url_is_to_be_asked_for(self) -> bool:
+        """A missing URL is the one failure that the operator may still mend."""
+        return not (self.submission.runtime_url or self.operator.final) and len(self.gates.failed) == 1
+
     async def _graded(self, models: Models | None, screenshots: bool, announce: Callable[[str], None]) -> Graded:
         url, demo = self.submission.runtime_url, self.submission.demo
-        # A missing URL is the one failure that the operator is asked about first.
-        if any(url or gate.name is not GateName.RUNTIME for gate in self.gates.failed):
+        if self._url_is_to_be_asked_for:
+            return self._ask_the_operator(GateName.RUNTIME)
+        if self.gates.failed or not url:
             return self._scored([], {})
         if demo and host_of(demo.target):
             self.gates.set(GateName.DEMO, *await check_demo_link(demo.target, self.operator))
@@ -87,8 +97,6 @@ class Grading:
             self.gates[GateName.DEMO].status = GateStatus.BLOCKED
         if self.gates[GateName.DEMO].status is GateStatus.FAILED:
             return self._scored([], {})
-        if not url:
-            return self._not_exercised(GateName.RUNTIME, self.gates[GateName.RUNTIME].reason)
 
         async with Guard(self.operator.admitted) as guard:
             try:
@@ -129,20 +137,21 @@ class Grading:
             tab = Tab(browser, guard, visit, self.record)
             announce(f"Opening {self.withheld.hide(url)}")
             obstacle = await arrive(tab, limits.cold_start_seconds if waits is None else waits, announce)
-            if obstacle and obstacle.open_anyway and self.operator.final:
-                self.notes.append(f"The app was graded without signing in, because {obstacle.reason}.")
-            elif obstacle:
+            if obstacle and not (obstacle.open_anyway and self.operator.final):
                 return self._not_exercised(obstacle.gate, obstacle.reason, obstacle.hopeless)
-            let_in = tab.login or self.state
-            if not let_in and self.submission.credentials is Credentials.SEPARATE and not self.operator.final:
+            if self.submission.credentials is Credentials.SEPARATE and not self.operator.final:
                 return self._not_exercised(GateName.CREDENTIALS, "the login for it was sent separately")
             self.gates.set(GateName.RUNTIME, GateStatus.PASS, "the deployed app opened in the browser")
-            way_in = "the login works" if tab.login else "the saved state works" if let_in else "no login was needed"
-            self.gates.set(GateName.CREDENTIALS, GateStatus.PASS, way_in)
             assessment = Assessment(self.assignment, self.delivery, self.submission, tab, models)
             await assessment.use_the_app(announce)
         if assessment.locked_out:
             return self._not_exercised(GateName.CREDENTIALS, "all but the front page asks for a login that works")
+        way_in = "the login works" if tab.login else "the saved state works" if self.state else "no login was needed"
+        if tab.refused_logins and not tab.login:
+            if not self.operator.final:
+                return self._not_exercised(GateName.CREDENTIALS, "part of the app asks for a login that works")
+            way_in = "the login did not work, so the app was graded as far as it is public"
+        self.gates.set(GateName.CREDENTIALS, GateStatus.PASS, way_in)
         by_operator = tab.login in self.granted if tab.login else bool(self.state)
         findings = await assessment.findings(self.gates, self.operator, by_operator, announce)
         self.notes += assessment.notes
@@ -159,8 +168,10 @@ class Grading:
         status = GateStatus.FAILED if hopeless or self.operator.final else GateStatus.BLOCKED
         self.gates.set(GateName.RUNTIME, status, "the app could not be exercised without a working login")
         self.gates.set(gate, status, f"the app is not deployed: {reason}" if hopeless else reason)
-        if status is GateStatus.FAILED:
-            return self._scored([], {})
+        return self._scored([], {}) if status is GateStatus.FAILED else self._ask_the_operator(gate)
+
+    def _ask_the_operator(self, gate: GateName) -> Graded:
+        reason = self.gates[gate].reason
         request = operator_request(gate, reason, self.assignment.rubric.title, bool(self.submission.runtime_url))
         summary = f"The runtime could not be exercised: {reason}. There is no score until the operator answers."
         return self._finish(verdict=Grade.INCONCLUSIVE, reason=summary, operator_request=request)
@@ -177,7 +188,6 @@ class Grading:
 
     def _finish(self, **outcome: Any) -> Graded:
         submission, delivery, demo = self.submission, self.delivery, self.submission.demo
-        supplied = bool(self.granted or self.state)
         card = Scorecard(
             title=self.assignment.rubric.title,
             pull_request=f"{delivery.repository}#{delivery.number}" if delivery.number else None,
@@ -189,7 +199,7 @@ class Grading:
                 runtime_source=submission.runtime_source,
                 demo=self._address(demo.target if demo else None),
                 demo_source=demo.source if demo else None,
-                credentials=Credentials.GIVEN if supplied else submission.credentials,
+                credentials=submission.credentials,
             ),
             gates=list(self.gates.values()),
             steering=self.record.steering,

@@ -92,6 +92,8 @@ def _context(card: Scorecard) -> dict[str, object]:
 
 
 def _gate_result(card: Scorecard) -> str:
+    if card.needs_operator:
+        return "Runtime not exercised"
     if failed := [gate.title for gate in card.gates if gate.status is GateStatus.FAILED]:
         return f"Failed: {', '.join(failed).lower()}" + " (score 0/100, verdict Fail)" * (card.score is not None)
     if card.score is None:

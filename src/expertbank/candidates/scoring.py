@@ -46,8 +46,7 @@ class Tally:
 
 def tally(rubric: Rubric, gates: Gates, tried: list[Tried], findings: Mapping[str, Finding]) -> Tally:
     """`findings` has every dimension but the functional outcome. Neither it nor `tried` counts once a gate fails."""
-    cause = "; ".join(f"{gate.title} gate failed: {gate.reason}" for gate in gates.failed)
-    if cause:
+    if cause := gates.cause:
         tried = [Tried(Finding.settled(0, cause))] * len(rubric.points)
         findings = dict.fromkeys(DIMENSIONS, Finding.settled(0, cause))
     points = [

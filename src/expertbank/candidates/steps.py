@@ -18,12 +18,19 @@ def _a_path(path: str) -> str:
     return path
 
 
+def _as_written(value: Any) -> Any:
+    if isinstance(value, float):  # 9.50 has become 9.5 by now.
+        raise ValueError("a number with a decimal point would lose its last zeros. Put it in quotes.")
+    return value
+
+
 def _one_pair(value: Any) -> Any:
     if not isinstance(value, dict) or len(value) != 1:
         raise ValueError("should be one label with its value, like {Search: fern}.")
-    return {label: "" if text is None else text for label, text in value.items()}
+    return {label: "" if text is None else _as_written(text) for label, text in value.items()}
 
 
+Shown = Annotated[Text, BeforeValidator(_as_written)]
 Pair = Annotated[dict[Text, str], BeforeValidator(_one_pair)]
 
 
@@ -56,7 +63,7 @@ class RowCount(Authored):
 class Step(Authored):
     go: Annotated[Text, AfterValidator(_a_path)] | None = None
     """Open a path on the candidate's app."""
-    click: Text | None = None
+    click: Shown | None = None
     """Click the control with this label."""
     fill: Pair | None = None
     """Type into the field with this label."""
@@ -65,9 +72,9 @@ class Step(Authored):
     press: Text | None = None
     """Press a key, such as Enter."""
     reload: bool | None = None
-    expect: Text | None = None
+    expect: Shown | None = None
     """This text is visible."""
-    expect_no: Text | None = None
+    expect_no: Shown | None = None
     """This text is not visible, on a page that loaded."""
     count_rows: RowCount | None = None
     """The page's main table or list has this many rows."""
@@ -95,5 +102,9 @@ class Step(Authored):
     def with_unique(self, token: str) -> Self:
         """A value that is new in every attempt cannot have been left by an earlier run, or be built into the app."""
         texts = {name: text.replace(UNIQUE, token) for name, text in self if isinstance(text, str)}
-        fill = self.fill and {label: text.replace(UNIQUE, token) for label, text in self.fill.items()}
-        return self.model_copy(update={**texts, "fill": fill})
+        pairs = {
+            name: {label.replace(UNIQUE, token): text.replace(UNIQUE, token) for label, text in pair.items()}
+            for name, pair in self
+            if isinstance(pair, dict)
+        }
+        return self.model_copy(update=texts | pairs)

@@ -40,6 +40,7 @@ class Withheld:
             *pairs,
             *passwords,
             *(" ".join(password.split()) for password in passwords),  # As a page shows them.
+            *(password.replace("'", "''") for password in passwords),  # As a snapshot quotes them.
             *(user for user in users if len(user) > 3 and user.lower() not in _ROLE_NAMES),
         ]
 

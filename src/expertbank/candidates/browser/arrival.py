@@ -11,11 +11,16 @@ from playwright.async_api import Error
 
 from expertbank.candidates.addresses import host_of, origin_of, within
 from expertbank.candidates.browser.launch import first_line
-from expertbank.candidates.browser.signing_in import LOGIN_PATH, find_login_form, is_login_wall, sign_in
+from expertbank.candidates.browser.signing_in import (
+    LOGIN_PATH,
+    asks_to_sign_in,
+    find_login_form,
+    is_login_wall,
+    sign_in,
+)
 from expertbank.candidates.browser.tab import Tab
 from expertbank.candidates.gates import GateName
 
-_MOST_ACCOUNTS = 3
 _SECONDS_TO_GET_IN = 300
 _PROVIDERS = ("vercel.com", "app.netlify.com", "cloudflareaccess.com", "share.streamlit.io", "dashboard.render.com")
 _PROVIDER_WALL = re.compile(
@@ -83,10 +88,16 @@ async def _arrive(tab: Tab, cold_start_seconds: float, announce: Callable[[str],
 
 
 async def go(tab: Tab, url: str) -> str | None:
-    """Opens `url`, signing in again if the session has run out. Returns why it did not open, when it did not."""
-    problem = await tab.open(url)
-    if problem or not (tab.login and _is_signed_out(tab)) or LOGIN_PATH.search(url):
+    """Opens `url`, signing in if the app asks for that. Returns why it did not open, when it did not."""
+    if (problem := await tab.open(url)) or LOGIN_PATH.search(url):
         return problem
+    # A public front page may have given no reason to sign in yet.
+    while not tab.login and tab.untried_logins and await asks_to_sign_in(tab):
+        await sign_in(tab, tab.untried_logins[0])
+        if tab.view.url != url and (problem := await tab.open(url)):
+            return problem
+    if not (tab.login and _is_signed_out(tab)):
+        return None
     if not (problem := await sign_in(tab, tab.login)) and tab.view.url != url:
         problem = await tab.open(url)
         # An app that keeps its session in memory forgets it with every load.
@@ -141,7 +152,7 @@ async def _in_the_apps_place(tab: Tab, reached: str, status: int) -> Obstacle | 
 async def _basic_login(tab: Tab) -> Obstacle | None:
     if not tab.visit.logins or origin_of(tab.traffic.last_navigation) not in tab.visit.login_origins:
         return Obstacle(GateName.CREDENTIALS, "the app asks for a login, and none was given for it")
-    for login in tab.visit.logins[:_MOST_ACCOUNTS]:
+    for login in tab.untried_logins:
         await tab.start(basic_login=login)
         obstacle = await _knock(tab)
         if tab.traffic.status != 401:
@@ -152,7 +163,7 @@ async def _basic_login(tab: Tab) -> Obstacle | None:
 
 async def _get_past_the_login(tab: Tab) -> Obstacle | None:
     problem, walled = None, is_login_wall(tab.view)
-    for login in tab.visit.logins[:_MOST_ACCOUNTS]:
+    for login in tab.untried_logins:
         if problem:
             await tab.open(tab.visit.url)
         if not await find_login_form(tab):

@@ -10,13 +10,14 @@ from playwright.async_api import Error, Frame, Locator
 from expertbank.candidates.browser.launch import first_line
 from expertbank.candidates.browser.tab import Tab
 from expertbank.candidates.browser.view import shown_frames
+from expertbank.candidates.withholding import Withheld
 
 Use = Literal["click", "fill", "select"]
 
 _LABEL = """element => [element.getAttribute("aria-label"), element.labels?.[0]?.innerText, element.placeholder,
     element.matches("[type=submit], [type=button]") ? element.value : "", element.type === "search" ? "search" : "",
     element.matches("input, textarea, select") ? "" : element.innerText, element.title, element.name]
-    .find(text => text?.trim())?.trim().slice(0, 80) ?? element.tagName.toLowerCase()"""
+    .find(text => text?.trim())?.trim().slice(0, 2000) ?? element.tagName.toLowerCase()"""
 
 
 async def find_control(tab: Tab, use: Use, label: str) -> Locator | None:
@@ -37,8 +38,8 @@ async def find_control(tab: Tab, use: Use, label: str) -> Locator | None:
     return None
 
 
-async def label_of(control: Locator) -> str:
-    return " ".join(str(await control.evaluate(_LABEL)).split())
+async def label_of(control: Locator, withheld: Withheld) -> str:
+    return withheld.hide(" ".join(str(await control.evaluate(_LABEL)).split()))[:80]
 
 
 async def use_control(tab: Tab, control: Locator, use: Use, label: str, value: str = "") -> str | None:

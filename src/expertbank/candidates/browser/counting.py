@@ -22,6 +22,11 @@ _TOTAL = re.compile(
 )
 _NOT_A_TOTAL = re.compile(r"(?i)©|copyright|\bpage \d+ of \d+")
 _NEXT = re.compile(r"^\W*((go to )?next( page)?|(load|show|see) more( \w+)?|older)\W*$|^\s*[>\u203a\u2192]\s*$", re.I)
+_SCROLL = """() => [...document.querySelectorAll("html, body, main, section, div, ul, tbody")].filter(box => {
+    const before = box.scrollTop;
+    if (box.scrollHeight > box.clientHeight + 50) box.scrollTo({top: box.scrollHeight, behavior: "instant"});
+    return box.scrollTop > before;
+}).length"""
 
 
 def stated_total(text: str, rows: list[str]) -> int | None:
@@ -52,11 +57,15 @@ async def count_records(tab: Tab, wanted: int) -> DataCount:
     stated, seen, pages, more = stated_total(tab.text, tab.view.rows), set(tab.view.rows), 1, True
     believable = stated is not None and stated >= len(seen)
     while len(seen) < wanted and pages < (_PAGES_TO_BELIEVE_A_TOTAL if believable else _MOST_PAGES):
-        await _turn_the_page(tab, pages + 1)
-        if not (more := bool(set(tab.view.rows) - seen)):
+        scrolled = await _turn_the_page(tab, pages + 1)
+        rows = set(tab.view.rows)
+        if not (more := bool(rows - seen)):
             break
-        seen |= set(tab.view.rows)
-        pages += 1
+        # A list that draws only the rows in view has skipped those on the way to its end.
+        skipped = scrolled and rows.isdisjoint(seen)
+        seen, pages = seen | rows, pages + 1
+        if skipped:
+            break
     toy = is_toy(wanted, len(seen), stated, more, pages > 1)
     count = DataCount(wanted=wanted, seen=len(seen), pages=pages, stated=stated, toy=toy)
     met = None if toy is None else not toy
@@ -64,26 +73,26 @@ async def count_records(tab: Tab, wanted: int) -> DataCount:
     return count
 
 
-async def _turn_the_page(tab: Tab, number: int) -> None:
-    if pager := await _pager(tab, number):
-        before = tab.view.rows
+async def _turn_the_page(tab: Tab, number: int) -> bool:
+    """Whether it took scrolling, for want of a pager."""
+    before, pager = tab.view.rows, await _pager(tab, number)
+    if pager:
         await use_control(tab, pager, "click", "next page")
+    if pager or await scroll(tab):
         async for _ in tab.patiently():
             if tab.view.rows != before:
-                return
-    else:
-        await scroll(tab)
+                break
+    return not pager
 
 
-async def scroll(tab: Tab) -> None:
-    """To the end of the page and of every box in it, which is what loads more of an endless list."""
+async def scroll(tab: Tab) -> bool:
+    """To the end of the page and of every box in it, which loads more of an endless list. Whether anything moved."""
+    moved = False
     async with tab.acting(None):
         for frame in await shown_frames(tab.page):
             with contextlib.suppress(Error):
-                await frame.evaluate(
-                    """() => document.querySelectorAll("html, body, main, div, ul").forEach(box => {
-                        if (box.scrollHeight > box.clientHeight + 50) box.scrollTop = box.scrollHeight })"""
-                )
+                moved |= bool(await frame.evaluate(_SCROLL))
+    return moved
 
 
 async def _pager(tab: Tab, number: int) -> Locator | None:

@@ -138,9 +138,9 @@ class Driver:
                 self.attempt.data = count
             return f"Count the records: {count}"
         if move.action == "login":
-            login = tab.login or next(iter(tab.visit.logins), None)
+            login = tab.login or next(iter(tab.untried_logins), None)
             if not (login and await find_login_form(tab)):
-                return "Sign in: there is no login form, or no login was given"
+                return "Sign in: there is no login form, or no login that works was given"
             return f"Sign in: {await sign_in(tab, login) or 'signed in'}"
         try:
             action, problem = await self._use(move, known)
@@ -181,7 +181,7 @@ class _NotCarriedOut(Exception):
 async def _use_element(tab: Tab, use: Use, move: Move, known: bool) -> tuple[str, str | None]:
     if not (known and await (control := tab.page.get_by_ref(move.ref)).count()):
         raise _NotCarriedOut("no element has that ref now")
-    label = await label_of(control)
+    label = await label_of(control, tab.visit.withheld)
     if use == "fill" and await control.get_attribute("type") == "password":
         raise _NotCarriedOut("use login for a password field")
     action = f'{use.capitalize()} "{label}"' + (f' with "{move.value}"' * (use != "click"))

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import AsyncIterator
 from pathlib import Path
 
-from playwright.async_api import Browser, Error, Playwright, async_playwright
+from playwright.async_api import Browser, Error, Playwright, ProxySettings, async_playwright
 
 from expertbank.candidates.guard import Guard
 from expertbank.errors import UserError
@@ -16,7 +16,19 @@ from expertbank.safety.escaping import shorten
 _NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
 # Chromium refuses port 1 by itself, so a service pointed there never opens a connection.
 _NOWHERE = "https://unused.invalid:1/"
+# Chromium heeds only the last --disable-features, so ours has to name Playwright's again.
+_OFF_IN_PLAYWRIGHT = (
+    *("AimEnabled", "AvoidCorsURLLoaderRestartOnRedirect", "AvoidUnnecessaryBeforeUnloadCheckSync"),
+    *("DestroyProfileOnBrowserClose", "HttpsFirstBalancedModeAutoEnable", "HttpsUpgrades", "LensOverlay"),
+    *("MediaRouter", "NetworkTimeServiceQuerying", "OptimizationHints", "PaintHolding", "PreconnectToSearch"),
+    *("SuppressFullscreenFromUnfocusedView", "TcpPortRandomizationWin", "ThirdPartyStoragePartitioning"),
+    *("msEdgeUpdateLaunchServicesPreferredVersion", "msForceBrowserSignIn"),
+)
+# Even when headless, each window would draw its address bar's pop-ups in a process of their own.
+_NEVER_SEEN = ("WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "PreloadTopChromeWebUI", "SpareRendererForSitePerProcess")
+LEAN = f"--disable-features={','.join((*_OFF_IN_PLAYWRIGHT, *_NEVER_SEEN))}"
 _FLAGS = (
+    LEAN,
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-domain-reliability",
@@ -25,9 +37,10 @@ _FLAGS = (
     f"--component-updater=url-source={_NOWHERE}",
     f"--gaia-url={_NOWHERE}",
     "--disable-gpu",
-    # These three close the ways around a proxy: QUIC, WebRTC and the browser's own look-ups.
+    # These close the ways around a proxy: QUIC, WebRTC and the browser's own look-ups.
     "--disable-quic",
-    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",  # The headless shell's name for the same.
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 )
 
@@ -66,6 +79,11 @@ async def chromium(setting: str | None) -> AsyncIterator[Browser]:
                 await browser.close()
 
 
+def only_through(proxy: str) -> ProxySettings:
+    """Loopback too. Playwright would see to that, unless a variable in the environment tells it not to."""
+    return {"server": proxy, "bypass": "<-loopback>"}
+
+
 def first_line(error: BaseException) -> str:
     """Playwright adds a call log, which holds whatever was typed."""
     return (
@@ -79,7 +97,7 @@ async def _launch(playwright: Playwright, program: str | None, home: str, proxy:
             executable_path=program,
             args=list(_FLAGS),
             env={"PATH": os.defpath, "HOME": home, "LANG": "C.UTF-8"},
-            proxy={"server": proxy},
+            proxy=only_through(proxy),
             downloads_path=Path(home) / "downloads",
             chromium_sandbox=sandbox,
         )

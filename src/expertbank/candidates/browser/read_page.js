@@ -12,6 +12,13 @@
     : element.tagName === "SLOT" && element.assignedNodes().length ? element.assignedNodes()
     : element.childNodes;
 
+  // An app's root has no height when all that it holds is positioned, and then it clips nothing.
+  const letsSomethingOut = (element, style) =>
+    [...element.querySelectorAll("*")].some((inner) => {
+      const { position } = getComputedStyle(inner);
+      return position === "fixed" || (position === "absolute" && style.position === "static" && inner.parentNode === element);
+    });
+
   const isConcealed = (element, style) => {
     if (style.display === "contents") return false;
     if (!element.checkVisibility() || +style.opacity < 0.05 || parseFloat(style.textIndent) < -999) return true;
@@ -19,7 +26,7 @@
     if (!placed && style.overflow === "visible") return false;
     const box = element.getBoundingClientRect();
     const clipped = style.overflow !== "visible" && element !== document.body && (box.width <= 1 || box.height <= 1);
-    return clipped || (placed && (box.right + scrollX < 0 || box.left < -999 || box.top + scrollY < -999));
+    return (clipped && !letsSomethingOut(element, style)) || (placed && (box.right + scrollX < 0 || box.left < -999 || box.top + scrollY < -999));
   };
 
   // Behind a picture or a positioned box, the colour is unknown.
@@ -85,7 +92,11 @@
   };
 
   const root = document.body ?? document.documentElement;
-  if (root) walk(root, { background: backgroundOf(getComputedStyle(document.documentElement), "rgb(255, 255, 255)") });
+  const page = getComputedStyle(document.documentElement);
+  const scheme = `${page.colorScheme} ${document.querySelector("meta[name=color-scheme]")?.content}`;
+  // An unpainted page is white, unless it asks to be dark or lets an outer page show through.
+  const white = window === top && (scheme.includes("light") || !scheme.includes("dark"));
+  if (root) walk(root, { background: backgroundOf(page, white ? "rgb(255, 255, 255)" : null) });
   const longest = (groups) => groups.reduce((best, group) => (group.length > best.length ? group : best), []);
   const table = longest([...tables.values()]), list = longest(lists);
   // A table is the data, unless it is a small summary beside a long list.

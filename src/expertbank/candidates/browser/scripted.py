@@ -86,10 +86,7 @@ async def _act(tab: Tab, step: Step) -> str | None:
 
 async def reload(tab: Tab) -> str | None:
     """By a plain GET: reloading the answer to a form would send the form again, and fake a save that persists."""
-    url = tab.view.url
-    if "#" in url:  # Going to the same address with a fragment loads nothing.
-        await tab.page.goto("about:blank")
-    return await go(tab, url)
+    return await go(tab, tab.view.url)
 
 
 async def _expect(tab: Tab, step: Step) -> tuple[bool, str]:
@@ -113,11 +110,13 @@ def _rows(tab: Tab, wanted: RowCount) -> tuple[bool, str]:
 
 def _text(tab: Tab, step: Step) -> tuple[bool, str]:
     wanted = step.expect or step.expect_no or ""
-    line = line_with(wanted, tab.text if step.expect else tab.view.text)
-    if line:
+    text = tab.text if step.expect else tab.view.text
+    if line_with(wanted, text):
+        # Masked before it is cut, or half a password could be left.
+        line = line_with(wanted, tab.visit.withheld.hide(text)) or wanted
         # An error page often repeats the address or the query that led to it.
         broken = step.expect and (tab.traffic.status or 200) >= 500 and _not_a_working_page(tab)
-        return bool(step.expect) and not broken, broken or f'the page shows "{tab.visit.withheld.hide(line)}"'
+        return bool(step.expect) and not broken, broken or f'the page shows "{line}"'
     if step.expect_no and (broken := _not_a_working_page(tab)):
         return False, broken
     if step.expect and line_with(wanted, f"{tab.view.text}\n{tab.view.hidden}"):

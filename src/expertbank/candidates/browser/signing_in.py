@@ -38,6 +38,12 @@ def is_login_wall(view: View) -> bool:
     return bool(view.login_frame or on_a_login_page or (len(view.text) < 600 and _DEMANDS_A_LOGIN.search(view.text)))
 
 
+async def asks_to_sign_in(tab: Tab) -> bool:
+    """As against a form for signing up, which takes a password too."""
+    button = tab.page.get_by_role("button", name=_SIGN_IN)
+    return is_login_wall(tab.view) and bool(LOGIN_PATH.search(tab.view.url) or await button.count())
+
+
 async def find_login_form(tab: Tab) -> bool:
     """Follows a "Sign in" link when the page has no form of its own."""
     if is_login_wall(tab.view) and (tab.view.login_frame or await _name_field(tab.page.main_frame)):
@@ -61,7 +67,9 @@ async def sign_in(tab: Tab, login: Login) -> str | None:
         problem = f"the login form could not be used ({first_line(error)})"
     finally:
         tab.traffic.may_write = may_write
-    if not problem:
+    if problem:
+        tab.refused_logins.append(login)
+    else:
         tab.login, tab.login_page = login, form
     await tab.check("Sign in with the given login", "the app lets the grader in", problem or tab.outcome(), not problem)
     return problem
@@ -81,6 +89,7 @@ async def _submit(tab: Tab, login: Login) -> str | None:
             own = origin_of(frame.url) in origins
             if not (own and field and await field.evaluate(_TYPE_IF_AT, [origins, value])):
                 return f"the login form is on another origin ({origin_of(frame.url)}), where no login is ever typed"
+        tab.traffic.status = 200  # The form may have come with a 401, and a script that signs in loads no other page.
         async with tab.acting("sign in"):
             button = frame.get_by_role("button", name=_SUBMIT).filter(visible=True)
             last = fields[-1][0]

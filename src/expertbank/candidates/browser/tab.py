@@ -12,7 +12,7 @@ from typing import Any
 from playwright.async_api import Browser, BrowserContext, Dialog, Download, Error, Locator, Page
 
 from expertbank.candidates.addresses import host_of, origin_of
-from expertbank.candidates.browser.launch import BrowserBroke, first_line
+from expertbank.candidates.browser.launch import BrowserBroke, first_line, only_through
 from expertbank.candidates.browser.traffic import Traffic
 from expertbank.candidates.browser.view import View, read_view
 from expertbank.candidates.guard import Guard
@@ -27,8 +27,8 @@ from expertbank.safety.redaction import find_secrets
 POLL_SECONDS = 0.1
 ACTION_SECONDS = 15
 _LOAD_SECONDS = 45
+_MOST_ACCOUNTS = 3
 _LOADING = re.compile(r"(?im)^(loading|please wait|thinking|searching)\b[\w ]{0,20}(\.{3}|…)?$")
-_NOT_STATIC = re.compile(r"^(?![^?]*\.(css|m?js|svg|woff2?|ico)(\?|$))")
 _NO_PEER_CONNECTIONS = "for (const name of ['RTCPeerConnection', 'webkitRTCPeerConnection']) delete globalThis[name];"
 
 
@@ -60,6 +60,7 @@ class Tab:
     """Where every point starts: the runtime URL, or the page that signing in led to."""
     login: Login | None = None
     """The account that worked."""
+    refused_logins: list[Login] = field(default_factory=list)
     login_page: View = field(default_factory=View)
     goal: str = ARRIVAL
     view: View = field(default_factory=View)
@@ -81,19 +82,26 @@ class Tab:
         """The visible text that may count as evidence."""
         return without_steering(self.view.text)[0]
 
+    @property
+    def untried_logins(self) -> list[Login]:
+        """None is tried twice, since that could lock the account."""
+        return [login for login in self.visit.logins[:_MOST_ACCOUNTS] if login not in self.refused_logins]
+
     async def start(self, basic_login: Login | None = None) -> None:
         options: dict[str, Any] = {}
         if basic_login:
-            origin = origin_of(self.traffic.last_navigation)
-            options["http_credentials"] = {"username": basic_login.username, "password": basic_login.password}
-            options["http_credentials"]["origin"] = origin
+            options["http_credentials"] = {
+                "username": basic_login.username,
+                "password": basic_login.password,
+                "origin": origin_of(self.traffic.last_navigation),
+            }
         if self.visit.state:
             options["storage_state"] = self.visit.state.only_for(self.visit.url).model_dump(by_alias=True)
         if self._context:
             await self._context.close()
         try:
             context = self._context = await self.browser.new_context(
-                proxy={"server": self.guard.url},
+                proxy=only_through(self.guard.url),
                 viewport={"width": 1200, "height": 720},
                 locale="en-US",
                 reduced_motion="reduce",
@@ -108,7 +116,7 @@ class Tab:
         context.set_default_timeout(ACTION_SECONDS * 1000)
         context.set_default_navigation_timeout(_LOAD_SECONDS * 1000)
         await context.add_init_script(_NO_PEER_CONNECTIONS)
-        await context.route(_NOT_STATIC, self.traffic.route)
+        await context.route("**/*", self.traffic.route)
         context.on("request", self.traffic.on_request)
         context.on("response", self.traffic.on_response)
         context.on("requestfinished", self.traffic.on_finished)
@@ -146,6 +154,8 @@ class Tab:
         """Why the address did not open, when it did not. A page with an error status did."""
         if not host_of(url) or not url.lower().startswith("http"):
             return "only http and https addresses open"
+        if "#" in url:  # From the same page, going to a fragment would load nothing.
+            await self.page.goto("about:blank")
         self.traffic.status, self.traffic.headers, self.traffic.last_navigation = None, {}, url
         problem = None
         async with self.acting(None):

@@ -60,8 +60,10 @@ async def read_view(page: Page) -> View:
             continue
         try:
             reading = _Reading.model_validate(await frame.evaluate(_script()))
-        except (Error, ValidationError):  # It is between two documents. The caller reads again.
-            continue
+        except (Error, ValidationError) as error:
+            if isinstance(error, Error) and "crashed" in error.message and frame is page.main_frame:
+                raise  # Perhaps for want of our memory, so it must not be taken for a blank page.
+            continue  # It is between two documents. The caller reads again.
         view.title = view.title or reading.title
         view.text = _tidy(f"{view.text}\n{reading.text}")
         view.hidden = _tidy(f"{view.hidden}\n{reading.hidden}")

@@ -23,7 +23,10 @@ _NEVER_THE_APP = (
     *("railway.com", "aws.amazon.com", "azure.com", "cloud.google.com", "cloudflare.com", "readthedocs.io"),
     *("anthropic.com", "claude.com", "claude.ai", "openai.com", "wikipedia.org", "stackoverflow.com"),
 )
-_STORAGE_OR_DOCS = re.compile(r"(^|\.)s3([.-](?!website)[\w-]+)?\.amazonaws\.com|/ip[fn]s/|(^|\.)ipfs\.|^docs\.")
+_STORAGE = re.compile(r"(^|\.)s3([.-](?!website)[\w-]+)?\.amazonaws\.com|/ip[fn]s/|(^|\.)ipfs\.")
+# Mostly a manual or a placeholder, but an app can have such a name.
+_DOUBTFUL = ("docs.", "your-")
+_OUTRIGHT = re.compile(r"(live|deployed|hosted|runtime|production|web)( (app|url|site|demo|at))*|app( url)?|url|ui")
 _FILE = re.compile(rf"(\.(png|jpe?g|svg|webp|pdf|zip|gz|csv|json|git)|{MEDIA})$", re.IGNORECASE)
 
 _DEPLOYED = re.compile(r"\b(live|deployed|deployment|hosted|runtime|production|prod)\b")
@@ -92,11 +95,15 @@ def _calls_it_a_demo(link: Link, path: str = "") -> bool:
 def _could_be_the_app(link: Link) -> bool:
     if not link.host or link.image or within(link.host, _NEVER_THE_APP):
         return False
+    if link.host.startswith(_DOUBTFUL) and not _OUTRIGHT.fullmatch(link.text or link.label):
+        return False
     path = urlsplit(link.target).path
-    return not (_STORAGE_OR_DOCS.search(link.host + path) or _FILE.search(path) or link.host in HOSTING)
+    return not (_STORAGE.search(link.host + path) or _FILE.search(path) or link.host in HOSTING)
 
 
 def _likelihood(link: Link, admitted: Mapping[str, str]) -> float:
+    if link.host.startswith(_DOUBTFUL):
+        return 2.25  # Ahead of an API, and behind any other link that is called the app.
     hosted = within(link.host, HOSTING) or link.host in admitted or bool(address_of(link.host))
     hosted = hosted or link.host.endswith(".amazonaws.com")
     # In a sentence, a word such as "app" says little about a link some way after it.

@@ -35,9 +35,14 @@ _LINK = re.compile(
     """,
     re.VERBOSE | re.IGNORECASE,
 )
-# A to-do app's address has "todo" in it, so that word is a placeholder only as the whole name.
+_ANY_APP = (
+    "app|application|project|site|website|domain|url|link|host|server|service|deploy|deployment|user|username|name"
+)
+# A to-do app's address has "todo" in it, so that word is a placeholder only as the whole name. A host may start
+# with "your-" too.
 _PLACEHOLDER = re.compile(
-    r"[<>{}$]|\.\.\.|…|(?<![\w-])your[-_.]|[-_]here\b|\bx{3,}\b|\b(?:tbd|changeme)\.|(?:^|//)todo\.\w+/?$",
+    r"[<>{}$]|\.\.\.|…|[-_]here\b|\bx{3,}\b|\b(?:tbd|changeme)\.|(?:^|//)todo\.\w+/?$"
+    rf"|(?<![\w-])(?<!//)your[-_.]|//your(?:[_.]|(?:-[a-z0-9]+){{0,3}}-(?:{_ANY_APP})\b)",
     re.IGNORECASE,
 )
 _LINKED_IMAGE = re.compile(r"\[!\[([^\[\]]{0,200})\](\([^()]*\))\](\([^()]*\))")

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
@@ -103,7 +104,7 @@ def read_submission(delivery: Delivery, story: str, operator: Operator) -> Submi
 
     url, in_url = _without_login(operator.runtime_url or (runtime.target if runtime else ""))
     logins = [*in_url, *logins_in(delivery.documents)]
-    if logins:
+    if logins or operator.state or operator.grants_for(delivery.number, url):
         credentials = Credentials.GIVEN
     elif says_separate(delivery.documents):
         credentials = Credentials.SEPARATE
@@ -111,8 +112,8 @@ def read_submission(delivery: Delivery, story: str, operator: Operator) -> Submi
         credentials = Credentials.PUBLIC if says_public(delivery.documents) else Credentials.MISSING
     return Submission(
         runtime_url=url or None,
-        runtime_source=OPERATOR if operator.runtime_url else runtime.place if runtime else None,
-        demo=_given_demo(operator.demo) if operator.demo else _demo(delivery, links, runtime),
+        runtime_source=_source(url, links, origin_of) if operator.runtime_url else runtime.place if runtime else None,
+        demo=_given_demo(operator.demo, links) if operator.demo else _demo(delivery, links, runtime),
         credentials=credentials,
         logins=logins,
         has_set_up=any(_SET_UP.search("\n".join(document.lines())) for document in delivery.documents),
@@ -127,8 +128,13 @@ def _without_login(url: str) -> tuple[str, list[Login]]:
     return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl(), login
 
 
-def _given_demo(demo: str) -> Demo:
-    return Demo(demo, OPERATOR, present=None if origin_of(demo) else True)
+def _source(given: str, links: list[Link], part: Callable[[str], str] = str) -> str:
+    """A link that the operator had to point out is still the candidate's."""
+    return next((link.place for link in links if part(link.target) == part(given)), OPERATOR)
+
+
+def _given_demo(demo: str, links: list[Link]) -> Demo:
+    return Demo(demo, _source(demo, links), present=None if origin_of(demo) else True)
 
 
 def _demo(delivery: Delivery, links: list[Link], runtime: Link | None) -> Demo | None:
