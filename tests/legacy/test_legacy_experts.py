@@ -71,6 +71,13 @@ def test_a_rejection_that_does_not_come_back_passes(repo, cli, model):
     assert (file["verdict"], file["reason"]) == ("pass", "Shop Expert recommends APPROVE in 2 of 3 runs.")
 
 
+@pytest.mark.parametrize("recommendation", ["APPROVE", "REJECT"])
+def test_on_a_local_model_it_only_advises(repo, cli, recommendation):
+    expert = script(f"return {{recommendation: '{recommendation}'}};")
+    file = review(repo, cli, expert, BREAKING, "--model", "local:any/model")
+    assert (file["verdict"], file["reason"].startswith("Advice only")) == ("skipped", True)
+
+
 @pytest.mark.parametrize("bar", [100, 2000])
 def test_an_expert_that_accepts_half_the_time_fails_within_the_bound(bar):
     def chance_to_fail(accepted):
@@ -132,6 +139,28 @@ def test_a_python_class_may_call_without_awaiting(repo, cli):
         "        return {'recommendation': 'APPROVE', 'report': reply.content[0].text}\n"
     )
     assert review(repo, cli, {PY_PATH: source.encode("utf-16")})["legacy_report"] == "It is 45 days."
+
+
+def test_a_reply_that_arrives_before_the_call_returns_is_not_lost(repo, cli):
+    source = """
+import __main__ as host
+
+def evaluate_prompts(old, new, client, send=host.send):
+    def send_and_wait(message):
+        waiting = host._waiting[message["call"]]
+        send(message)
+        waiting.result()
+
+    host.send = send_and_wait
+    try:
+        client.messages.create(system=new, messages=[{"role": "user", "content": "returns"}])
+    except Exception:
+        return {"recommendation": "REJECT"}
+    finally:
+        host.send = send
+    return {"recommendation": "APPROVE"}
+"""
+    assert review(repo, cli, {PY_PATH: source})["reason"] == "Shop Expert recommends APPROVE."
 
 
 def test_without_node_the_fix_is_named(repo, cli, monkeypatch):

@@ -63,9 +63,9 @@ class Client:
 
     def create(self, given: dict[str, Any] | None = None, /, **request: Any) -> Reply:
         number = next(_numbers)
-        _waiting[number] = Future()
+        future = _waiting[number] = Future()  # A quick reply takes it out of `_waiting` before `send` returns.
         send({"call": number, "request": (given or {}) | request})
-        return Reply(_waiting[number])
+        return Reply(future)
 
     def __getattr__(self, name: str) -> Any:
         # An error alone would be swallowed, and counted against the prompt.
