@@ -1,6 +1,8 @@
 """Which files `expertbank review` looks at, and the git states that it meets."""
 
 import json
+import os
+import shutil
 
 import pytest
 
@@ -153,10 +155,36 @@ def test_prompts_past_the_cap_keep_the_run_from_passing(repo, cli):
     assert "1 more changed prompt went unreviewed" in run.json["reason"]
 
 
+@pytest.mark.parametrize(
+    ("first", "settings", "verdict"), [(b"\0\xff\0\0\x01", "", "inconclusive"), (BROKEN, "max-prompts: 1", "fail")]
+)
+def test_a_file_that_went_unseen_outweighs_a_pass_but_not_a_fail(repo, cli, first, settings, verdict):
+    repo.commit({**shop.files(), "prompts/a.md": shop.prompt(), shop.SETTINGS: settings})
+    repo.write({"prompts/a.md": first, shop.PATH: shop.TIDIED})
+    assert cli("review", "--json").json["verdict"] == verdict
+
+
 def test_outside_a_repository_the_fix_is_named(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     run = cli("review")
     assert (run.code, "not in a git repository" in run.err) == (2, True)
+
+
+def test_a_git_from_before_cat_file_had_z_will_do(repo, cli, tmp_path, monkeypatch):
+    repo.commit(shop.files())
+    repo.write({shop.PATH: shop.TIDIED})
+    older = tmp_path / "git"
+    older.write_text(f'#!/bin/sh\ncase "$*" in cat-file*" -z"*) exit 129;; esac\nexec "{shutil.which("git")}" "$@"\n')
+    older.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    assert verdicts(cli("review", "--json")) == {shop.PATH: "pass"}
+
+
+def test_a_name_with_a_line_break_keeps_its_base(repo, cli):
+    repo.commit({"prompts/a\nb.md": shop.prompt(), shop.SUITE: shop.suite()})
+    repo.write({"prompts/a\nb.md": BROKEN})
+    [file] = cli("review", "--json").json["files"]
+    assert shop.outcomes(file)["returns"] == "regressed"
 
 
 def test_a_missing_base_commit_is_named(repo, cli):

@@ -55,8 +55,10 @@ class GitTree:
     def read(self, path: str, limit: int) -> bytes | None:
         if {"", ".", ".."} & set(path.split("/")):
             return None
-        name = os.fsencode(f"{self.commit}:{path}") + b"\0"
-        found = git(self.root, "cat-file", "-z", "--batch-check", "--follow-symlinks", given=name).split()
+        # -z came with git 2.38, so it is kept for the names that need it.
+        flags, end = (["-z"], "\0") if {"\n", "\r"} & set(path) else ([], "\n")
+        name = os.fsencode(f"{self.commit}:{path}{end}")
+        found = git(self.root, "cat-file", *flags, "--batch-check", "--follow-symlinks", given=name).split()
         if found[0] == b"symlink":
             raise UserError(f"{path}: links to a file outside the repository. Keep the file itself here.")
         if len(found) != 3 or found[1] != b"blob" or not found[2].isdigit():
