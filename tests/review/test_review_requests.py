@@ -137,9 +137,10 @@ def test_a_number_is_extracted_blind_and_compared_by_code(repo, model, cli):
     assert not any("1234567.8" in call.user for call in model.calls)
 
 
-def test_a_number_that_the_judge_worked_out_itself_is_refused(repo, model, cli):
+@pytest.mark.parametrize(("quote", "number"), [("41", 42), ("42", 42), ("I cannot say", None)])
+def test_a_number_or_a_quote_that_the_answer_does_not_hold_is_refused(repo, model, cli, quote, number):
     edit(repo, {"name": "sum", "input": "sum", "expected": {"type": "number", "value": 42}}, after="sum: 41")
-    model.respond = lambda c: {"quote": "41", "explanation": "", "number": 42} if c.schema else "It is 41."
+    model.respond = lambda c: {"quote": quote, "explanation": "", "number": number} if c.schema else "It is 41."
     assert cli("review").code == 3
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import ConfigDict, Field
 
 from expertbank.experts.definition import Definition
 from expertbank.experts.observations import (
@@ -21,18 +21,24 @@ from expertbank.files.authored import Authored
 
 @dataclass(frozen=True)
 class Evaluation:
+    """One answer, and what the judge saw in it."""
+
     answer: str
-    observed: BaseModel
-    """What the judge reported. Its quotes have been found in the answer."""
+    observed: Any
+    """Its attributes depend on the form of `expected`: see docs/experts.md. Its quotes are in the answer."""
 
 
 @dataclass(frozen=True)
 class ScenarioResult:
+    """One scored answer to one scenario."""
+
     scenario: Scenario
     answer: str
     passed: bool
     reason: str = ""
+    """Why it failed. Empty if it passed."""
     quote: str = ""
+    """The words of the answer that the judge relied on."""
     evaluation: Evaluation | None = None
     """None when `expected` was not put to the judge."""
 
@@ -102,6 +108,6 @@ class BaseExpert:
                 return f"should give {wanted.value:.10g}, but gives no single number"
             within = abs(observed.number - wanted.value) <= wanted.tolerance + 1e-9 * max(1, abs(wanted.value))
             return None if within else f"should give {wanted.value:.10g}, not {observed.number:.10g}"
-        findings = observed.all if isinstance(observed, Findings) else []
+        findings = observed.findings if isinstance(observed, Findings) else []
         missed = (pair for pair in zip(criteria_of(expected), findings, strict=True) if not pair[1].met)
         return next((f'misses "{criterion}": {finding.explanation}' for criterion, finding in missed), None)

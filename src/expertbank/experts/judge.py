@@ -32,10 +32,10 @@ class Judge:
             return ScenarioResult(scenario, answer, False, "is empty")
         quote = ""
         if rubrics := [assertion for assertion in scenario.assertions if assertion.is_judged]:
-            findings = await self._observe(
+            judged = await self._observe(
                 criteria_inquiry([each.rubric for each in rubrics]), question, answer, sample, scenario.name
             )
-            for rubric, finding in zip(rubrics, findings.all, strict=True):
+            for rubric, finding in zip(rubrics, judged.findings, strict=True):
                 quote = finding.quote
                 if finding.met == rubric.is_negated:
                     problem = (
@@ -71,5 +71,5 @@ class Judge:
 
 def _key_quote(observed: Observation | Findings) -> str:
     if isinstance(observed, Findings):
-        return min(observed.all, key=lambda finding: finding.met).quote
+        return min(observed.findings, key=lambda finding: finding.met).quote
     return observed.quote

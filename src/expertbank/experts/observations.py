@@ -40,11 +40,11 @@ class Findings(BaseModel):
     """One field for each criterion, since a schema cannot fix the length of a list."""
 
     @property
-    def all(self) -> list[Finding]:
+    def findings(self) -> list[Finding]:
         return [finding for _, finding in self]
 
     def verify(self, answer: str) -> None:
-        for finding in self.all:
+        for finding in self.findings:
             finding.verify(answer)
 
 
@@ -52,9 +52,10 @@ class FinalNumber(Observation):
     number: float | None = Field(allow_inf_nan=False, description="Null if the answer commits to no single number.")
 
     def verify(self, answer: str) -> None:
+        if self.number is not None or self.quote.strip():
+            super().verify(answer)
         if self.number is None:
             return
-        super().verify(answer)
         # A judge that can do the sum itself must not report its own result. Units may shift the decimal point.
         quoted = re.sub(r"\D", "", self.quote)
         if (
