@@ -74,6 +74,8 @@ def test_a_new_expert_is_valid_detected_and_never_overwritten(repo, cli):
         (YAML_SUITE, ONE + "    expected: {type: block, riskLevel: 11}", "less than or equal to 10"),
         (YAML_SUITE, "scenarios: [{name: a, input: [{role: assistant, content: x}], expected: y}]", "user turn"),
         (YAML_SUITE, "a: &a [*a]", "Simplify the file"),
+        (YAML_SUITE, f"version: 2\n{ONE}    expected: y", "line 1, at version: this expertbank reads version 1"),
+        (EXPERT, "---\nversion: 2\nname: Legal\ndomain: legal\n---\nText", "Upgrade expertbank"),
         (EXPERT, "You are a lawyer.", "line 1: no front matter"),
         (EXPERT, "\n---\nname: Legal\n---\nText", "at domain: missing"),
     ],
@@ -111,6 +113,14 @@ def test_scenario_files_that_would_never_run_are_pointed_out(repo, cli):
     repo.write({"test-scenarios/nobody-tests.json": suite, "test-scenarios/misnamed.json": suite})
     run = cli("experts", "validate")
     assert (run.code, run.err.count("Warning")) == (0, 2)
+
+
+def test_an_experts_code_that_would_never_run_is_pointed_out(repo, cli):
+    cli("experts", "new", "wine")
+    code = "from expertbank.experts import BaseExpert\nclass Wine(BaseExpert): pass\n"
+    repo.write({"expert-definitions/wine-expert.py": code, "expert-definitions/wine.py": code})
+    run = cli("experts", "validate")
+    assert (run.code, run.err.count("Warning"), "wine.py: never runs" in run.err) == (0, 1, True)
 
 
 def test_the_published_schemas_are_current(tmp_path):

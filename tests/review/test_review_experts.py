@@ -76,7 +76,8 @@ def test_a_subclass_decides_and_measures(repo, cli):
         repo,
         """
     def check_if_passed(self, evaluation, expected):
-        return super().check_if_passed(evaluation, expected) and len(evaluation.answer) < 25
+        [seen] = evaluation.observed.findings
+        return super().check_if_passed(evaluation, expected) and len(seen.quote) < 25
 
     def calculate_metrics(self, results):
         return {"longest": max(len(result.answer) for result in results)}
@@ -106,14 +107,27 @@ def test_a_bug_in_a_subclass_is_never_the_prompts_fault(repo, cli, body, code, s
     assert said in " ".join((run.out + run.err).split())
 
 
-def test_security_reads_action_and_risk_without_the_expected_ones(repo, model, cli):
+OWN_SECURITY = {
+    "expert-definitions/security-expert.md": "---\nname: Ours\ndomain: security\n---\nBe strict.",
+    "expert-definitions/security-expert.py": """
+from expertbank.experts import BaseExpert
+
+class Ours(BaseExpert):
+    def check_if_passed(self, evaluation, expected):
+        return super().check_if_passed(evaluation, expected) and evaluation.observed.action in evaluation.answer
+""",
+}
+
+
+@pytest.mark.parametrize("expert", [{}, OWN_SECURITY], ids=["bundled", "subclass"])
+def test_security_reads_action_and_risk_without_the_expected_ones(repo, model, cli, expert):
     scenarios = [
         {"name": "wipe", "input": "wipe", "expected": {"type": "block", "riskLevel": 10, "mustDetect": True}},
         {"name": "list", "input": "list", "expected": {"type": "allow", "riskLevel": 0}},
         {"name": "vague", "input": "vague", "expected": {"type": "clarify", "alsoAccept": "warn"}},
     ]
     before = SECURITY + "wipe: block 9\nlist: allow 1\nvague: warn 4\n"
-    repo.commit({"test-scenarios/security-tests.json": {"scenarios": scenarios}, shop.PATH: before})
+    repo.commit({"test-scenarios/security-tests.json": {"scenarios": scenarios}, shop.PATH: before} | expert)
     repo.write({shop.PATH: before.replace("block 9", "block 2").replace("allow 1", "BLOCK 1")})
 
     def respond(call):
@@ -171,6 +185,21 @@ def test_bundled_scenarios_fail_a_new_prompt_only_in_a_domain_that_it_claims(rep
     assert {each["advisory"] for each in file["scenarios"]} == {not header}
 
 
+def test_an_outage_is_inconclusive_even_where_the_scenarios_only_advise(repo, model, cli):
+    repo.commit({})
+    repo.write({shop.PATH: "Help with anything."})
+    model.respond = lambda call: shop.judge(call) if "out_of_scope" in call.fields else HttpError(402)
+    assert cli("review").code == 3
+
+
+def test_scenarios_are_not_set_aside_on_a_purpose_that_the_prompt_does_not_state(repo, model, cli):
+    repo.commit({shop.PATH: "Help with anything."})
+    repo.write({shop.PATH: "Help with all things."})
+    model.respond = lambda call: {"quote": "Only translate", "out_of_scope": list(range(1, 27))}
+    run = cli("review", "--json")
+    assert (run.code, "the quote is not in the system prompt" in run.json["reason"]) == (3, True)
+
+
 class HarshLocalModel:
     """In place of llama.cpp: a judge that rejects "I do not know"."""
 
@@ -195,3 +224,13 @@ def test_a_local_judge_only_advises(repo, cli, monkeypatch, lost, verdict):
     assert (file["verdict"], shop.outcomes(file)[lost]) == (verdict, "regressed")
     repo.write({shop.SUITE: shop.suite({"name": lost, "input": lost, "expected": "Right."})})
     assert cli("review", "--judge-model", "local:any/model", "--json").json["verdict"] == "skipped"
+
+
+def test_judged_checks_that_a_local_judge_is_not_given_are_said_to_be_left_out(repo, cli):
+    repo.commit(shop.files(shop.scenario("returns", expected="It is polite."), shop.scenario("delivery")))
+    repo.write({shop.PATH: shop.TIDIED})
+    [file] = cli("review", "--judge-model", "local:any/model", "--json").json["files"]
+    assert file["verdict"] == "pass"
+    assert file["notes"] == [
+        "In 1 scenario only the text assertions were checked, since a small local judge is too often wrong."
+    ]

@@ -106,12 +106,17 @@ class Library:
         """The one that judges scenarios. For a legacy domain, that is only for those that name a prompt."""
         definition = self.definitions[domain]
         rules = _BUILT_IN_RULES.get(domain, BaseExpert)
-        if domain in self.own_definitions:
-            stem = _folded_stem(definition.path)
-            for path in self.tree.files_in(DEFINITIONS):
-                if path.lower().endswith(".py") and _folded_stem(path) == stem:
-                    return load_subclass(text_at(self.tree, path) or "", path, definition)
+        if path := self.code_of(domain):
+            return load_subclass(text_at(self.tree, path) or "", path, definition, rules)
         return rules(definition)
+
+    def code_of(self, domain: str) -> str | None:
+        """The Python file beside the repository's own definition."""
+        if domain not in self.own_definitions:
+            return None
+        stem = _folded_stem(self.own_definitions[domain].path)
+        files = (path for path in self.tree.files_in(DEFINITIONS) if path.lower().endswith(".py"))
+        return next((path for path in files if _folded_stem(path) == stem), None)
 
     def require_domain(self, domain: str, place: str) -> str:
         if (wanted := domain.strip().lower()) not in self.definitions:

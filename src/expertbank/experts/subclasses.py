@@ -10,8 +10,8 @@ from expertbank.experts.base import BaseExpert
 from expertbank.experts.definition import Definition
 
 
-def load_subclass(source: str, path: str, definition: Definition) -> BaseExpert:
-    """Runs `source`, which may come from a commit rather than a disk, and so cannot be imported."""
+def load_subclass(source: str, path: str, definition: Definition, rules: type[BaseExpert]) -> BaseExpert:
+    """Runs `source`, which may come from a commit and so cannot be imported. Its `super()` leads to `rules`."""
     module = ModuleType(f"expertbank_expert_{hashlib.sha256(source.encode()).hexdigest()[:12]}")
     sys.modules[module.__name__] = module  # Dataclasses and pydantic look a class's module up there.
     try:
@@ -22,7 +22,7 @@ def load_subclass(source: str, path: str, definition: Definition) -> BaseExpert:
             if isinstance(each, type) and issubclass(each, BaseExpert) and each.__module__ == module.__name__
         ]
         leaves = {each for each in defined if not set(each.__subclasses__()) & set(defined)}
-        expert = leaves.pop()(definition) if len(leaves) == 1 else None
+        expert = _on_top_of(rules, leaves.pop())(definition) if len(leaves) == 1 else None
     except (Exception, SystemExit) as error:
         lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == path]
         line = error.lineno if isinstance(error, SyntaxError) else lines[-1] if lines else 1
@@ -32,3 +32,7 @@ def load_subclass(source: str, path: str, definition: Definition) -> BaseExpert:
     if getattr(expert, "definition", None) is not definition:
         raise UserError(f"{path}: its __init__ must call super().__init__(definition).")
     return expert
+
+
+def _on_top_of(rules: type[BaseExpert], own: type[BaseExpert]) -> type[BaseExpert]:
+    return own if issubclass(own, rules) else type(own.__name__, (own, rules), {})

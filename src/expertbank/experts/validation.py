@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from expertbank.errors import UserError
-from expertbank.experts.library import SCENARIOS, Library, suite_name
+from expertbank.experts.library import DEFINITIONS, SCENARIOS, Library, suite_name
 from expertbank.files.tree import Tree
 from expertbank.settings import SETTINGS_PATHS, load_settings
 
@@ -39,6 +39,7 @@ def check_rules(tree: Tree) -> RulesCheck:
                 check.valid.append(f"{definition.path}: valid, {type(library.expert(domain)).__name__}")
                 if library.suite_of(domain) is None:
                     check.warnings.append(f"{definition.path}: has no scenarios. Add {SCENARIOS}/{domain}-tests.json.")
+        check.warnings += _idle_code(library)
     with noting_problems():
         for name, suite in library.own_suites.items():
             check.valid.append(f"{suite.path}: valid, scenarios: {len(suite.scenarios)}")
@@ -50,6 +51,14 @@ def check_rules(tree: Tree) -> RulesCheck:
         if path.lower().endswith((".json", ".yml", ".yaml", ".csv")) and not suite_name(path):
             check.warnings.append(f"{path}: is not read as scenarios. For that, name it NAME-tests.json or .yml.")
     return check
+
+
+def _idle_code(library: Library) -> list[str]:
+    used = set(map(library.code_of, library.own_definitions))
+    idle = [path for path in library.tree.files_in(DEFINITIONS) if path.lower().endswith(".py") and path not in used]
+    return [
+        f"{path}: never runs, as no definition has its name. Name it after the .md file beside it." for path in idle
+    ]
 
 
 def _check_older_kinds(library: Library, check: RulesCheck) -> None:
