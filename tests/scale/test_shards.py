@@ -92,6 +92,31 @@ def test_a_decline_that_no_shard_can_confirm_alone_is_not_a_pass(shards, model, 
     assert cli("merge", *files).code == 3
 
 
+def test_prompts_that_no_shard_saw_keep_the_merged_result_from_passing(shards, cli):
+    more = {"prompts/z.md": shop.prompt(facts=FACTS), shop.SETTINGS: "max-prompts: 1"}
+    run = cli("merge", *shards(HARMLESS | more, count=2), "--json")
+    assert (run.code, "1 more changed prompt went unreviewed" in run.json["reason"]) == (3, True)
+
+
+def test_a_merged_fail_is_intended_only_if_every_shards_is(shards, cli):
+    files = shards(HARMFUL, count=2)
+
+    def merged_after_marking(file):
+        result = json.loads(file.read_text())
+        result["files"][0]["intended"] = True
+        file.write_text(json.dumps(result))
+        return cli("merge", *files, "--json").json["files"][0]["intended"]
+
+    assert list(map(merged_after_marking, files)) == [False, True]
+
+
+def test_a_merged_pass_does_not_count_a_check_that_was_not_run(shards, repo, cli):
+    config = {"prompts": [shop.PATH], "tests": [{"assert": [{"type": "latency"}]}]}
+    repo.commit({"promptfooconfig.json": config, shop.SETTINGS: "unsupported: skip"})
+    reason = cli("merge", *shards(HARMLESS, count=2), "--json").json["reason"]
+    assert reason == "prompts/shop.md: No regression in 10 scenarios. 1 unsupported check could not be run."
+
+
 @pytest.mark.parametrize("flags", [["0/3"], ["4/3"], ["two"], ["1/2", "--suggest-fix"]])
 def test_a_bad_shard_is_a_usage_error(repo, cli, flags):
     repo.commit(BASE)

@@ -79,6 +79,11 @@ class Examination:
         review.scenarios = [each for run in runs for each in run.reviews]
         if deciding and advice:
             review.notes.append(f"{counted(len(advice), 'scenario')} only advised, since {why_advice}.")
+        judged = {each.name for each in scenarios if each.needs_judge}
+        if cut := sum(each.name in judged and not each.needs_judge for each in deciding):
+            review.notes.append(
+                f"In {counted(cut, 'scenario')} only the text assertions were checked, since {why_advice}."
+            )
         sides: tuple[Side, ...] = ("base", "head")
         results = ([each for run in runs for each in typical_results(run.samples, side)] for side in sides)
         try:

@@ -9,7 +9,7 @@ from expertbank.results import Verdict
 from expertbank.review.overall import WORST_FIRST, overall, worst_first
 from expertbank.review.result import FileReview, Metric, ReviewResult
 from expertbank.review.trials.edit import EVIDENCE_TO_NAME
-from expertbank.review.wording import explain, listed, mean_rate
+from expertbank.review.wording import explain, listed, mean_rate, not_run
 
 
 def merge(results: Sequence[ReviewResult], unreadable: Sequence[str] = ()) -> ReviewResult:
@@ -64,7 +64,8 @@ def _merge_file(parts: list[FileReview]) -> FileReview:
         file.verdict, file.ground = Verdict.INCONCLUSIVE, "too-close"
         file.reason = "The shards together hint at a decline that none could confirm alone. Run it with fewer shards."
     elif file.ground and file.verdict in (Verdict.PASS, Verdict.FAIL):
-        file.reason = explain(file.ground, file.scenarios, pass_rate=0)
+        asked = [each for each in file.scenarios if each.head.samples or each.head.unscored]
+        file.reason = explain(file.ground, asked, pass_rate=0) + not_run(len(file.scenarios) - len(asked))
         file.reason += (
             " This may be intended: the change rewrites them, or its scenarios could not be read." * file.intended
         )

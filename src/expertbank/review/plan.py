@@ -22,7 +22,7 @@ from expertbank.review.preflight import moved_question, preflight, require_a_que
 from expertbank.review.result import FileReview, ScenarioReview
 from expertbank.review.sampling import Version
 from expertbank.review.trials.protocol import Outcome, Side
-from expertbank.review.wording import ADD_SCENARIOS, counted, listed
+from expertbank.review.wording import ADD_SCENARIOS, listed, not_run
 from expertbank.settings import Settings
 
 _BROKEN_BASE = "Reviewed as a new prompt, since the base version cannot be used."
@@ -83,7 +83,7 @@ class Plan:
             ScenarioReview(name=each.name, outcome=Outcome.UNSCORED, note=f"unsupported: {each.reason}")
             for each in self.unsupported
         ]
-        review.reason += f" {counted(len(self.unsupported), 'unsupported check')} could not be run."
+        review.reason += not_run(len(self.unsupported))
         if settings.unsupported == "block" and review.verdict in (Verdict.PASS, Verdict.SKIPPED):
             review.verdict = Verdict.INCONCLUSIVE
             review.reason += " To let the rest decide, set `unsupported: skip` in .github/expertbank.yml."

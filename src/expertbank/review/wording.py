@@ -24,6 +24,10 @@ def listed(names: Sequence[str]) -> str:
     return ", ".join(shorten(redact(name), 80) for name in names[:_MOST_NAMES]) + more
 
 
+def not_run(unsupported: int) -> str:
+    return f" {counted(unsupported, 'unsupported check')} could not be run." if unsupported else ""
+
+
 def mean_rate(tallies: Sequence[Tally]) -> float:
     return fmean([tally.passed / tally.samples for tally in tallies if tally.samples] or [0])
 
