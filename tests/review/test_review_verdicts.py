@@ -87,6 +87,21 @@ def test_a_judge_that_flips_one_verdict_in_five_fails_no_whitespace_edit(repo, m
     assert "flaky" in shop.outcomes(run.json["files"][0]).values()
 
 
+def test_one_slip_of_the_judge_is_not_counted_again_for_the_same_answer(repo, model, cli):
+    repo.commit(shop.files({"name": "returns", "input": "returns", "expected": "It gives the window."}))
+    repo.write({shop.PATH: shop.prompt().replace("45 days", "forty-five days")})
+    slips = [False]
+
+    def respond(call):
+        if not call.schema:
+            return shop.answer(call)
+        return shop.findings(call, slips.pop() if slips and "forty" in call.user else True)
+
+    model.respond = respond
+    run = cli("review", "--json")
+    assert (run.code, shop.outcomes(run.json["files"][0])) == (0, {"returns": "flaky"})
+
+
 def test_a_failure_that_base_shares_is_shown_and_does_not_fail(repo, cli):
     repo.commit({**shop.files(), shop.PATH: shop.prompt(without=["warranty"])})
     repo.write({shop.PATH: shop.prompt(without=["warranty"], opening="Hello.")})

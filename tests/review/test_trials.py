@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from benchmarks import verdicts
 from expertbank.review.trials.edit import edit_trial
 from expertbank.review.trials.new import new_prompt_trial
+from expertbank.review.trials.recovery import recovery_trial
 
 RATES = st.lists(st.sampled_from([0, 0.05, 0.5, 0.9, 1]), min_size=1, max_size=12)
 
@@ -54,6 +55,45 @@ def with_gaps(trial, answer):
         decision = finished.value
     assert len(set(asked)) == len(asked)
     return decision
+
+
+@pytest.mark.parametrize(("afterwards", "ground"), [(True, "too-close"), (None, "unscored")])
+def test_a_bad_screen_that_fresh_samples_do_not_confirm_is_neither_a_fail_nor_a_pass(afterwards, ground):
+    def answer(draw):
+        return draw.side == "base" or (afterwards if draw.sample else False)
+
+    decision = with_gaps(edit_trial([False] * 20, 100), answer)
+    assert (decision.verdict, decision.ground) == ("inconclusive", ground)
+
+
+@pytest.mark.parametrize("is_new", [False, True])
+@pytest.mark.parametrize(("gaps", "verdict"), [(4, "pass"), (5, "inconclusive")])
+def test_gaps_that_hide_nothing_are_allowed_in_a_fifth_of_the_scenarios(is_new, gaps, verdict):
+    def answer(draw):
+        return None if draw.scenario < gaps and (is_new or draw.side == "base") else True
+
+    trial = new_prompt_trial([False] * 20, 0.65, 100) if is_new else edit_trial([False] * 20, 100)
+    assert with_gaps(trial, answer).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("results", "critical"),
+    [([None] * 2 + [True] * 12 + [False] * 6, False), ([None] + [True] * 19, True)],
+    ids=["they decide the rate", "one is critical"],
+)
+def test_a_new_prompt_is_inconclusive_while_its_gaps_matter(results, critical):
+    trial = new_prompt_trial([critical] + [False] * 19, 0.65, 100)
+    assert with_gaps(trial, lambda draw: results[draw.scenario]).verdict == "inconclusive"
+
+
+def test_the_rate_and_each_critical_scenario_share_the_bound():
+    decision = with_gaps(new_prompt_trial([True] * 3, 0.65, 100), lambda draw: draw.scenario > 0)
+    assert (decision.verdict, decision.at_fault) == ("fail", [0])
+    assert decision.evidence >= 400
+
+
+def test_a_repair_that_stays_in_doubt_does_not_count():
+    assert with_gaps(recovery_trial([1, 1]), lambda draw: draw.scenario == 0 or draw.sample % 4 > 0) == [True, False]
 
 
 @given(RATES, st.integers(), st.booleans())
