@@ -8,11 +8,15 @@ import typer
 from expertbank.action import starter
 from expertbank.cli.common import command_app
 from expertbank.errors import UserError
-from expertbank.experts.library import SCENARIOS, suite_name
+from expertbank.experts.library import SCENARIOS, Library, suite_name
 from expertbank.files.output import write_text
 from expertbank.files.project import from_root, project_root
 from expertbank.files.tree import Folder
+from expertbank.review.local import all_prompts
+from expertbank.review.probes.suite import suite_path
+from expertbank.review.wording import counted, listed
 from expertbank.safety.escaping import log_text
+from expertbank.settings import load_settings
 
 app = command_app()
 
@@ -36,9 +40,19 @@ def init(
     root = project_root()
     if prompt and not prompt.is_file():
         raise UserError(f"{prompt}: not a file in this repository. Name a prompt, or leave it out.")
+    named = from_root(prompt, root) if prompt else None
     workflow = starter.workflow(action.strip(), forks, auto_close)
-    scenarios = starter.scenarios(from_root(prompt, root) if prompt else starter.EXAMPLE_PROMPT)
-    lines, steps = [], ["Add the repository secret ANTHROPIC_API_KEY: gh secret set ANTHROPIC_API_KEY"]
+    scenario_file, exists = _scenario_file(root, named)
+    lines, steps = [], []
+
+    if exists:
+        lines.append(f"Wrote no starter scenarios, since there is {scenario_file}.")
+    else:
+        write_text(root / scenario_file, starter.scenarios(named or starter.EXAMPLE_PROMPT))
+        lines.append(f"Wrote {scenario_file}")
+        aim = "" if named else ", and point `prompts` at your prompt. Until then the bundled scenarios apply"
+        steps.append(f"Put your own questions in {scenario_file}{aim}.")
+    steps.append("Edit a prompt, and see what would run and what it would cost: expertbank review --dry-run")
 
     if (root / starter.WORKFLOW_PATH).exists() and not force:
         lines.append(f"Kept {starter.WORKFLOW_PATH}, which exists. --force replaces it.")
@@ -46,17 +60,35 @@ def init(
         write_text(root / starter.WORKFLOW_PATH, workflow)
         lines.append(f"Wrote {starter.WORKFLOW_PATH}")
         if action == starter.PLACEHOLDER:
-            steps.insert(0, f"In the workflow, replace {action} with the repository that you got expertbank from.")
+            steps.append(f"In the workflow, replace {action} with the repository that you got expertbank from.")
         if forks:
             steps.append("In a public repository, have an admin allow pull_request_target in the Actions policy.")
-
-    if existing := [path for path in Folder(root).files_in(SCENARIOS) if suite_name(path)]:
-        lines.append(f"Wrote no starter scenarios, since there is {existing[0]}.")
-    else:
-        write_text(root / starter.SCENARIOS_PATH, scenarios)
-        lines.append(f"Wrote {starter.SCENARIOS_PATH}")
-        aim = "" if prompt else ", and point `prompts` at your prompt. Until then the bundled scenarios apply"
-        steps.append(f"Put your own questions in the scenario file{aim}.")
+        steps.append("Add the repository secret ANTHROPIC_API_KEY: gh secret set ANTHROPIC_API_KEY")
 
     steps.append("Merge these files into the default branch. To block merges, require the status expertbank/review.")
-    print(log_text("\n".join([*lines, "", "Next:", *(f"  {number}. {step}" for number, step in enumerate(steps, 1))])))
+    numbered = (f"  {number}. {step}" for number, step in enumerate(steps, 1))
+    print(log_text("\n".join([*lines, _survey(root), "", "Next:", *numbered])))
+
+
+def _scenario_file(root: Path, prompt: str | None) -> tuple[str, bool]:
+    """Where the starter scenarios belong, and whether there are scenarios there already."""
+    tree = Folder(root)
+    if prompt is None:
+        found = [path for path in tree.files_in(SCENARIOS) if suite_name(path)]
+        return (found[0], True) if found else (starter.SCENARIOS_PATH, False)
+    library = Library(tree, load_settings(tree))
+    if suites := library.suites_naming(prompt):
+        return suites[0].path, True
+    path = suite_path(prompt, library)
+    return path, (root / path).exists()
+
+
+def _survey(root: Path) -> str:
+    """A workflow that finds no prompt stays green for ever, so say now what it will see."""
+    try:
+        found = all_prompts(root)
+    except UserError as error:
+        return f"Could not look for prompts. {error}"
+    if not found:
+        return "Found no prompt in the usual places. Name yours under `prompts` in .github/expertbank.yml."
+    return f"Found {counted(len(found), 'prompt')}: {listed(found)}."
