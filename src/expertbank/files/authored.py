@@ -34,6 +34,10 @@ class Authored(BaseModel):
         if not isinstance(data, dict):
             return data
         known = _keys_of(cls)
+        version = next((value for key, value in data.items() if fold(str(key)) == "version"), None)
+        if "version" in known and isinstance(version, int) and version > 1:
+            # Before anything else, since a later release's keys would be reported as unknown and hide the cause.
+            raise _key_error("version", _wrong_version(version))
         matched: dict[str, Any] = {}
         for written, value in data.items():
             key = known.get(fold(str(written)), str(written))
@@ -53,9 +57,13 @@ def suggest(written: str, choices: list[str]) -> str:
     return f"Did you mean '{close[0]}'?" if close else f"Use one of: {', '.join(choices)}."
 
 
+def _wrong_version(version: int) -> str:
+    return f"this expertbank reads version 1, and this is {version}. Upgrade expertbank, or write 1."
+
+
 def _known_version(version: int) -> int:
     if version != 1:
-        raise ValueError(f"this expertbank reads version 1, not {version}. Upgrade expertbank, or write 1.")
+        raise ValueError(_wrong_version(version))
     return version
 
 
