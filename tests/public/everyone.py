@@ -1,0 +1,24 @@
+"""One stand-in that plays every part that any job asks of a model."""
+
+from tests.drills import samples
+from tests.support import mender, shop
+
+PRIORITIES = [{"title": title, "reason": "Ajuda."} for title in ("Lógica", "Testes", "Git", "Comunicação")]
+SCENARIO = {"name": "warranty", "input": "warranty", "variables": [], "behaviour": "Gives it.", "keyword": "7 years"}
+POINTS = [{"name": name, "proof": "It works.", "importance": 5, "scale": 0} for name in ("Browse", "Search", "Save")]
+RUBRIC = {"title": "Plants", "points": POINTS, "criteria": [], "boundaries": [], "conventions": [], "writes": False}
+
+REPLY_WITH_FIELD = {
+    "action_items": mender.CRITIQUE,
+    "edits": mender.edits(mender.GOOD_EDIT),
+    "priorities": {"priorities": PRIORITIES, "improvements_applied": ["Exemplos."]},
+    "overall_score": samples.feedback(),
+    "starter_code": samples.DRILL,
+    "scenarios": {"scenarios": [SCENARIO]},
+    "points": RUBRIC,
+}
+
+
+def respond(call):
+    known = [reply for field, reply in REPLY_WITH_FIELD.items() if field in call.fields]
+    return known[0] if known else shop.answer_or_judge(call)
