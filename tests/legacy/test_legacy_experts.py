@@ -78,6 +78,10 @@ def test_on_a_local_model_it_only_advises(repo, cli, recommendation):
     assert (file["verdict"], file["reason"].startswith("Advice only")) == ("skipped", True)
 
 
+def test_as_many_acceptances_as_rejections_is_no_pass():
+    assert verdict_of([False] * 4 + [True] * 4, 100) == Verdict.INCONCLUSIVE
+
+
 @pytest.mark.parametrize("bar", [100, 2000])
 def test_an_expert_that_accepts_half_the_time_fails_within_the_bound(bar):
     def chance_to_fail(accepted):
