@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support import shop
+from tests.support.github_server import BOT
 from tests.support.model_server import HttpError
 
 
@@ -139,3 +140,52 @@ def test_a_reopening_is_noticed_on_a_server_that_keeps_no_history(github, bot, c
     github.set_state(closed, "open")
     assert (bot.dispatch(closed).code, closed.state) == (1, "open")
     assert "A person reopened" in closed.comment
+
+
+def test_what_another_workflow_closed_is_neither_claimed_nor_reopened(github, bot):
+    pull = github.open_pull(shop.BREAKING)
+    github.set_state(pull, "closed", by=BOT)
+    assert (bot.dispatch(pull).code, "**Closed**" in pull.comment) == (1, False)
+    github.push(pull, shop.HARMLESS)
+    assert (bot.dispatch(pull).result["head"], pull.state) == (pull.head, "closed")
+
+
+def test_a_close_that_was_called_off_is_not_taken_for_a_reopening(github, bot):
+    pull = github.open_pull(shop.BREAKING)
+    github.when("POST", "/comments", lambda: setattr(pull, "draft", True), after=True)
+    bot(pull)
+    pull.draft = False
+    bot(pull, "ready_for_review")
+    assert pull.state == "closed"
+
+
+def test_calling_off_a_close_leaves_a_newer_report_alone(github, bot):
+    pull = github.open_pull(shop.BREAKING)
+
+    def overtake():
+        failed, fixed = pull.head, github.push(pull, shop.HARMLESS)
+        pull.comments[0]["body"] = pull.comment.replace(failed, fixed) + "\nThe newer report."
+
+    github.when("POST", "/statuses/", overtake, after=True)
+    bot(pull)
+    assert (pull.state, pull.comment.endswith("The newer report.")) == ("open", True)
+
+
+def test_a_change_shown_to_be_intended_reopens_it_with_the_check_still_red(github, bot, closed):
+    tip = github.push(closed, {shop.SCENARIOS_PATH: shop.scenarios(refund="30 days")})
+    bot.dispatch(closed)
+    assert (closed.state, github.status_of(tip)["state"]) == ("open", "failure")
+
+
+def test_a_fix_that_is_pushed_over_while_it_is_evaluated_does_not_reopen_it(github, bot, closed):
+    github.push(closed, shop.HARMLESS)
+    github.when("GET", "/compare/", lambda: github.push(closed, shop.BREAKING))
+    assert (bot.dispatch(closed).outputs["verdict"], closed.state) == ("pass", "closed")
+
+
+def test_an_accept_label_whose_own_run_is_still_to_come_is_kept_and_stops_the_close(github, bot):
+    pull = github.open_pull(shop.BREAKING)
+    opened = bot.payload(pull, "opened")
+    github.label(pull, "expertbank:accept")
+    bot.run("pull_request", opened)
+    assert (pull.state, "expertbank:accept" in pull.labels) == ("open", True)

@@ -33,7 +33,11 @@ def test_version_1_is_still_read(github, bot, state):
     assert state_of(pull) | {"started": kept["started"]} == kept
 
 
-@pytest.mark.parametrize("state", [VERSION_1.replace('"version":1', '"version":2'), "edited\n"], ids=["2", "edited"])
+@pytest.mark.parametrize(
+    "state",
+    [VERSION_1.replace('"version":1', '"version":2'), f"edited\n<!-- expertbank-state {VERSION_1}"],
+    ids=["version 2", "edited, with another further down"],
+)
 def test_an_unreadable_state_is_replaced_and_neither_accepts_nor_closes(github, bot, state):
     pull = github.open_pull(shop.BREAKING, labels={"expertbank:accept"})
     plant(github, pull, state)

@@ -48,12 +48,14 @@ def test_an_api_that_lags_behind_the_push_is_waited_for(github, bot):
     assert (bot.run("pull_request", event).code, github.pauses) == (1, [1])
 
 
-def test_an_earlier_run_for_the_same_commit_gives_way_to_a_later_one(github, bot):
+def test_an_earlier_run_gives_way_to_a_later_one_even_if_the_api_still_shows_its_commit(github, bot):
     pull = github.open_pull(shop.HARMLESS)
     bot(pull)
     pull.comments[0]["body"] = later = pull.comment.replace('"started":"2', '"started":"3')
     assert "a later run" in bot.dispatch(pull).summary
     assert (pull.comment, len(github.statuses)) == (later, 1)
+    pull.comments[0]["body"] = later = later.replace(pull.head, "f" * 40)
+    assert ("newer commit" in bot.dispatch(pull).summary, pull.comment) == (True, later)
 
 
 def test_a_502_on_posting_leaves_one_comment(github, bot):

@@ -67,10 +67,31 @@ def test_accept_turns_one_commit_green(github, bot, model):
 
 @pytest.mark.parametrize("who", ["triager", "author", "labeler[bot]"])
 def test_accept_takes_write_access(github, bot, who):
+    github.roles["labeler[bot]"] = "write"
     pull = github.open_pull(shop.BREAKING)
     bot(pull)
     assert "write access" in bot.label(pull, ACCEPT, by=who).summary
     assert (check(github, pull), pull.labels) == ("failure", {"expertbank:fail"})
+
+
+@pytest.mark.parametrize("role", ["write", "maintain"])
+def test_accept_needs_no_more_than_write_access(github, bot, role):
+    github.roles["colleague"] = role
+    pull = github.open_pull(shop.BREAKING)
+    bot.label(pull, ACCEPT, by="colleague")
+    assert check(github, pull) == "success"
+
+
+@pytest.mark.parametrize("inputs", [{"mode": "grade"}, {"mode": "drill"}, {"shard": "1/2"}])
+def test_accept_is_for_the_job_that_publishes_a_review(github, bot, inputs):
+    assert (bot.label(github.open_pull(shop.BREAKING), ACCEPT, **inputs).code, github.requests) == (0, [])
+
+
+def test_a_run_that_the_author_starts_does_not_honour_a_waiting_accept_label(github, bot):
+    pull = github.open_pull(shop.BREAKING)
+    bot(pull)
+    github.label(pull, ACCEPT)
+    assert (bot(pull, "ready_for_review").code, check(github, pull)) == (1, "failure")
 
 
 def test_accept_does_not_cover_a_commit_pushed_after_the_label(github, bot):

@@ -8,6 +8,7 @@ import threading
 from dataclasses import replace
 
 import pytest
+from pydantic import BaseModel
 
 from expertbank.errors import UserError
 from expertbank.llm.cache import FILE_NAME, ReplyCache
@@ -54,6 +55,34 @@ def test_nothing_but_errors_ends_in_an_outage_whatever_the_server_asks(model):
     assert {type(reply) for reply in replies} == {Outage}
     assert len(model.calls) < 50
     assert ClientOptions.patience == 60
+
+
+def test_faults_with_a_success_between_them_are_no_outage(model):
+    model.queue(HttpError(529), "One.", HttpError(529), "Two.")
+
+    async def run():
+        async with ModelClient(Endpoints.from_environment(os.environ), ClientOptions(patience=0.01)) as client:
+            first = await client.complete(ASK)
+            await asyncio.sleep(0.02)
+            return first, await client.complete(replace(ASK, sample=1))
+
+    assert asyncio.run(run()) == ("One.", "Two.")
+
+
+def test_a_cached_reply_that_no_longer_passes_its_check_is_drawn_again(model):
+    class Count(BaseModel):
+        value: int
+
+    def even(count):
+        if count.value % 2:
+            raise ValueError("it is odd")
+
+    async def run():
+        async with ModelClient(Endpoints.from_environment(os.environ), ClientOptions()) as client:
+            return [(await client.structured(ASK, Count, check)).value for check in (None, even)]
+
+    model.queue({"value": 1}, {"value": 2})
+    assert asyncio.run(run()) == [1, 2]
 
 
 def test_the_cache_is_keyed_on_everything_that_affects_a_reply(model, monkeypatch):

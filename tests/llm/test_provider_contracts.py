@@ -58,6 +58,12 @@ def test_only_the_end_of_a_turn_is_an_answer(model, stop):
     assert type(complete(ASK)[0][0]) is NoAnswer
 
 
+def test_an_openai_refusal_is_no_answer_although_it_stops_as_usual(model):
+    choice = {"finish_reason": "stop", "message": {"content": None, "refusal": "I cannot help with that."}}
+    model.queue(RawBody(json.dumps({"choices": [choice]})))
+    assert type(complete(replace(ASK, model=Model.parse("openai:any")))[0][0]) is NoAnswer
+
+
 def test_a_refusal_names_its_category(model):
     refusal = {"content": [], "stop_reason": "refusal", "stop_details": {"type": "refusal", "category": "cyber"}}
     model.queue(RawBody(json.dumps(refusal | {"usage": {"input_tokens": 1, "output_tokens": 0}})))
