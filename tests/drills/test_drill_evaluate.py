@@ -127,6 +127,12 @@ def test_keys_in_a_solution_never_reach_the_model(evaluate, model):
     assert "keys = '[redacted]', '[redacted]'\nfirst = '[redacted]'" in model.calls[0].user
 
 
+def test_a_key_in_the_drill_reaches_neither_the_model_nor_the_result(evaluate, model):
+    Path("drill.json").write_text(json.dumps(DRILL | {"starter_code": f"KEY = '{KEY}'"}))
+    assert evaluate(drill="drill.json").json["drill"]["starter_code"] == "KEY = '[redacted]'"
+    assert KEY not in model.calls[0].user
+
+
 def test_an_outage_is_inconclusive(evaluate, model):
     model.queue(HttpError(402))
     ran = evaluate()
@@ -174,6 +180,11 @@ def test_drills_are_listed_and_a_mistyped_name_gets_a_suggestion(cli, evaluate, 
     assert {drill["type"] for drill in drills.values()} == {"coding", "debugging", "system_design"}
     assert "Did you mean 'rate-limiter'?" in evaluate(drill="ratelimiter").err
     assert "holds no drills" in cli("drill", "list", "--drills", tmp_path).err
+
+
+def test_drills_may_be_one_drills_folder_but_must_be_a_folder(cli, tmp_path):
+    assert list(cli("drill", "list", "--drills", DRILL_FOLDER, "--json").json["drills"]) == ["rate-limiter"]
+    assert "typo: is not a folder" in cli("drill", "list", "--drills", tmp_path / "typo").err
 
 
 def test_only_serving_needs_the_drills_extra():

@@ -69,9 +69,13 @@ def drill_file_in(tree: Tree, folder: str) -> str | None:
 
 
 def drills_in(folder: Path) -> dict[str, Drill]:
-    """The drill of each subfolder, by that folder's name."""
+    """The drill of each subfolder, or else the folder's own, by folder name."""
+    if not folder.is_dir():
+        raise UserError(f"{folder}: is not a folder. Name the one that holds your drills.")
     files = {child.name: drill_file_in(Folder(folder), child.name) for child in sorted(folder.glob("*/"))}
     drills = {name: _read(folder / file) for name, file in files.items() if file}
+    if not drills and (own := drill_file_in(Folder(folder), ".")):
+        return {folder.resolve().name: _read(folder / own)}
     if not drills:
         raise UserError(f"{folder}: holds no drills. Give each one a folder of its own there, with a drill.md.")
     return drills
