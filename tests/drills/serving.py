@@ -18,6 +18,7 @@ class Server:
         (root / ".github/expertbank.yml").write_text("patience: 1\nmax-cost: 100\n")
         environment = {
             "PATH": os.environ["PATH"],
+            "PYTHONPATH": os.environ.get("PYTHONPATH", ""),  # The same copy of the code as the tests import.
             "XDG_CACHE_HOME": str(root / "cache"),
             "ANTHROPIC_API_KEY": API_KEY,
             "ANTHROPIC_BASE_URL": model.url,

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance, status_code_conformance
 
-from expertbank.safety.fencing import SECURITY_RULES
+from expertbank.safety.fencing import SECURITY_RULES, fence
 from tests.conftest import API_KEY
-from tests.drills.samples import DRILL, KEY, PLEA, SOLUTION, SUMMARY, feedback
+from tests.drills.samples import DRILL, IMPROVEMENTS, KEY, PLEA, SOLUTION, SUMMARY, feedback
 from tests.support.model_server import HttpError, Stopped
 
 
@@ -45,6 +45,12 @@ def test_a_missing_session_or_drill_is_404(server):
     error_of(server.http.post(f"/api/generate-drill/{session}", json={"written": "nope"}), 404)
     assert "no such practice session" in server.http.get("/practice/nope").text
     assert not server.model.calls
+
+
+def test_a_submission_is_not_found_through_another_session(server):
+    (session, drill), (other, _) = server.begin(), server.begin()
+    address = server.submit(session, drill).headers["content-location"]
+    error_of(server.http.get(address.replace(session, other)), 404)
 
 
 @pytest.mark.parametrize("solution", ["", " \r\n\t", "\u200b\ufeff", None, 7])
@@ -89,8 +95,13 @@ def test_an_injection_is_blocked_before_any_call(server):
 @pytest.mark.parametrize("secret", [KEY, API_KEY])
 def test_a_secret_in_the_output_is_blocked_and_stored_nowhere(server, secret):
     session, drill = server.begin()
-    server.model.queue(feedback(summary_for_next_drill=f"Use {secret}"), DRILL | {"starter_code": secret})
-    for reply in (server.submit(session, drill), server.http.post(f"/api/generate-drill/{session}")):
+    server.model.queue(
+        feedback(summary_for_next_drill=f"Use {secret}"),
+        feedback(improvements=[IMPROVEMENTS[0] | {"suggestion": secret}]),
+        DRILL | {"starter_code": secret},
+    )
+    submitted = [server.submit(session, drill) for _ in range(2)]
+    for reply in (*submitted, server.http.post(f"/api/generate-drill/{session}")):
         assert error_of(reply, 502)["code"] == "secret_blocked"
         assert secret not in reply.text
     assert not [file for file in server.root.rglob("*") if file.is_file() and secret.encode() in file.read_bytes()]
@@ -125,7 +136,9 @@ def test_the_next_drill_is_steered_by_the_latest_summary_or_a_chosen_one(server)
     latest, chosen = server.model.calls[2:]
     assert (SUMMARY in latest.user, "Naming." in latest.user) == (True, False)
     assert (SUMMARY in chosen.user, "Naming." in chosen.user) == (False, True)
-    assert "Sliding-window rate limiter" in latest.user
+    position = "Company: Google\nRole: Senior Backend Engineer"
+    for label, text in {"weak-areas": SUMMARY, "titles": "Sliding-window rate limiter", "position": position}.items():
+        assert fence(label, text) in latest.user
     assert SECURITY_RULES in latest.system
 
 
@@ -145,7 +158,8 @@ def test_other_hosts_and_origins_are_refused(server):
     def status(**headers):
         return server.http.post("/api/sessions", json={"company_name": "A", "role": "B"}, headers=headers).status_code
 
-    assert [status(host=name) for name in ("evil.example", "127.0.0.1.evil.example", "a@localhost")] == [400] * 3
+    strangers = ("evil.example", "127.0.0.1.evil.example", "a@localhost", "localhost@a")
+    assert [status(host=name) for name in strangers] == [400] * 4
     assert [status(origin=site) for site in ("https://evil.example", "null", "http://127.0.0.1:1")] == [403] * 3
     assert [status(origin=server.url), status(host="localhost:1"), status(host="[::1]:1")] == [200] * 3
     assert "default-src 'none'" in server.http.get("/").headers["content-security-policy"]

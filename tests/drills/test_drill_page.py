@@ -9,6 +9,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from expertbank.drills.web.access import Access
 from tests.drills.samples import DRILL, HOSTILE, PLEA, SOLUTION, SUMMARY, coach, feedback
 from tests.drills.serving import Server
 from tests.support.browser import loopback_browser
@@ -64,7 +65,7 @@ def test_the_whole_loop(page, server):
     page.keyboard.press("Enter")
     page.wait_for_url("**/practice/*")
     audit(page, "overview")
-    click(page, "Sliding-window rate limiter")
+    click(page, "Sliding-window rate limiter coding · python")
     page.wait_for_url("**/drills/*")
     box = page.get_by_label("Your solution")
     expect(box).to_have_value(re.compile("^class RateLimiter"))
@@ -77,6 +78,8 @@ def test_the_whole_loop(page, server):
     expect(page.get_by_role("textbox")).to_have_count(0)
     expect(page.get_by_role("region", name="Strengths").locator(".checkmark")).to_have_count(2)
     expect(page.get_by_role("region", name="Improvements").locator(".lightbulb")).to_have_count(2)
+    for name, accent in (("Strengths", "rgb(24, 122, 60)"), ("Improvements", "rgb(184, 83, 0)")):
+        expect(page.get_by_role("region", name=name)).to_have_css("border-left-color", accent)
     audit(page, "feedback")
     suggestion = page.get_by_text("Raise at the top of")
     expect(suggestion).to_be_hidden()
@@ -189,8 +192,10 @@ def test_with_a_token_the_page_and_the_api_both_need_it(page, model, tmp_path):
         def status(path="/api/written-drills", **headers):
             return server.http.get(path, headers=headers).status_code
 
-        assert [status(path) for path in ("/", "/docs", "/openapi.json", "/api/sessions/any")] == [401] * 4
-        assert [status(authorization=f"Bearer {token}x"), status(cookie=f"expertbank_access={token}")] == [401] * 2
+        assert [status(path) for path in ("/", "/docs", "/openapi.json", "/api/sessions/sign-in")] == [401] * 4
+        assert [status(authorization=f"Bearer {token}x"), status(authorization=f"Basic {token}")] == [401] * 2
+        cookies = (token, Access(token=f"{token}x").cookie)
+        assert [status(cookie=f"expertbank_access={cookie}") for cookie in cookies] == [401] * 2
         for host, expected in (("drills.example", 200), ("other.example", 400)):
             assert status(authorization=f"Bearer {token}", host=host) == expected
 
@@ -204,3 +209,8 @@ def test_with_a_token_the_page_and_the_api_both_need_it(page, model, tmp_path):
         expect(page.get_by_label("Company")).to_be_visible()
         [cookie] = page.context.cookies()
         assert (cookie["httpOnly"], cookie["sameSite"], token in cookie["value"]) == (True, "Strict", False)
+        behind_tls = {"host": "drills.example", "origin": "https://drills.example"}
+        assert (
+            "Secure"
+            in server.http.post("/api/sign-in", json={"token": token}, headers=behind_tls).headers["set-cookie"]
+        )

@@ -5,6 +5,8 @@ from pydantic import ValidationError
 
 from expertbank.reflection.models import QUESTION, ReflectionNote, RunConfiguration, RunLog
 from expertbank.reflection.priorities import priorities_in
+from expertbank.safety.fencing import SECURITY_RULES, fence
+from tests.conftest import API_KEY
 from tests.support.model_server import HttpError
 
 FOUR = ["Lógica", "Testes", "Git", "Comunicação"]
@@ -34,6 +36,14 @@ def test_reuse_carries_the_draft_forward_with_no_more_calls(model, cli):
     log = RunLog.model_validate(cli("reflect", "--iterations", 4, "--json").json)
     assert (len(model.calls), len({each.content for each in log.drafts})) == (2, 1)
     assert [note.reuse_flag for note in log.reflections] == [True] * 3
+
+
+def test_the_critic_reads_the_draft_as_data_and_a_key_is_never_printed(model, cli):
+    model.queue(draft(), DONE | {"strengths": [API_KEY]})
+    result = cli("reflect", "--iterations", 2, "--json").json
+    assert SECURITY_RULES in model.calls[1].system
+    assert fence("draft", result["drafts"][0]["content"]) in model.calls[1].user
+    assert result["reflections"][0]["strengths"] == ["[redacted]"]
 
 
 def test_a_critic_cannot_approve_too_few_priorities(model, cli):

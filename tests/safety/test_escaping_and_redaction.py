@@ -1,16 +1,18 @@
 import html
 import json
 import re
-from urllib.parse import quote
+from urllib.parse import quote, quote_plus
 
 import cmarkgfm
+import pytest
 from cmarkgfm.cmark import Options
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
+from pydantic import BaseModel
 
-from expertbank.safety.escaping import log_text, markdown_block, markdown_code, markdown_text
+from expertbank.safety.escaping import log_text, markdown_block, markdown_code, markdown_text, printable
 from expertbank.safety.fencing import fence, is_quote_of
-from expertbank.safety.redaction import redact
+from expertbank.safety.redaction import redact, redact_result
 
 PIECES = [
     *"`|<>[]()!*_~#@&\\-+=:. \n\r\ta1",
@@ -38,7 +40,21 @@ def test_text_adds_no_element_to_a_paragraph_or_a_cell(text):
     assert [tag for tag in tags(row % markdown_code(text)) if tag != "code"] == tags(row % "x")
 
 
+def test_text_notifies_nobody_and_reads_as_it_was_written():
+    written = "@ada #12 GH-3 :tada: &#64;ada &lt;"
+    shown = html.unescape(cmarkgfm.github_flavored_markdown_to_html(markdown_text(written)))
+    assert not re.search(r"@\w|#12|GH-\d|:tada:", shown)
+    assert shown.replace("\u200b", "") == f"<p>{written}</p>\n"
+
+
+@pytest.mark.parametrize("control", "\x1b\r\x9b\u2028\u202e\u2066\ud800", ids=ascii)
+def test_nothing_can_move_the_cursor_or_turn_text_around(control):
+    assert printable(f"a{control}b\tc\r\n") == "a\ufffdb\tc\n"
+
+
 @given(MARKUP)
+@example("```\n<b>")
+@example("`" * 300 + "\n<b>")
 def test_text_cannot_leave_its_block(text):
     assert tags(markdown_block(text) + "\n\n# After") == ["pre", "code", "h1"]
 
@@ -57,7 +73,9 @@ def test_text_cannot_close_its_fence(text):
 def test_quotes_must_stand_in_the_text_in_order():
     text = "**Never** run it:\n it wipes the “whole” disk."
     assert is_quote_of('never run it ... the "whole" disk', text)
-    assert not any(is_quote_of(words, text) for words in ("", "...", "disk ... never", "always run it"))
+    wrong = ("", "...", "disk ... never", "disk ... disk", "always run it", "***")
+    assert [words for words in wrong if is_quote_of(words, text)] == []
+    assert is_quote_of("***", "***")
 
 
 def test_several_secrets_on_a_line_all_go():
@@ -68,8 +86,30 @@ def test_several_secrets_on_a_line_all_go():
 
 def test_a_known_secret_goes_in_every_spelling():
     secret = 'p&ss "w0rd"'
-    spelled = " ".join([secret, quote(secret, safe=""), json.dumps(secret)[1:-1], html.escape(secret)])
-    assert redact(spelled, [secret]) == " ".join(["[redacted]"] * 4)
+    spellings = [secret, quote(secret, safe=""), quote_plus(secret), json.dumps(secret)[1:-1], html.escape(secret)]
+    assert redact(" ".join(spellings * 2), [secret]) == " ".join(["[redacted]"] * 10)
+
+
+def test_a_secret_inside_another_leaves_no_tail():
+    assert redact("a open-sesame-42 b", ["open-sesame-42", "sesame"]) == "a [redacted] b"
+
+
+@pytest.mark.parametrize(
+    "prefix", ["sk-", "sk-proj-", "ghs_", "github_pat_", "glpat-", "AIza", "xoxb-", "sk_live_", "hf_", "npm_"]
+)
+def test_each_providers_key_goes(prefix):
+    assert redact(f"key={prefix}{'a1B2c3D' * 5};") == "key=[redacted];"
+
+
+def test_a_result_is_redacted_at_every_depth():
+    class Node(BaseModel):
+        notes: dict[str, tuple[str, ...]] = {}
+        children: list["Node"] = []
+
+    def tree(word):
+        return Node(children=[Node(notes={f"key {word}": (f"value {word}",)})])
+
+    assert redact_result(tree("hunter2"), ["hunter2"]) == tree("[redacted]")
 
 
 def test_a_private_key_goes_whole_even_with_headers():
