@@ -33,6 +33,11 @@ def test_the_terminal_gives_the_verdict_first_then_both_answers(broken, cli):
     assert "tokens in" in out.splitlines()[-1]
 
 
+def test_progress_goes_to_stderr_and_leaves_the_json_alone(broken, cli):
+    run = cli("review", "--json")
+    assert (run.json["verdict"], bool(re.search(r"Sampling: \d+ of \d+", run.err))) == ("fail", True)
+
+
 def test_out_holds_the_result_and_a_report_made_from_it(broken, cli, tmp_path):
     printed = cli("review", "--json", "--out", tmp_path / "new/folder").json
     saved = (tmp_path / "new/folder/result.json").read_text()
