@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks import blame as benchmark
-from expertbank.review.blame.parts import Edit, lines_of
+from expertbank.review.edits import Edit, lines_of
 from tests.support import shop
 from tests.support.model_server import HttpError
 

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from expertbank.review.blame.parts import Edit, lines_of
+from expertbank.review.edits import Edit, lines_of
 from expertbank.review.fixes.repair import replacements_in
 from tests.support import mender, shop
 from tests.support.mender import BROKEN, GOOD_EDIT

@@ -8,7 +8,7 @@ from expertbank.experts.judge import Judge
 from expertbank.experts.scenarios import Scenario
 from expertbank.llm.failures import NoAnswer
 from expertbank.llm.models import Model
-from expertbank.review.blame.parts import Edit, unified_diff
+from expertbank.review.edits import Edit, unified_diff
 from expertbank.review.plan import Plan
 from expertbank.review.preflight import preflight
 from expertbank.review.result import FileReview, ScenarioReview

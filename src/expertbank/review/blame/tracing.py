@@ -7,9 +7,9 @@ from statistics import fmean
 from expertbank.errors import UserError
 from expertbank.experts.scenarios import Scenario
 from expertbank.llm.failures import NoAnswer
-from expertbank.review.blame.parts import Part
 from expertbank.review.blame.search import Culprit, Parts, Search
 from expertbank.review.case import Case, require_scored
+from expertbank.review.edits import Part
 from expertbank.review.result import Blame, Tally
 from expertbank.review.sampling import Version, all_of
 from expertbank.review.wording import counted, listed, mean_rate

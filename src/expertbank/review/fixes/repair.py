@@ -3,8 +3,8 @@
 from expertbank.errors import UserError
 from expertbank.llm.failures import NoAnswer
 from expertbank.reflection.loop import run_loop
-from expertbank.review.blame.parts import Edit, unified_diff
 from expertbank.review.case import Case
+from expertbank.review.edits import Edit, unified_diff
 from expertbank.review.fixes.proof import Proof
 from expertbank.review.fixes.split import split
 from expertbank.review.fixes.workshop import RepairShop

@@ -10,7 +10,7 @@ from pathlib import Path
 from expertbank.errors import UserError
 from expertbank.files.text import decode, read_bytes
 from expertbank.prompts.prompt import MAX_PROMPT_BYTES
-from expertbank.review.blame.parts import Edit
+from expertbank.review.edits import Edit
 
 _ENCODINGS = ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be", "cp1252")
 _LINE = re.compile(r"([^\r\n]*)(\r\n|\r|\n|\Z)")
