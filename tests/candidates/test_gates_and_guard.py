@@ -21,6 +21,7 @@ from tests.candidates.sites import FORM, HOST, Answer, redirect
         *("0x7f.0.0.1", "0177.0.0.1", "%31%32%37.0.0.1", "\uff11\uff12\uff17\u30020\u30020\u30021", "[::1]", "[::]"),
         *("[::ffff:127.0.0.1]", "[64:ff9b::a00:1]", "[2002:7f00:1::]", "[fd00::1]", "[fe80::1]", "10.0.0.5"),
         *("192.168.1.20:8080", "172.16.0.1", "172.31.255.1", "100.64.0.1", "169.254.1.1", "224.0.0.1", "web:3000"),
+        "168.63.129.16",
         *("laptop.local", "host.docker.internal", "127.0.0.1.nip.io", "app-10-0-0-1.sslip.io", "a.localtest.me"),
         *("example.com@127.0.0.1", "127.0.0.1\\@example.com", "a.ngrok-free.app", "a-b.trycloudflare.com", "a.loca.lt"),
     ],
@@ -43,6 +44,11 @@ def test_these_spell_no_deployment(host):
 )
 def test_these_may_be_deployments(host):
     assert why_not_deployed(host_of(f"http://{host}:8080/"), {}) is None
+
+
+def test_the_operator_can_admit_a_private_host_but_not_a_tunnel():
+    admitted = dict.fromkeys(["staging.internal", "a.ngrok.io"], "127.0.0.1")
+    assert [bool(why_not_deployed(host, admitted)) for host in admitted] == [False, True]
 
 
 def test_an_address_for_documentation_passes_on_paper_but_is_never_dialled():
@@ -69,6 +75,26 @@ def test_a_local_runtime_scores_zero_without_being_opened(grade, serve, names, u
     assert site.asked == []
 
 
+def test_a_redirect_to_a_private_address_scores_zero_with_no_wait_for_the_operator(grade, serve, names):
+    private, names["sly.example.com"] = serve(lambda asked: "secret"), ["127.0.0.1"]
+    site = serve(lambda asked: redirect("/b" if asked.path == "/" else f"http://sly.example.com:{private.port}/"))
+    card = grade(f"App: {site.url}", "--cold-start", 600).json
+    assert (card["score"], "redirects to sly.example.com" in card["reason"], private.asked) == (0, True, [])
+
+
+def test_a_local_or_dead_demo_fails_before_the_app_is_opened(grade, serve):
+    site = serve(lambda asked: Answer(status=404))
+    local = grade(f"App: {site.url}\nVideo: http://localhost:{site.port}/demo.mp4", "--dry-run", bare=True).json
+    dead = grade(f"App: {site.url}\nVideo: {site.url}/demo.mp4", bare=True).json
+    assert [gates_of(card)["demo"] for card in (local, dead)] == ["failed", "failed"]
+    assert (dead["score"], [asked.path for asked in site.asked]) == (0, ["/demo.mp4"])
+
+
+def test_a_login_that_was_sent_separately_is_asked_for_though_the_front_page_opens(grade, serve):
+    card = grade(f"App: {serve(lambda asked: 'Welcome').url}\nCredentials sent by email.").json
+    assert (card["score"], card["needs_operator"], gates_of(card)["credentials"]) == (None, True, "blocked")
+
+
 def test_a_missing_demo_fails_before_anything_is_opened(grade, serve):
     site = serve(lambda asked: "<h1>An app</h1>")
     card = grade(f"Live Demo: {site.url}", bare=True).json
@@ -87,14 +113,24 @@ def test_a_missing_url_goes_to_the_operator_once(grade):
     assert grade("It works on my machine.", "--final", "--dry-run").code == 1
 
 
-def test_a_browser_that_will_not_start_gives_no_score_even_when_final(grade):
-    ran = grade(f"App: http://{HOST}", "--final", "--chromium", "false")
+def test_a_browser_that_will_not_start_gives_no_score_even_when_final(grade, tmp_path, monkeypatch):
+    monkeypatch.setenv("DEPLOY_TOKEN", "made-up")
+    (program := tmp_path / "broken").write_text(f"#!/bin/sh\nenv > {tmp_path}/seen\nexit 1\n")
+    program.chmod(0o755)
+    ran = grade(f"App: http://{HOST}", "--final", "--chromium", program)
+    assert "DEPLOY_TOKEN" not in (tmp_path / "seen").read_text(), "the browser's environment is bare"
     assert (ran.code, ran.json["score"], ran.json["needs_operator"]) == (3, None, False)
     assert "the browser would not start" in ran.json["reason"]
 
 
-def demo_status(url):
-    return asyncio.run(check_demo_link(url, Operator(admitted={HOST: "127.0.0.1"})))[0]
+def demo_status(url, host=HOST):
+    return asyncio.run(check_demo_link(url, Operator(admitted={host: "127.0.0.1"})))[0]
+
+
+@pytest.mark.parametrize(("host", "status"), [("github.com", 404), ("accounts.example.com", 200)])
+def test_a_demo_that_a_stranger_may_not_see_is_blocked(serve, host, status):
+    site = serve(lambda asked: Answer(status=status))
+    assert demo_status(f"http://{host}:{site.port}/demo", host) == "blocked"
 
 
 @pytest.mark.parametrize(("status", "gate"), [(200, "pass"), (404, "failed"), (403, "blocked"), (503, "blocked")])
@@ -148,13 +184,30 @@ def test_the_guard_tunnels_to_an_admitted_host_alone(serve):
             connection.request("GET", "/")
             return connection.getresponse().read()
 
-    async def ask(host):
-        async with Guard({HOST: "127.0.0.1"}) as guard:
+    async def ask(host, closed=False):
+        async with Guard({HOST: "127.0.0.1"}, closed) as guard:
             return await asyncio.to_thread(through, guard.url, host)
 
     assert asyncio.run(ask(HOST)) == b"Through the tunnel"
     with pytest.raises(ConnectionError):
         asyncio.run(ask("127.0.0.1"))
+    with pytest.raises(ConnectionError):
+        asyncio.run(ask(HOST, closed=True))
+
+
+def test_the_guard_lets_no_connection_be_kept_for_a_request_to_another_host(serve):
+    site = serve(lambda asked: Answer("Plants", headers={"Connection": "keep-alive"}))
+
+    def through(proxy):
+        with closing(HTTPConnection(proxy.removeprefix("http://"))) as connection:
+            connection.request("GET", site.url, headers={"Connection": "keep-alive"})
+            return connection.getresponse().getheader("Connection")
+
+    async def ask():
+        async with Guard({HOST: "127.0.0.1"}) as guard:
+            return await asyncio.to_thread(through, guard.url)
+
+    assert (asyncio.run(ask()), site.asked[0].headers["connection"]) == ("close", "close")
 
 
 def test_a_public_front_page_with_all_else_behind_a_login_goes_to_the_operator(grade, serve):

@@ -37,16 +37,9 @@ def test_a_page_that_is_not_the_app(visit, serve, answer, gate, reason):
 
 def test_a_cold_start_is_waited_out_and_not_held_against_the_app(visit, serve):
     answers = [Answer("", 503), Answer("Service waking up"), Answer("<h1>Plants</h1>")]
-    obstacle, tab = visit(serve(lambda asked: answers.pop(0)).url + "/#/home", cold_start=600)
+    obstacle, tab = visit(serve(lambda asked: answers.pop(0)).url + "/#/home", cold_start=60)
     [check] = tab.record.checks
     assert (obstacle, check.text, [call.status for call in check.requests]) == (None, "Plants", [200])
-
-
-def test_a_redirect_to_a_private_address_is_no_deployment(visit, serve, names):
-    private, names["sly.example.com"] = serve(lambda asked: "secret"), ["127.0.0.1"]
-    site = serve(lambda asked: redirect("/b" if asked.path == "/" else f"http://sly.example.com:{private.port}/"))
-    obstacle, _ = visit(site.url, cold_start=600)
-    assert (obstacle.hopeless, "redirects to sly.example.com" in obstacle.reason, private.asked) == (True, True, [])
 
 
 def test_a_page_reaches_no_private_address_by_any_way(visit, serve):
@@ -109,9 +102,11 @@ def test_a_saved_state_lets_the_grader_in_and_other_sites_cookies_stay_out(visit
     cookies = (
         f'[{{"name": "in", "value": "1", "domain": "{HOST}"}}, {{"name": "a", "value": "b", "domain": "id.example"}}]'
     )
-    state = parse_state(f'{{"cookies": {cookies}}}', "state.json")
+    origins = f'[{{"origin": "{site.url}"}}, {{"origin": "https://id.example"}}]'
+    state = parse_state(f'{{"cookies": {cookies}, "origins": {origins}}}', "state.json")
     assert visit(site.url, state=state)[0] is None
     assert [cookie.name for cookie in state.only_for(site.url).cookies] == ["in"]
+    assert [entry.origin for entry in state.only_for(site.url).origins] == [site.url]
 
 
 def test_a_password_on_the_page_is_covered_in_the_screenshot(visit, serve):

@@ -23,7 +23,7 @@ NEEDS_OPERATOR, RERUN = "expertbank:needs-operator", "expertbank:rerun"
 @pytest.fixture(autouse=True)
 def _assignment_on_main(github, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    github.commit({"a.md": assignment_text(repository=REPOSITORY), "README.md": README})
+    github.commit({"a.md": assignment_text(repository=REPOSITORY.upper()), "README.md": README})
 
 
 @pytest.fixture

@@ -1,7 +1,9 @@
 """What is found in the layouts that people write, through the dry run."""
 
+import base64
 import codecs
 import contextlib
+import json
 from pathlib import Path
 
 import pytest
@@ -213,6 +215,16 @@ def test_a_token_in_a_link_is_masked(grade):
     assert ran.json["submission"]["runtime_url"] == f"{APP}/?tab=plants&x-vercel-protection-bypass=[redacted]"
     assert ran.json["submission"]["demo"] == "https://vimeo.com/1?pwd=[redacted]"
     assert "madeUpToken" not in ran.out + ran.err
+
+
+def test_a_saved_session_and_a_login_in_its_basic_form_are_masked(grade, tmp_path):
+    cookie, pair = "made-up-session-1", base64.b64encode(b"ada:made-up-9").decode()
+    state = {"cookies": [{"name": "in", "value": cookie, "domain": "shop.example.com"}]}
+    (tmp_path / "state.json").write_text(json.dumps(state))
+    ran = grade(
+        f"Live: {APP}/?a={cookie}&b={pair}\nLogin: ada / made-up-9", "--dry-run", "--browser-state", "state.json"
+    )
+    assert ran.json["submission"]["runtime_url"] == f"{APP}/?a=[redacted]&b=[redacted]"
 
 
 def test_a_person_can_override_what_was_found(grade):

@@ -12,12 +12,14 @@ from expertbank.candidates.browser.read_only import is_write
 from expertbank.candidates.drafting import share_out
 from expertbank.candidates.gates import GateName, Gates, GateStatus
 from expertbank.candidates.record import Attempt, Call, Check, DataCount
-from expertbank.candidates.scorecard import DIMENSIONS, Finding, Grade
+from expertbank.candidates.scorecard import DIMENSIONS, Finding, Grade, Status
 from expertbank.candidates.scoring import Tried, tally
 
 BANDS = st.sampled_from([0, 25, 50, 75, 100])
 FINDINGS = st.tuples(BANDS, BANDS).map(lambda pair: Finding(band=min(pair), ceiling=max(pair), reason="seen"))
 IMPORTANCE = st.integers(1, 10)
+POINTS = [{"name": name, "proof": "p", "weight": weight} for name, weight in (("a", 20), ("b", 10), ("c", 10))]
+RUBRIC = Rubric.model_validate({"title": "T", "repository": "a/b", "points": POINTS})
 
 
 @st.composite
@@ -78,22 +80,40 @@ def test_speed_is_in_bands_of_the_allowance(hours, band):
 
 
 def test_runtime_quality_counts_slow_pages_but_not_errors_that_the_grader_caused():
-    rubric = Rubric.model_validate(
-        {
-            "title": "T",
-            "repository": "a/b",
-            "points": [{"name": n, "proof": "p", "weight": w} for n, w in zip("abc", (20, 10, 10), strict=True)],
-        }
-    )
-
-    def band(call, worked=100, **more):
+    def band(call, worked=100, demo=100, **more):
         check = Check(number=1, goal="", url="", action="", expected="", actual="", requests=[call], **more)
         tried = [Tried(Finding.settled(worked, ""))] * 3
-        return scoring.runtime_quality(rubric, [check], tried, Finding.settled(100, "")).band
+        return scoring.runtime_quality(RUBRIC, [check], tried, Finding.settled(demo, "")).band
 
     assert band(Call(method="GET", url="/", status=200, seconds=4)) == 75
     assert band(Call(method="POST", url="/", note="held back"), uncaught_errors=["Failed to fetch"]) == 100
     assert band(Call(method="GET", url="/", status=200), worked=0) == 25
+    assert band(Call(method="GET", url="/", status=200), demo=0) == 75
+
+
+def span(finding):
+    return finding.band, finding.ceiling
+
+
+@pytest.mark.parametrize("data", [None, DataCount(wanted=100, seen=0, pages=1, toy=None)])
+def test_records_that_were_not_counted_leave_most_of_the_point_open(data):
+    assert span(scoring.within_limits(Finding.settled(100, ""), Attempt(data=data), 100)) == (25, 100)
+
+
+def test_evidence_counts_the_points_that_reached_three_quarters():
+    tried = [Tried(finding) for finding in (Finding.settled(50, ""), Finding.settled(75, ""), Finding.open(""))]
+    assert span(scoring.evidence_quality(RUBRIC, tried)) == (25, 50)
+
+
+def test_what_could_not_be_checked_is_neither_earned_nor_lost():
+    boundaries = [Finding.settled(100, ""), Finding.settled(0, ""), Finding.open(""), Finding.open("")]
+    assert span(scoring.share_kept(boundaries, "boundaries")) == (25, 75)
+    assert span(scoring.reproducibility(False, True, True, GateStatus.BLOCKED, True)) == (50, 75)
+
+
+def test_a_criterions_status_follows_its_band():
+    findings = [*(Finding.settled(band, "") for band in (100, 75, 50, 25, 0)), Finding.open("")]
+    assert list(map(Status.of, findings)) == ["pass", "partial", "partial", "fail", "fail", "blocked"]
 
 
 @pytest.mark.parametrize(

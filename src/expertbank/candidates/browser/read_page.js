@@ -12,6 +12,10 @@
     : element.tagName === "SLOT" && element.assignedNodes().length ? element.assignedNodes()
     : element.childNodes;
 
+  // Many apps take a model's key in a password field, which is no login.
+  const isForAKey = (field) =>
+    /api[ _-]?key/i.test([field.name, field.id, field.placeholder, field.ariaLabel, field.labels?.[0]?.textContent].join());
+
   // An app's root has no height when all that it holds is positioned, and then it clips nothing.
   const letsSomethingOut = (element, style) =>
     [...element.querySelectorAll("*")].some((inner) => {
@@ -41,7 +45,7 @@
     const style = getComputedStyle(element);
     if (isConcealed(element, style)) return void hidden.push(element.textContent);
     if (element.tagName === "INPUT") {
-      if (element.type === "password") asksForPassword ||= style.visibility === "visible";
+      if (element.type === "password") asksForPassword ||= style.visibility === "visible" && !isForAKey(element);
       else if (["submit", "button"].includes(element.type)) shown.push(` ${element.value} `);
       else typed.push(element.value);
     }
