@@ -31,15 +31,6 @@ def command_app(**options: Any) -> typer.Typer:
     return typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None, **options)
 
 
-def console(stderr: bool = False) -> "Console":
-    """Brackets and colons in foreign text must not be read as Rich markup or emoji."""
-    from rich.console import Console  # A run with --json in a pipe never needs it.
-
-    stream = sys.stderr if stderr else sys.stdout
-    width = None if stream.isatty() or "COLUMNS" in os.environ else 110
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, width=width)
-
-
 def tell(message: str) -> None:
     """Progress and errors go to stderr, so that stdout holds the result alone."""
     print(log_text(message), file=sys.stderr, flush=True)
@@ -87,6 +78,8 @@ def deliver(
         if as_json:
             _print_inert(result.model_dump_json(indent=2, ensure_ascii=True))
         else:
+            from expertbank.cli.screen import console  # A run with --json never pays for importing Rich.
+
             show(console())
 
 

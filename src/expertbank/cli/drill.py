@@ -6,18 +6,15 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from rich.console import Console
-from rich.padding import Padding
-from rich.text import Text
 
-from expertbank.cli import common, flags
+from expertbank.cli import common, flags, screen
+from expertbank.drills import terminal
 from expertbank.drills.drill import Position, bundled_drills, drills_in, load_drill
 from expertbank.drills.evaluator import MAX_SOLUTION_BYTES
-from expertbank.drills.feedback import Improvement, band_of
 from expertbank.drills.feedback_files import save_feedback
 from expertbank.drills.practice import Practice
 from expertbank.drills.report import render
-from expertbank.drills.result import DrillResult, evaluate_files
+from expertbank.drills.result import evaluate_files
 from expertbank.drills.store import Store
 from expertbank.drills.web.access import Access
 from expertbank.errors import require_extra
@@ -129,7 +126,7 @@ def evaluate(
         if result.feedback:
             result.feedback_file_path = ((out or Path()) / save_feedback(out or Path(), result)).as_posix()
     finally:
-        common.deliver(result, lambda: render(result), lambda screen: _show(screen, result), as_json, out)
+        common.deliver(result, lambda: render(result), lambda console: terminal.show(result, console), as_json, out)
     raise typer.Exit(result.verdict.exit_code)
 
 
@@ -145,7 +142,7 @@ def list_drills(drills: DrillsFlag = None, as_json: flags.Json = False) -> None:
         return
     width = max(map(len, found))
     for name, drill in found.items():
-        common.console().print(log_text(f"{name:{width}}  {drill.type:13}  {drill.title}"))
+        screen.console().print(log_text(f"{name:{width}}  {drill.type:13}  {drill.title}"))
 
 
 def _as_text(argument: str, flag: str) -> str:
@@ -157,27 +154,3 @@ def _settings(model: str | None, max_cost: float | None) -> Settings:
     settings = common.project_settings()
     patience = None if "patience" in settings.model_fields_set else PATIENCE_SECONDS
     return settings.overridden(model=model, max_cost=max_cost, patience=patience)
-
-
-def _show(screen: Console, result: DrillResult) -> None:
-    def say(text: str, style: str = "", indent: int = 0) -> None:
-        screen.print(Padding(Text(log_text(text), style), (0, 0, 0, indent), expand=False))
-
-    if not (feedback := result.feedback):
-        screen.print(log_text(result.reason), soft_wrap=True)
-        return
-    colour, words = band_of(feedback.overall_score)
-    say(f"{feedback.overall_score}/10  {words}: {result.drill.title}", f"bold {colour}")
-    for caveat in result.caveats:
-        say(caveat, "dim")
-    for heading, points in (("Strengths", feedback.strengths), ("Improvements", feedback.improvements)):
-        screen.print(f"\n{heading}" if points else f"\n{heading}: none", style="bold")
-        for point in points:
-            say(point.title, "dark_orange" if isinstance(point, Improvement) else "green", 2)
-            say(point.description, indent=4)
-            if isinstance(point, Improvement):
-                say(f"Try: {point.suggestion}", indent=4)
-    screen.print("\nPractise next", style="bold")
-    say(feedback.summary_for_next_drill, indent=2)
-    if result.feedback_file_path:
-        screen.print(log_text(f"\nSaved to {result.feedback_file_path}"), soft_wrap=True)

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from rich.table import Table
 
-from expertbank.cli import common, flags
+from expertbank.cli import common, flags, screen
 from expertbank.errors import UserError
 from expertbank.experts.library import Library
 from expertbank.experts.routing import route
@@ -54,7 +54,7 @@ def list_experts(as_json: flags.Json = False) -> None:
     table = Table(*(key.capitalize() for key in rows[0]), box=None, pad_edge=False)
     for row in rows:
         table.add_row(*(log_text("its own" if value is None else str(value)) for value in row.values()))
-    common.console().print(table)
+    screen.console().print(table)
 
 
 @app.command()

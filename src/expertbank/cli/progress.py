@@ -30,8 +30,10 @@ def _lines() -> Progress:
 def _bar() -> Iterator[Progress]:
     from rich import progress
 
+    from expertbank.cli.screen import console
+
     columns = ("Sampling", progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeElapsedColumn())
-    with progress.Progress(*columns, console=common.console(stderr=True), transient=True) as bar:
+    with progress.Progress(*columns, console=console(stderr=True), transient=True) as bar:
         task = bar.add_task("", total=None)
         # A bar that reaches its total stops its clock, and another round may follow.
         yield lambda done, asked: bar.update(task, completed=done, total=asked + (done == asked) / 2)

@@ -26,8 +26,7 @@ def markdown(result: ReflectResult) -> str:
 
 def show(result: ReflectResult, console: Console) -> None:
     def indented(text: str, indent: int, style: str = "") -> None:
-        # Wrapping can move any "::" to the start of a line, where a workflow log would take it for a command.
-        console.print(Padding(Text(log_text(text).replace(" ::", " : :"), style), (0, 0, 0, indent), expand=False))
+        console.print(Padding(Text(log_text(text), style), (0, 0, 0, indent), expand=False))
 
     indented(f"{result.configuration.question}?", 0, "bold")
     for step in _steps(result):

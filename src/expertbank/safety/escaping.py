@@ -42,5 +42,10 @@ def markdown_block(text: str, language: str = "text") -> str:
 
 
 def log_text(text: str) -> str:
-    """Text for a terminal or a workflow log, where `::name::` at a line's start and `##[` anywhere are commands."""
-    return re.sub(r"(?m)^(\s*):(?=:)", r"\1: ", printable(text)).replace("##[", "## [")
+    """Text for a terminal or a workflow log."""
+    return without_commands(printable(text))
+
+
+def without_commands(text: str) -> str:
+    """In a workflow log, `::name::` at a line's start and `##[` anywhere are commands."""
+    return re.sub(r"(?m)^(\s*):(?=:)", r"\1: ", text).replace("##[", "## [")
