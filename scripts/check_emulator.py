@@ -22,7 +22,7 @@ from types import SimpleNamespace
 import requests
 
 from scripts.tools import npm_package, output_of, program
-from tests.support import shop as storefront
+from tests.support import shop
 from tests.support.action_runner import Action
 from tests.support.github_server import REPOSITORY, TOKEN
 from tests.support.model_server import ModelServer
@@ -119,10 +119,10 @@ class Person:
 
 def live_a_life(person, action, statuses):
     person.ask("PUT", "collaborators/review-bot", permission="push")
-    person.push("main", storefront.FILES)
+    person.push("main", shop.FILES)
     main = person.ask("GET", "git/ref/heads/main")["object"]["sha"]
     person.ask("POST", "git/refs", ref=f"refs/heads/{BRANCH}", sha=main)
-    person.push(BRANCH, storefront.HARMLESS)
+    person.push(BRANCH, shop.HARMLESS)
     opened = person.ask("POST", "pulls", title="Edit the prompt", head=BRANCH, base="main")
     pull, comment_ids = SimpleNamespace(number=opened["number"], author=OWNER), set()
 
@@ -136,28 +136,28 @@ def live_a_life(person, action, statuses):
         assert said in comment["body"], f"{step}: {comment['body']}"
         print(f"{step:<42} {state:<7} {status:<8} {', '.join(labels)}")
 
-    expect("open a harmless edit", action(pull), "open", ["pass"], "success", storefront.PATH)
-    person.push(BRANCH, storefront.BREAKING)
+    expect("open a harmless edit", action(pull), "open", ["pass"], "success", shop.PATH)
+    person.push(BRANCH, shop.BREAKING)
     expect("push a breaking one", action(pull, "synchronize"), "closed", ["fail"], "failure", "**Closed**")
     ran = action.label(pull, "expertbank:rerun", OWNER)
     expect("label rerun, with no fix", ran, "closed", ["fail"], "failure", "**Still closed.**")
-    person.push(BRANCH, storefront.HARMLESS)
+    person.push(BRANCH, shop.HARMLESS)
     ran = action.label(pull, "expertbank:rerun", OWNER)
     expect("push a fix while closed, and label rerun", ran, "open", ["pass"], "success", "**Reopened.**")
-    person.push(BRANCH, storefront.BREAKING)
+    person.push(BRANCH, shop.BREAKING)
     expect("break it again", action(pull, "synchronize"), "closed", ["fail"], "failure", "**Closed**")
     person.ask("PATCH", f"pulls/{pull.number}", state="open")
     expect("reopen by hand", action(pull, "reopened"), "open", ["fail"], "failure", "**Left open.**")
     expect("add another label", action.label(pull, "bug", OWNER), "open", ["bug", "fail"], "failure", "**Left open.**")
     ran = action.label(pull, "expertbank:accept", OWNER)
     expect("label accept", ran, "open", ["accept", "bug", "fail"], "success", "**Accepted**")
-    person.push(BRANCH, storefront.HARMLESS)
-    expect("push after accepting", action(pull, "synchronize"), "open", ["bug", "pass"], "success", storefront.PATH)
+    person.push(BRANCH, shop.HARMLESS)
+    expect("push after accepting", action(pull, "synchronize"), "open", ["bug", "pass"], "success", shop.PATH)
 
 
 def main():
     with tempfile.TemporaryDirectory() as scratch, emulator(Path(scratch)) as url, closing(ModelServer()) as model:
-        model.respond = storefront.answer
+        model.respond = shop.answer
         relay = ThreadingHTTPServer(("127.0.0.1", 0), Relay)
         relay.emulator, relay.statuses = url, {}
         threading.Thread(target=relay.serve_forever, daemon=True).start()

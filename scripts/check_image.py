@@ -7,7 +7,6 @@ from pathlib import Path
 
 from scripts.images import engine
 from tests.support import legacy_shop, shop
-from tests.support import shop as storefront
 from tests.support.action_runner import Action
 from tests.support.github_server import GitHubServer
 from tests.support.model_server import ModelServer
@@ -26,11 +25,11 @@ def action_in(images, tag, github, model, folder):
 
 
 def check_a_review(action, github, model):
-    model.respond = storefront.answer
-    github.commit(storefront.FILES)
+    model.respond = shop.answer
+    github.commit(shop.FILES)
     # A checkout of the pull request must not be able to stand in for our code.
     (action.workspace / "expertbank.py").write_text("raise SystemExit('the workspace was imported')")
-    pull = github.open_pull(storefront.BREAKING)
+    pull = github.open_pull(shop.BREAKING)
     ran = action(pull, auto_close=True)
     assert (ran.code, ran.outputs.get("verdict")) == (1, "fail"), ran.log
     assert (pull.state, pull.labels, github.status_of(pull.head)["state"]) == ("closed", {"expertbank:fail"}, "failure")

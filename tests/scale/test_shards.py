@@ -56,6 +56,14 @@ def test_a_new_prompt_is_not_divided_and_idle_shards_do_no_harm(shards, cli):
     assert cli("merge", *files, "--json").json["reason"].startswith("prompts/new.md: It passes 80% of 10")
 
 
+def test_a_shard_whose_scenarios_always_fail_does_not_block_what_one_run_would_pass(shards, repo, cli):
+    known = shop.prompt(facts=FACTS, without=["topic 1", "topic 4", "topic 7"])
+    repo.commit({shop.PATH: known, shop.SETTINGS: "not-covered: block"})
+    files = shards({shop.PATH: known + "Be brief."})
+    assert json.loads(files[1].read_text())["verdict"] == "inconclusive"
+    assert cli("merge", *files).code == cli("review").code == 0
+
+
 def test_a_missing_repeated_damaged_or_mismatched_shard_is_inconclusive(shards, cli):
     first, second, third = shards(HARMFUL)
 

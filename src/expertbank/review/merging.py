@@ -9,6 +9,7 @@ from expertbank.results import Verdict
 from expertbank.review.overall import WORST_FIRST, overall, worst_first
 from expertbank.review.result import FileReview, Metric, ReviewResult
 from expertbank.review.trials.edit import EVIDENCE_TO_NAME
+from expertbank.review.trials.protocol import Outcome
 from expertbank.review.wording import explain, listed, mean_rate, not_run
 
 
@@ -46,7 +47,9 @@ def _mismatch(results: Sequence[ReviewResult]) -> str | None:
 
 
 def _merge_file(parts: list[FileReview]) -> FileReview:
-    worst = min(parts, key=lambda part: (WORST_FIRST.index(part.verdict), part.ground != "regression"))
+    # That nothing passes is a finding about the whole suite, which one part of it cannot make.
+    telling = [part for part in parts if part.ground != "nothing-passes" or part.count(Outcome.UNSCORED)]
+    worst = min(telling or parts, key=lambda part: (WORST_FIRST.index(part.verdict), part.ground != "regression"))
     if len(parts) == 1 or not any(part.scenarios for part in parts):
         return worst
     failed = [part for part in parts if part.verdict == Verdict.FAIL]

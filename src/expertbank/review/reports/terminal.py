@@ -215,5 +215,4 @@ def _badge(verdict: Verdict) -> Text:
 
 
 def _text(text: str, style: str = "") -> Text:
-    # Wrapping can move any "::" to the start of a line, where a workflow log would take it for a command.
-    return Text(log_text(text).replace(" ::", " : :"), style)
+    return Text(log_text(text), style)
