@@ -1,9 +1,13 @@
-"""The one kind of error that entry points show as a message instead of a traceback."""
+"""The errors that entry points show as a message instead of a traceback."""
 
 import importlib.util
 
 
-class UserError(Exception):
+class Explained(Exception):
+    """Its message is all that a person needs. Code that forgives a bad file catches `UserError`, never this."""
+
+
+class UserError(Explained):
     """Something that the person running the command can fix. The message names the place and the fix."""
 
 

@@ -2,5 +2,5 @@
 
 A mode is the module `<mode>_mode.py` here, with a function `evaluate(run: Run) -> Outcome`. It computes, saves and
 renders. Everything that is written to GitHub or the runner is then written for it, from the `Outcome`. A mode that
-calls a model first returns `forks.without_key(run, model)`, unless that is None. A `UserError` may simply be raised.
+calls a model first returns `forks.without_key(run, model)`, unless that is None. It may raise any `Explained`.
 """

@@ -16,7 +16,6 @@ from expertbank.drills.result import DrillResult, evaluate_files
 from expertbank.errors import UserError
 from expertbank.files.text import NotText, TooLarge
 from expertbank.files.tree import text_at
-from expertbank.github.failures import GitHubError
 from expertbank.llm.models import Model
 from expertbank.results import Verdict
 from expertbank.safety.escaping import markdown_text
@@ -40,8 +39,6 @@ def evaluate(run: Run) -> Outcome:
         if others:
             raise UserError(f"This solves {' and '.join(solutions)}. Open one pull request for each drill.")
         files, unread = _read(run, paths)
-    except GitHubError:
-        raise
     except UserError as error:  # The author can fix these, so they get a comment.
         return not_evaluated(error, quiet=False)
     if no_key := forks.without_key(run, run.settings.model):

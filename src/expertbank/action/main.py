@@ -12,7 +12,7 @@ from expertbank.action.outcome import Outcome, not_evaluated, nothing_to_do
 from expertbank.action.publishing import Published, publish
 from expertbank.action.run import Run
 from expertbank.action.runner import Runner
-from expertbank.errors import UserError
+from expertbank.errors import Explained, UserError
 from expertbank.github.failures import Forbidden, GitHubError, RateLimited, Unavailable
 from expertbank.github.labels import remove_label
 from expertbank.results import Verdict
@@ -21,7 +21,7 @@ from expertbank.safety.escaping import markdown_text
 BAD_USAGE = 2
 
 
-class Crash(UserError):
+class Crash(Explained):
     """A bug of ours, which still has to end in a summary and in no verdict."""
 
 
@@ -29,7 +29,7 @@ def main(environment: Mapping[str, str]) -> int:
     runner = Runner(environment)
     try:
         run = Run.begin(runner)
-    except UserError as error:
+    except Explained as error:
         _report(runner, not_evaluated(error))
         return BAD_USAGE
     outcome = _outcome_of(run)
@@ -51,7 +51,7 @@ def main(environment: Mapping[str, str]) -> int:
 def _outcome_of(run: Run) -> Outcome:
     try:
         return _instead_of_evaluating(run) or _evaluate(run)
-    except UserError as error:
+    except Explained as error:
         return not_evaluated(error)
     except Exception as error:  # noqa: BLE001
         run.runner.log(traceback.format_exc())
@@ -128,5 +128,5 @@ def _is_read_only_fork(run: Run, faults: list[GitHubError]) -> bool:
     return all(isinstance(fault, Forbidden) for fault in faults) and forks.is_restricted(run)
 
 
-def _exit_code(error: UserError) -> int:
+def _exit_code(error: Explained) -> int:
     return Verdict.INCONCLUSIVE.exit_code if isinstance(error, Unavailable | RateLimited | Crash) else BAD_USAGE

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from expertbank.errors import UserError
+from expertbank.errors import Explained
 from expertbank.github.suggestions import Suggestion
 from expertbank.results import Verdict
 from expertbank.safety.escaping import markdown_block, shorten
@@ -44,7 +44,7 @@ class Outcome:
     """From `Run.save`."""
     outputs: Mapping[str, str] = field(default_factory=dict)
     """More outputs, or other values for the usual ones."""
-    error: UserError | None = None
+    error: Explained | None = None
     """What kept the evaluation from taking place."""
     read_only: bool = False
     """A later job publishes, so this one leaves even the rerun label alone."""
@@ -55,7 +55,7 @@ def nothing_to_do(reason: str) -> Outcome:
     return Outcome(Verdict.SKIPPED, reason, f"### expertbank: nothing to do\n\n{reason}")
 
 
-def not_evaluated(error: UserError, quiet: bool = True) -> Outcome:
+def not_evaluated(error: Explained, quiet: bool = True) -> Outcome:
     """Sets no status. The comment and label are corrected, so that an earlier commit's pass does not stand for this."""
     text = (
         "### expertbank: inconclusive\n\nThis commit was not evaluated, which says nothing about the change.\n\n"

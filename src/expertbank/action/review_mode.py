@@ -8,7 +8,7 @@ from expertbank.action.comment import REPORT_LIMIT
 from expertbank.action.outcome import Outcome, Post, not_evaluated
 from expertbank.action.run import Run
 from expertbank.action.runner import SUMMARY_BYTES
-from expertbank.errors import UserError
+from expertbank.errors import Explained, UserError
 from expertbank.llm.client import ModelClient
 from expertbank.results import Verdict
 from expertbank.review.agenda import prepare
@@ -39,7 +39,7 @@ def _evaluate(run: Run) -> Outcome:
     client = run.client()
     try:
         result = asyncio.run(_review(run, comparison, client))
-    except UserError as error:
+    except Explained as error:
         return replace(not_evaluated(error, quiet=not plans), cost=client.usage.cost_usd)
     return outcome_of(run, result)
 

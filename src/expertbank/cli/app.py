@@ -11,7 +11,7 @@ from typer.core import TyperGroup
 
 from expertbank import __version__
 from expertbank.cli.common import command_app, tell
-from expertbank.errors import UserError
+from expertbank.errors import Explained, UserError
 from expertbank.files.authored import suggest
 from expertbank.github.failures import RateLimited, Unavailable
 from expertbank.safety.redaction import redact
@@ -80,7 +80,7 @@ def main(arguments: list[str] | None = None) -> None:
         if stopped.code == _INTERRUPTED:  # Typer turns Ctrl-C into this exit code, and says nothing.
             tell("Interrupted. Replies that had arrived are in the cache, unless it was off.")
         raise
-    except UserError as error:
+    except Explained as error:
         tell(f"Error: {redact(str(error), secrets)}")
         sys.exit(3 if isinstance(error, Unavailable | RateLimited) else 2)
     except Exception:  # noqa: BLE001

@@ -20,7 +20,6 @@ from expertbank.experts.subclasses import load_subclass
 from expertbank.files.authored import suggest, validate
 from expertbank.files.parsing import line_of
 from expertbank.files.tree import Folder, Tree, bundled_root, text_at
-from expertbank.github.failures import GitHubError
 from expertbank.prompts.locations import Patterns
 from expertbank.settings import Settings
 
@@ -175,8 +174,6 @@ def _by_name(paths: list[str], read: Callable[[str], tuple[str, Loaded]]) -> dic
     for path in paths:
         try:
             name, item = read(path)
-        except GitHubError:
-            raise
         except UserError as error:
             problems.append(str(error))
             continue

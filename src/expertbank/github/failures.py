@@ -4,15 +4,15 @@ import time
 from collections.abc import Mapping
 from datetime import UTC, datetime
 
-from expertbank.errors import UserError
+from expertbank.errors import Explained
 from expertbank.safety.escaping import shorten
 
 # GitHub asks for a minute's pause when a secondary limit names no time.
 _SECONDARY_LIMIT_SECONDS = 60
 
 
-class GitHubError(UserError):
-    pass
+class GitHubError(Explained):
+    """Not a `UserError`, so that a file which could not be fetched is never taken for a bad one."""
 
 
 class NotFound(GitHubError):

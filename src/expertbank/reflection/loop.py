@@ -5,7 +5,7 @@ from typing import Protocol
 
 from pydantic import BaseModel
 
-from expertbank.errors import UserError
+from expertbank.errors import Explained, UserError
 from expertbank.llm.failures import NoAnswer
 from expertbank.reflection.models import DraftResponse, History, ReflectionNote
 
@@ -60,8 +60,8 @@ async def run_loop(workshop: Workshop, iteration_limit: int) -> tuple[History, s
                     source_reflection_id=note.reflection_id,
                 )
             )
-    except (NoAnswer, UserError) as error:
-        if isinstance(error, UserError) and not drafts:  # Such as a bad key. Later, there is paid work to keep.
+    except (NoAnswer, Explained) as error:
+        if isinstance(error, Explained) and not drafts:  # Such as a bad key. Later, there is paid work to keep.
             raise
         stopped = str(error).rstrip(".")
     return History(drafts=drafts, reflections=notes), stopped

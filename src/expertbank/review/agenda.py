@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from expertbank.errors import UserError
 from expertbank.experts.library import Library
-from expertbank.github.failures import GitHubError
 from expertbank.llm.models import Endpoints
 from expertbank.review.changes.rule_edits import rule_edits
 from expertbank.review.changes.selection import changed_prompts
@@ -34,9 +33,9 @@ def prepare(comparison: Comparison, settings: Settings, endpoints: Endpoints, op
         library.require_domain(options.expert, "--expert")
     try:
         changes = changed_prompts(comparison, settings, library, options.paths)
-    except UserError as error:
+    except UserError:
         # Broken scenarios on the base branch must not block the pull request that repairs them.
-        if isinstance(error, GitHubError) or not edits or changed_prompts(comparison, settings, None, options.paths):
+        if not edits or changed_prompts(comparison, settings, None, options.paths):
             raise
         changes = []
     plans: list[Plan] = []

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from expertbank.errors import UserError
+from expertbank.errors import Explained
 from expertbank.llm.failures import NoAnswer
 from expertbank.results import Verdict
 from expertbank.review.blame.tracing import add_blame
@@ -59,7 +59,7 @@ async def _for_each(cases: list[Case], step: Callable[[Case], Awaitable[None]], 
         async with turns:
             try:
                 await step(case)
-            except (NoAnswer, UserError) as error:
+            except (NoAnswer, Explained) as error:
                 case.review.notes.append(f"{name} stopped early: {str(error).rstrip('.')}.")
             except Exception as error:  # noqa: BLE001 - a verdict that was paid for outlives a bug in what follows it
                 case.review.notes.append(f"{name} stopped on a bug in expertbank: {error!r}.")

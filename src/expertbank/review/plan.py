@@ -11,7 +11,6 @@ from expertbank.experts.routing import Route, route
 from expertbank.experts.scenarios import Scenario, Suite, Unsupported
 from expertbank.files.text import NotText
 from expertbank.files.tree import Change
-from expertbank.github.failures import GitHubError
 from expertbank.llm.models import Endpoints
 from expertbank.prompts.formats.templates import partner_of
 from expertbank.prompts.prompt import BadPrompt, Prompt, read_prompt
@@ -135,8 +134,6 @@ def plan_file(
     plan = Plan(change, head, base, chosen, expert, suites, _merged(suites), notes, legacy=legacy)
     try:
         return _checked(plan, settings, options.force, comparison.untrusted)
-    except GitHubError:
-        raise
     except UserError as error:
         return plan.review(Verdict.INCONCLUSIVE, str(error))
 
@@ -191,8 +188,6 @@ def _read_both(
         # An edit must not be able to loosen the tests that judge it.
         with_tests = before or (None if comparison.untrusted else after)
         own = suite_in(with_tests) if with_tests else None
-    except GitHubError:
-        raise
     except UserError as error:
         never_a_prompt = isinstance(error, NotText) and before is None
         return settled(change, Verdict.SKIPPED if never_a_prompt else Verdict.INCONCLUSIVE, str(error))

@@ -14,7 +14,6 @@ from expertbank.experts.scenarios import MAX_FILE_BYTES, Scenario, Suite
 from expertbank.files.parsing import parse
 from expertbank.files.references import resolve
 from expertbank.files.tree import Tree, text_at
-from expertbank.github.failures import GitHubError
 from expertbank.prompts.locations import Patterns
 from expertbank.prompts.parts import file_of
 from expertbank.prompts.promptfoo_entries import Entry, entries
@@ -111,8 +110,6 @@ class PromptfooConfig:
                 each = self._files.without_refs(each, self.path, self._config)
                 is_data = isinstance(each, str) and re.fullmatch(r"file://.*\.(ya?ml|json)", each)
                 providers += self._files.listed(each) if is_data else [each]
-            except GitHubError:
-                raise
             except (UserError, CannotRun):
                 providers.append("file:")  # Such a file often holds keys, and so is not committed.
         return providers

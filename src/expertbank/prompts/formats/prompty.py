@@ -8,7 +8,6 @@ from expertbank.errors import UserError
 from expertbank.files import front_matter
 from expertbank.files.parsing import parse
 from expertbank.files.references import resolve
-from expertbank.github.failures import GitHubError
 from expertbank.prompts.engines import handlebars_syntax, jinja
 from expertbank.prompts.engines.handlebars import Handlebars
 from expertbank.prompts.reading import BadPrompt, Neighbours, Reading, Rendered, Variables, from_turns, mapping
@@ -57,8 +56,6 @@ def _defaults(path: str, fields: dict[str, Any], neighbours: Neighbours) -> dict
         file = resolve(path, sample.removeprefix("${file:").removesuffix("}"))
         try:
             sample = parse(neighbours.text(file) or "", str(file))
-        except GitHubError:
-            raise
         except UserError as error:
             raise BadPrompt(f"{path}: its sample cannot be read. {error}") from error
     # ${env:...} is never resolved, so such a variable has no value.

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Sequence
 from statistics import fmean
 
-from expertbank.errors import UserError
+from expertbank.errors import Explained, UserError
 from expertbank.experts.scenarios import Scenario
 from expertbank.llm.failures import NoAnswer
 from expertbank.review.blame.search import Culprit, Parts, Search
@@ -35,7 +35,7 @@ async def add_blame(case: Case) -> None:
         for target in targets[:limit]:
             if not await tracer.trace(target):
                 unexplained += [each.name for each in target]
-    except (NoAnswer, UserError) as error:
+    except (NoAnswer, Explained) as error:
         notes.append(f"Blame stopped early: {str(error).rstrip('.')}.")
     if unexplained:
         notes.append(f"No part of the edit can be singled out for: {listed(unexplained)}.")

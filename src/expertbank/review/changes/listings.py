@@ -9,7 +9,6 @@ from expertbank.errors import UserError
 from expertbank.experts.imported.discovery import read_config
 from expertbank.experts.library import Library
 from expertbank.files.tree import Change
-from expertbank.github.failures import GitHubError
 from expertbank.review.changes.units import MOST_FOLDERS
 from expertbank.review.comparison import Comparison
 
@@ -30,8 +29,6 @@ def newly_listed(comparison: Comparison, library: Library) -> Iterator[Change]:
         try:
             before, after = read_config(comparison.base, old_path), read_config(comparison.head, change.path)
             judging = library.promptfoo.get(old_path if comparison.untrusted else change.path)
-        except GitHubError:
-            raise
         except UserError:
             continue  # Reported with the other edits to the rules.
         files = [path for path in _candidates(before, after, comparison) if not before.entry_for(path)]

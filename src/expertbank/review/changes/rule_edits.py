@@ -10,7 +10,6 @@ from expertbank.experts.library import DEFINITIONS, SCENARIOS, Library, is_defin
 from expertbank.experts.scenarios import Scenario, Suite
 from expertbank.files.authored import load
 from expertbank.files.tree import Change, Tree, text_at
-from expertbank.github.failures import GitHubError
 from expertbank.review.comparison import Comparison
 from expertbank.review.result import RuleEdit
 from expertbank.review.wording import counted, listed
@@ -52,8 +51,6 @@ def _kind(path: str, library: Library) -> str | None:
 def _is_legacy(path: str, library: Library) -> bool:
     try:
         return library.is_legacy_data(path) or any(each.path == path for each in library.legacy_definitions.values())
-    except GitHubError:
-        raise
     except UserError:
         return False  # A broken definition must not stop the change that repairs it.
 
@@ -76,8 +73,6 @@ def _describe(change: Change, comparison: Comparison, library: Library) -> RuleE
             summary = "; ".join(filter(None, [listing, _scenario_changes(before, after)])) or summary
         elif not removed:
             _validate(comparison.head, change.path)
-    except GitHubError:
-        raise
     except UserError as error:
         return RuleEdit(path=change.path, summary=summary, problem=str(error))
     return RuleEdit(path=change.path, summary=summary)
@@ -103,8 +98,6 @@ def _validate(tree: Tree, path: str) -> None:
 def _usable_scenarios(tree: Tree, path: str, library: Library) -> list[Scenario]:
     try:
         return _read_suite(tree, path, library).scenarios
-    except GitHubError:
-        raise
     except UserError:
         return []  # The change may be the repair.
 

@@ -8,7 +8,6 @@ from expertbank.errors import UserError
 from expertbank.experts.library import Library
 from expertbank.files.text import TooLarge
 from expertbank.files.tree import Change, Tree
-from expertbank.github.failures import GitHubError
 from expertbank.prompts.formats import chat
 from expertbank.prompts.formats.templates import partner_of
 from expertbank.prompts.locations import DEFAULT_PATTERNS, Patterns
@@ -177,8 +176,6 @@ def _words(tree: Tree, path: str) -> list[str]:
 def _text(tree: Tree, path: str) -> str:
     try:
         part = source_of(tree, path)
-    except GitHubError:
-        raise
     except UserError:
         return ""  # If it is a prompt, its own review will say what is wrong with it.
     return (part and part.text) or ""

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable
 from expertbank.errors import UserError
 from expertbank.experts.imported.discovery import ancestors
 from expertbank.files.tree import Change, Tree
-from expertbank.github.failures import GitHubError
 from expertbank.prompts.formats import plain, templates
 from expertbank.prompts.parts import SEPARATOR, Part, read_parts
 from expertbank.prompts.prompt import read_prompt
@@ -69,8 +68,6 @@ def _included_by(path: str, comparison: Comparison) -> Iterable[str]:
     try:
         if prompt := read_prompt(comparison.head, path):
             prompt.render({})
-    except GitHubError:
-        raise
     except UserError:
         pass  # What it had included by then still counts.
     return prompt.neighbours.seen.keys() - {templates.partner_of(path)} if prompt else ()
@@ -79,8 +76,6 @@ def _included_by(path: str, comparison: Comparison) -> Iterable[str]:
 def _parts(tree: Tree, path: str, patterns: list[str]) -> dict[str, Part] | None:
     try:
         parts = read_parts(tree, path)
-    except GitHubError:
-        raise
     except UserError:
         return None
 

@@ -1,6 +1,6 @@
 """From a failing prompt to a tested fix, or to the reason why there is none."""
 
-from expertbank.errors import UserError
+from expertbank.errors import Explained
 from expertbank.llm.failures import NoAnswer
 from expertbank.reflection.loop import run_loop
 from expertbank.review.case import Case
@@ -31,7 +31,7 @@ async def find_fix(case: Case, iterations: int, pass_rate: float) -> Fix | None:
         await shop.assess(fix.drafts[-1].content)
         if flaw := _flaw_seen_in_the_loop(shop, fix) or await _flaw_in_fresh_samples(shop, fix, pass_rate):
             fix.reason = f"No fix was found. {flaw}."
-    except (NoAnswer, UserError) as error:
+    except (NoAnswer, Explained) as error:
         fix.outcome, fix.reason = "unfinished", f"The search for a fix stopped early: {str(error).rstrip('.')}."
     return fix
 
