@@ -13,14 +13,15 @@
     : element.childNodes;
 
   // Many apps take a model's key in a password field, which is no login.
-  const isForAKey = (field) =>
-    /api[ _-]?key/i.test([field.name, field.id, field.placeholder, field.ariaLabel, field.labels?.[0]?.textContent].join());
+  const isForAKey = ({ name, id, placeholder, ariaLabel, labels }) =>
+    /api[ _-]?key/i.test([name, id, placeholder, ariaLabel, labels?.[0]?.textContent].join());
 
   // An app's root has no height when all that it holds is positioned, and then it clips nothing.
   const letsSomethingOut = (element, style) =>
     [...element.querySelectorAll("*")].some((inner) => {
       const { position } = getComputedStyle(inner);
-      return position === "fixed" || (position === "absolute" && style.position === "static" && inner.parentNode === element);
+      const anchoredOutside = style.position === "static" && inner.parentNode === element;
+      return position === "fixed" || (position === "absolute" && anchoredOutside);
     });
 
   const isConcealed = (element, style) => {
@@ -30,7 +31,8 @@
     if (!placed && style.overflow === "visible") return false;
     const box = element.getBoundingClientRect();
     const clipped = style.overflow !== "visible" && element !== document.body && (box.width <= 1 || box.height <= 1);
-    return (clipped && !letsSomethingOut(element, style)) || (placed && (box.right + scrollX < 0 || box.left < -999 || box.top + scrollY < -999));
+    const offScreen = placed && (box.right + scrollX < 0 || box.left < -999 || box.top + scrollY < -999);
+    return offScreen || (clipped && !letsSomethingOut(element, style));
   };
 
   // Behind a picture or a positioned box, the colour is unknown.
