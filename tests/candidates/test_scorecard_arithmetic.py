@@ -81,12 +81,15 @@ def test_speed_is_in_bands_of_the_allowance(hours, band):
 
 def test_runtime_quality_counts_slow_pages_but_not_errors_that_the_grader_caused():
     def band(call, worked=100, demo=100, **more):
-        check = Check(number=1, goal="", url="", action="", expected="", actual="", requests=[call], **more)
+        page = "https://plants.example.com/"
+        check = Check(number=1, goal="", url=page, action="", expected="", actual="", requests=[call], **more)
         tried = [Tried(Finding.settled(worked, ""))] * 3
         return scoring.runtime_quality(RUBRIC, [check], tried, Finding.settled(demo, "")).band
 
     assert band(Call(method="GET", url="/", status=200, seconds=4)) == 75
     assert band(Call(method="POST", url="/", note="held back"), uncaught_errors=["Failed to fetch"]) == 100
+    assert band(Call(method="GET", url="https://plants.example.com/api", status=503)) == 75
+    assert band(Call(method="GET", url="https://fonts.example.net/a.css", status=503)) == 100
     assert band(Call(method="GET", url="/", status=200), worked=0) == 25
     assert band(Call(method="GET", url="/", status=200), demo=0) == 75
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from expertbank.candidates.addresses import host_of
 from expertbank.candidates.assignment import Rubric
 from expertbank.candidates.gates import Gates, GateStatus
 from expertbank.candidates.record import Attempt, Check, DataCount
@@ -132,7 +133,8 @@ def _faults(checks: list[Check]) -> dict[str, Citation]:
     for check in checks:
         for call in check.requests:
             times += [] if call.seconds is None else [(call.seconds, check.number)]
-            if (call.status or 0) >= 500:
+            # Another host's outage is not the candidate's. If the app needed that host, its points show it.
+            if (call.status or 0) >= 500 and host_of(call.url) == host_of(check.url):
                 faults.setdefault(
                     "server errors", Citation.of(check.number, f"{call.method} {call.url}: {call.status}")
                 )
