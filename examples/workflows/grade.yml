@@ -63,6 +63,7 @@ jobs:
     timeout-minutes: 20
     permissions:
       contents: read # the branch's newest commit
+      issues: write # creating the labels; can go once they exist
       pull-requests: write # the comment, labels and closing
       statuses: write # the check expertbank/grade
     steps:

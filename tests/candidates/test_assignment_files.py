@@ -39,7 +39,7 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("example", sorted(EXAMPLES.glob("*.md")), ids=lambda path: path.name)
 def test_the_examples_are_valid(cli, example):
-    ran = cli("assignment", "check", example)
+    ran = cli("assignment", "validate", example)
     assert (ran.code, "Boundaries: 1" in ran.out) == (0, True)
 
 
@@ -73,7 +73,7 @@ def test_the_examples_are_valid(cli, example):
 )
 def test_a_mistake_is_located_and_explained(cli, old, new, message):
     Path("a.md").write_text(SMALLEST.replace(old, new))
-    ran = cli("assignment", "check", "a.md")
+    ran = cli("assignment", "validate", "a.md")
     assert (ran.code, ran.err[:11]) == (2, "Error: a.md")
     assert message in ran.err
 

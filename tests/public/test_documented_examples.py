@@ -89,7 +89,7 @@ def in_place(language, text):
     rubric, _, story = ASSIGNMENT.removeprefix("---\n").partition("\n---\n")
     validate = "experts validate"
     if language == "markdown" and "points" in keys:
-        return {"a.md": text}, "assignment check a.md"
+        return {"a.md": text}, "assignment validate a.md"
     if language == "markdown" and "requirements" in keys:
         return {"drills/new/drill.md": text}, "drill list --drills drills"
     if language == "js":
@@ -103,7 +103,7 @@ def in_place(language, text):
         return {"a.md": ASSIGNMENT, "access.yml": text}, command
     if keys & {"criteria", "boundaries"}:
         header = yaml.safe_dump(yaml.safe_load(rubric) | yaml.safe_load(text))
-        return {"a.md": f"---\n{header}---\n{story}"}, "assignment check a.md"
+        return {"a.md": f"---\n{header}---\n{story}"}, "assignment validate a.md"
     if "domain" in keys:
         return {"expert-definitions/legal-expert.md": f"---\n{text}---\nYou judge legal answers."}, validate
     suite = {"prompts": [f"file://../{PROMPT}"], "tests": [{"assert": [{"type": "contains", "value": "a"}]}]}

@@ -53,7 +53,7 @@ def test_settings_an_expert_and_scenarios_still_decide_a_review(project, cli, an
 
 
 def test_an_assignment_and_an_access_file_still_open(project, cli):
-    shown = cli("assignment", "check", "assignments/plants.md").out
+    shown = cli("assignment", "validate", "assignments/plants.md").out
     for fact in ("at least 1,000 records", "Search: 6 steps", "4 steps, may write", "Criteria: 2", "48 hours"):
         assert fact in shown
     assert cli(*GRADE.split()).json["submission"]["credentials"] == "given"

@@ -1,12 +1,13 @@
-"""A scorecard in a terminal."""
+"""A scorecard or a ranking in a terminal."""
 
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from expertbank.candidates.ranking import Ranking
 from expertbank.candidates.rendering import band_of, headline
 from expertbank.candidates.scorecard import Row, Scorecard
-from expertbank.safety.escaping import log_text
+from expertbank.safety.escaping import log_text, shorten
 
 _STYLES = {"pass": "green", "fail": "red", "failed": "red", "unchecked": "dim", "skipped": "none"}
 
@@ -41,6 +42,16 @@ def show(card: Scorecard, console: Console) -> None:
         console.print(_text(f"Text that addresses the grader, in {steering.where}: {steering.text}", "yellow"))
     for note in card.notes:
         console.print(_text(note))
+
+
+def show_ranking(result: Ranking, console: Console) -> None:
+    table = Table("Rank", "Candidate", "Score", "Not scored", "Verdict", "Why", box=None, pad_edge=False)
+    for each in result.candidates:
+        cells = (each.rank, each.candidate, each.score, each.unscored, each.verdict.words, shorten(each.reason, 120))
+        table.add_row(*("-" if cell is None else log_text(str(cell)) for cell in cells))
+    console.print(table)
+    for problem in result.unreadable:
+        console.print(log_text(f"Left out: {problem}"))
 
 
 def _scores(title: str, rows: list[Row]) -> Table:

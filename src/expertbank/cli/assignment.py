@@ -18,7 +18,7 @@ from expertbank.safety.escaping import log_text
 
 app = common.command_app(
     no_args_is_help=True,
-    help="Draft or check an assignment for `grade`.\n\nExample: expertbank assignment check assignments/plants.md",
+    help="Draft or validate an assignment.\n\nExample: expertbank assignment validate assignments/plants.md",
 )
 
 
@@ -59,10 +59,10 @@ def draft(
 
 
 @app.command()
-def check(file: Annotated[Path, typer.Argument(metavar="FILE", help="The assignment.")]) -> None:
+def validate(file: Annotated[Path, typer.Argument(metavar="FILE", help="The assignment.")]) -> None:
     """Check an assignment, and show how each point would be tried.
 
-    Example: expertbank assignment check assignments/plants.md
+    Example: expertbank assignment validate assignments/plants.md
     """
     rubric = parse_assignment(read_text(file, MAX_BYTES), str(file)).rubric
     lines = [f"{rubric.title} ({rubric.repository})"]

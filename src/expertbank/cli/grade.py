@@ -42,7 +42,9 @@ def grade(
     url: Annotated[str | None, typer.Option(metavar="URL", help="The runtime URL, in place of the one found.")] = None,
     demo: Annotated[str | None, typer.Option(metavar="URL", help="The demo, in place of the one found.")] = None,
     access: Annotated[Path | None, _file("Logins, each for one pull request and origin.")] = None,
-    browser_state: Annotated[Path | None, _file("A signed-in state saved by Playwright.")] = None,
+    browser_state: Annotated[
+        Path | None, _file("A signed-in state saved by Playwright. With --pr, it needs --url.")
+    ] = None,
     sent: Annotated[str | None, typer.Option(metavar="TIME", help="When the candidate got the assignment.")] = None,
     resolve: Annotated[list[str] | None, typer.Option(metavar="HOST=ADDRESS", help="Admit one private host.")] = None,
     final: Annotated[bool, typer.Option("--final", help="An app that cannot be exercised now scores 0.")] = False,

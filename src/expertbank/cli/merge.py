@@ -4,10 +4,8 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from rich.console import Console
-from rich.table import Table
 
-from expertbank.candidates import ranking
+from expertbank.candidates import ranking, terminal
 from expertbank.candidates.scorecard import Scorecard
 from expertbank.cli import common, flags
 from expertbank.cli.review import deliver
@@ -15,7 +13,6 @@ from expertbank.errors import UserError
 from expertbank.results import Result, Verdict, read_results, result_files
 from expertbank.review import merging
 from expertbank.review.result import ReviewResult
-from expertbank.safety.escaping import log_text, shorten
 
 app = common.command_app()
 
@@ -41,17 +38,9 @@ def merge(
         raise typer.Exit(result.verdict.exit_code)
     if kinds == {"grade"} and (cards := read_results(Scorecard, files))[0]:
         table = ranking.rank(*cards)
-        common.deliver(table, lambda: ranking.markdown(table), lambda console: _show(table, console), as_json, out)
+        common.deliver(
+            table, lambda: ranking.markdown(table), lambda console: terminal.show_ranking(table, console), as_json, out
+        )
         raise typer.Exit(0 if table.is_complete else Verdict.INCONCLUSIVE.exit_code)
     advice = "Give the result.json of each `review --shard I/N --out DIR`, or of each `grade --out DIR`, but not both."
     raise UserError("\n".join([*problems, f"There is nothing here that can be merged. {advice}"]))
-
-
-def _show(result: ranking.Ranking, console: Console) -> None:
-    table = Table("Rank", "Candidate", "Score", "Not scored", "Verdict", "Why", box=None, pad_edge=False)
-    for each in result.candidates:
-        cells = (each.rank, each.candidate, each.score, each.unscored, each.verdict.words, shorten(each.reason, 120))
-        table.add_row(*("-" if cell is None else log_text(str(cell)) for cell in cells))
-    console.print(table)
-    for problem in result.unreadable:
-        console.print(log_text(f"Left out: {problem}"))

@@ -12,7 +12,7 @@ from expertbank.files.tree import Change, Tree, text_at
 from expertbank.github.api import GitHub
 from expertbank.github.comments import Comment
 from expertbank.github.diffs import Diff
-from expertbank.github.failures import Forbidden, GitHubError, NotFound
+from expertbank.github.failures import Forbidden, NotFound
 from expertbank.github.pulls import READ, PullRequest, events_of
 
 MOST_DOCUMENTS = 30
@@ -105,8 +105,6 @@ def _introductions(rules: Tree) -> list[str]:
 def _text(tree: Tree, path: str) -> str | None:
     try:
         return text_at(tree, path)
-    except GitHubError:
-        raise
     except UserError:  # Too large, not text, or a link that leads out of the repository.
         return None
 
