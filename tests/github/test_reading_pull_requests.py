@@ -8,7 +8,7 @@ from expertbank.files.tree import Change
 from expertbank.github.commits import CommitTree, base_branch
 from expertbank.github.diffs import diff_of
 from expertbank.github.failures import NotFound
-from expertbank.github.pulls import PullName, get_pull, open_pulls, role_of
+from expertbank.github.pulls import PullName, get_pull, role_of
 from tests.support.github_server import REPOSITORY, Symlink
 
 
@@ -48,10 +48,7 @@ def test_a_pull_request_is_read_in_one_request(github, api):
     assert len(github.requests) == 1
 
 
-def test_open_pull_requests_and_roles(github, api):
-    github.open_pull({"a.md": "A"}, state="closed")
-    github.open_pull({"a.md": "B"})
-    assert open_pulls(api, REPOSITORY) == [PullName(REPOSITORY, 2)]
+def test_a_persons_role_is_read(github, api):
     assert [role_of(api, REPOSITORY, who) for who in ("maintainer", "triager", "x")] == ["admin", "triage", "read"]
 
 

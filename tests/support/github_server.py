@@ -250,9 +250,6 @@ class GitHubServer:
             raise Refusal(403, "Resource not accessible by integration")
         return _user(self.login)
 
-    def _list_pulls(self, request):
-        return [{"number": pull.number} for pull in self.pulls.values() if pull.state == "open"]
-
     def _edit_pull(self, request, number):
         self.set_state(self._pull(number), request.body["state"], self.login)
         return self.payload(self._pull(number))
@@ -354,7 +351,6 @@ _READ, _WRITE, _CONTENTS = "pull-requests: read", "pull-requests: write", "conte
 _ROUTES = (
     ("GET", "/user", None, _S._get_user),
     ("POST", "/graphql", None, lambda server, _: {"data": {"viewer": {"login": server.login}}}),
-    ("GET", f"{_REPO}/pulls", _READ, _S._list_pulls),
     ("GET", _PULL, _READ, lambda server, _, number: server.payload(server._pull(number))),
     ("PATCH", _PULL, _WRITE, _S._edit_pull),
     ("GET", f"{_PULL}/files", _READ, _S._list_files),

@@ -99,11 +99,6 @@ def get_pull(github: GitHub, name: PullName) -> PullRequest:
     return _pull(name, github.get(name.path, f"read {name}", READ))
 
 
-def open_pulls(github: GitHub, repository: str) -> list[PullName]:
-    listed = github.pages(f"/repos/{repository}/pulls", f"list the pull requests of {repository}", READ)
-    return [PullName(repository, pull["number"]) for pull in listed]
-
-
 def events_of(github: GitHub, name: PullName) -> list[IssueEvent]:
     """Oldest first."""
     listed = github.pages(f"{name.issue_path}/events", f"read the history of {name}", READ)
