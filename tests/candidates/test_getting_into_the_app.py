@@ -11,6 +11,7 @@ from expertbank.candidates.browser.launch import only_through
 from expertbank.candidates.guard import Guard
 from expertbank.candidates.operator import parse_state
 from expertbank.candidates.submission.logins import Login
+from tests.candidates.conftest import assignment_text
 from tests.candidates.sites import FORM, HOST, Answer, redirect
 
 ADA = Login("ada", "made-up-1")
@@ -180,3 +181,22 @@ def test_no_feature_that_playwright_turns_off_is_back_on(browser):
     command = runner.run(session.send("SystemInfo.getInfo"))["commandLine"]
     theirs, *_, ours = (set(names.split(",")) for names in re.findall(r"--disable-features=(\S+)", command))
     assert theirs < ours
+
+
+@pytest.mark.parametrize(
+    ("answers", "tries", "gets_in"),
+    [([Answer("Bad gateway", 502)], 2, True), ([Answer("Bad gateway", 502)] * 9, 3, False), ([FORM], 1, False)],
+    ids=["a stumble", "an outage", "a refusal"],
+)
+def test_a_login_is_tried_again_only_when_the_server_stumbled(grade, serve, answers, tries, gets_in):
+    waiting = list(answers)
+
+    def respond(asked):
+        if asked.method == "POST":
+            return waiting.pop() if waiting else redirect("/", Set_Cookie="in=1")
+        return "<h1>Fern catalogue</h1>" if "in=1" in asked.headers.get("cookie", "") else FORM
+
+    site = serve(respond)
+    assignment = assignment_text({"name": "Browse", "steps": [{"expect": "Fern"}]})
+    card = grade(f"Live app: {site.url}\n\nLogin: ada / made-up-1", assignment=assignment).json
+    assert (sum(asked.method == "POST" for asked in site.asked), card["needs_operator"]) == (tries, not gets_in)

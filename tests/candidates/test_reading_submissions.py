@@ -221,9 +221,9 @@ def test_a_saved_session_and_a_login_in_its_basic_form_are_masked(grade, tmp_pat
     cookie, pair = "made-up-session-1", base64.b64encode(b"ada:made-up-9").decode()
     state = {"cookies": [{"name": "in", "value": cookie, "domain": "shop.example.com"}]}
     (tmp_path / "state.json").write_text(json.dumps(state))
-    ran = grade(
-        f"Live: {APP}/?a={cookie}&b={pair}\nLogin: ada / made-up-9", "--dry-run", "--browser-state", "state.json"
-    )
+    flags = ("Login: ada / made-up-9", "--dry-run", "--browser-state", "state.json")
+    assert "add --url" in grade(*flags).err
+    ran = grade(*flags, "--url", f"{APP}/?a={cookie}&b={pair}")
     assert ran.json["submission"]["runtime_url"] == f"{APP}/?a=[redacted]&b=[redacted]"
 
 

@@ -89,7 +89,11 @@ def test_runtime_quality_counts_slow_pages_but_not_errors_that_the_grader_caused
     assert band(Call(method="GET", url="/", status=200, seconds=4)) == 75
     assert band(Call(method="POST", url="/", note="held back"), uncaught_errors=["Failed to fetch"]) == 100
     assert band(Call(method="GET", url="https://plants.example.com/api", status=503)) == 75
-    assert band(Call(method="GET", url="https://fonts.example.net/a.css", status=503)) == 100
+    assert band(Call(method="GET", url="https://api.plants.example.com/", status=503)) == 75
+    for kind, error in (("script", "track is not defined"), ("fetch", "Unexpected token, not valid JSON")):
+        for status, expected in ((503, 100), (429, 100), (200, 75)):
+            call = Call(method="GET", url="https://cdn.example.net/a", kind=kind, status=status)
+            assert band(call, uncaught_errors=[error]) == expected
     assert band(Call(method="GET", url="/", status=200), worked=0) == 25
     assert band(Call(method="GET", url="/", status=200), demo=0) == 75
 

@@ -36,9 +36,9 @@ class Grading:
     """One run. `secrets` are the grader's own keys and tokens."""
 
     def __init__(self, assignment: Assignment, delivery: Delivery, operator: Operator, secrets: list[str]) -> None:
-        if operator.state and delivery.number and not operator.runtime_url:
+        if operator.state and not operator.runtime_url:
             # The state holds the operator's sessions on other sites too, and a candidate could name one of those.
-            raise UserError("--browser-state: with --pr, add --url to say which app the state is for.")
+            raise UserError("--browser-state: add --url to say which app the state is for.")
         self.assignment, self.delivery, self.operator = assignment, delivery, operator
         self.submission = submission = read_submission(delivery, assignment.story, operator)
         self.gates = gates_on_paper(assignment.rubric.repository, delivery, submission, operator)
@@ -77,7 +77,9 @@ class Grading:
         elif not all(point.steps for point in self.assignment.rubric.points):
             announce(f"No key is set for {model}, so the points without steps cannot be scored.")
         graded = await self._graded(models, screenshots, announce)
-        graded.scorecard.usage, graded.scorecard.model = client.usage, str(model) if models else None
+        graded.scorecard.usage = client.usage
+        if models:
+            graded.scorecard.model, graded.scorecard.judge_model = str(model), str(judge_model)
         return graded
 
     @property

@@ -20,6 +20,10 @@ class Call(BaseModel):
     seconds: float | None = None
     """How long the server took to start answering."""
 
+    @property
+    def met_an_outage(self) -> bool:
+        return (self.status or 0) >= 500 or self.note.startswith(("net::ERR_CONNECTION", "net::ERR_EMPTY_RESPONSE"))
+
 
 class Check(BaseModel):
     number: int

@@ -180,6 +180,7 @@ class Scorecard(Result):
     sent: datetime | None = None
     final: bool = False
     model: str | None = None
+    judge_model: str | None = None
     submission: Found
     gates: list[Gate]
     operator_request: OperatorRequest | None = None

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from expertbank.candidates.addresses import host_of
+from expertbank.candidates.addresses import host_of, within
 from expertbank.candidates.assignment import Rubric
 from expertbank.candidates.gates import Gates, GateStatus
 from expertbank.candidates.record import Attempt, Check, DataCount
@@ -26,7 +26,7 @@ PROVEN_BAND = 75
 
 # The share of the allowance that may have passed, and the band that it earns.
 _SPEED_BANDS = ((0.5, 100), (1, 75), (1.5, 50), (2, 25))
-_NETWORK_ERROR = re.compile(r"(?i)fetch|network|abort|xmlhttprequest")
+_NETWORK_ERROR = re.compile(r"(?i)fetch|network|abort|xmlhttprequest|json")
 
 
 @dataclass(frozen=True)
@@ -131,15 +131,17 @@ def _faults(checks: list[Check]) -> dict[str, Citation]:
     faults: dict[str, Citation] = {}
     times = []
     for check in checks:
+        # The kinds of request that the grader stopped, or that another host failed. A script may well throw over those.
+        lost = set()
         for call in check.requests:
             times += [] if call.seconds is None else [(call.seconds, check.number)]
-            # Another host's outage is not the candidate's. If the app needed that host, its points show it.
-            if (call.status or 0) >= 500 and host_of(call.url) == host_of(check.url):
+            own = within(host_of(call.url), [host_of(check.url).removeprefix("www.")])
+            if own and (call.status or 0) >= 500:
                 faults.setdefault(
                     "server errors", Citation.of(check.number, f"{call.method} {call.url}: {call.status}")
                 )
-        # A script may well throw when the grader has stopped its request, or could not reach a third party.
-        lost = {call.kind for call in check.requests if call.note}
+            elif call.note or (not own and (call.met_an_outage or call.status == 429)):
+                lost.add(call.kind)
         for error in check.uncaught_errors:
             if "script" not in lost and not (lost and _NETWORK_ERROR.search(error)):
                 faults.setdefault("uncaught script errors", Citation.of(check.number, error))

@@ -42,9 +42,7 @@ def grade(
     url: Annotated[str | None, typer.Option(metavar="URL", help="The runtime URL, in place of the one found.")] = None,
     demo: Annotated[str | None, typer.Option(metavar="URL", help="The demo, in place of the one found.")] = None,
     access: Annotated[Path | None, _file("Logins, each for one pull request and origin.")] = None,
-    browser_state: Annotated[
-        Path | None, _file("A signed-in state saved by Playwright. With --pr, it needs --url.")
-    ] = None,
+    browser_state: Annotated[Path | None, _file("A signed-in state saved by Playwright. It needs --url.")] = None,
     sent: Annotated[str | None, typer.Option(metavar="TIME", help="When the candidate got the assignment.")] = None,
     resolve: Annotated[list[str] | None, typer.Option(metavar="HOST=ADDRESS", help="Admit one private host.")] = None,
     final: Annotated[bool, typer.Option("--final", help="An app that cannot be exercised now scores 0.")] = False,
@@ -56,6 +54,7 @@ def grade(
         str | None, typer.Option(metavar="PATH", envvar="EXPERTBANK_CHROMIUM", help="The browser to use.")
     ] = None,
     model: flags.Model = None,
+    judge_model: flags.JudgeModel = None,
     max_cost: flags.MaxCost = None,
     no_cache: flags.NoCache = False,
     cache_dir: flags.CacheDir = None,
@@ -85,7 +84,7 @@ def grade(
         task, delivery, rules, secrets = _local(assignment), from_files(submission, diff), Folder(project_root()), []
     else:
         raise UserError("Give either --pr OWNER/REPO#N, or --submission FILE with an optional --diff FILE.")
-    settings = load_settings(rules).overridden(model=model, max_cost=max_cost)
+    settings = load_settings(rules).overridden(model=model, judge_model=judge_model, max_cost=max_cost)
     client = common.model_client(settings, no_cache, cache_dir)
     grading = Grading(task, delivery, operator, secrets + client.endpoints.secrets)
     if model and not dry_run:

@@ -1,5 +1,6 @@
 """Signing in. Code types the login, on the runtime's own origin only, and no model ever holds it."""
 
+import asyncio
 import contextlib
 import re
 
@@ -13,6 +14,7 @@ from expertbank.candidates.submission.logins import Login
 
 LOGIN_PATH = re.compile(r"/(log|sign)[-_]?in\b", re.IGNORECASE)
 
+_MOST_TRIES = 3
 _SIGN_IN = re.compile(r"^\W*(log|sign) ?-?in\W*$", re.IGNORECASE)
 _SUBMIT = re.compile(r"^\W*((log|sign) ?-?in|continue|next|submit|enter|unlock)\W*$", re.IGNORECASE)
 _DEMANDS_A_LOGIN = re.compile(
@@ -57,22 +59,35 @@ async def find_login_form(tab: Tab) -> bool:
 
 
 async def sign_in(tab: Tab, login: Login) -> str | None:
-    """Records a check. Returns why it did not work, when it did not."""
+    """Records a check for each try. Returns why it did not work, when it did not."""
     form = tab.view
+    for tries in range(1, _MOST_TRIES + 1):
+        problem = await _try_once(tab, login)
+        actual = problem or tab.outcome()
+        check = await tab.check("Sign in with the given login", "the app lets the grader in", actual, not problem)
+        if not problem:
+            tab.login, tab.login_page = login, form
+            return None
+        # A wrong password is never sent twice, which could lock the account. A server's stumble says nothing about it.
+        stumbled = any(call.method != "GET" and call.kind != "ping" and call.met_an_outage for call in check.requests)
+        if not stumbled or tries == _MOST_TRIES:
+            break
+        await asyncio.sleep(tab.visit.wait_seconds * tries / _MOST_TRIES)
+        if await tab.open(form.url) or not await find_login_form(tab):
+            break
+    tab.refused_logins.append(login)
+    return problem
+
+
+async def _try_once(tab: Tab, login: Login) -> str | None:
     may_write, tab.traffic.may_write = tab.traffic.may_write, True
     try:
-        problem = await _submit(tab, login)
+        return await _submit(tab, login)
     except Error as error:
         tab.require_browser()
-        problem = f"the login form could not be used ({first_line(error)})"
+        return f"the login form could not be used ({first_line(error)})"
     finally:
         tab.traffic.may_write = may_write
-    if problem:
-        tab.refused_logins.append(login)
-    else:
-        tab.login, tab.login_page = login, form
-    await tab.check("Sign in with the given login", "the app lets the grader in", problem or tab.outcome(), not problem)
-    return problem
 
 
 async def _submit(tab: Tab, login: Login) -> str | None:
