@@ -13,17 +13,21 @@ import yaml
 
 import expertbank.api
 import expertbank.experts
-from expertbank.action import labels
+from expertbank.action import labels, starter
 from expertbank.action.comment import State
+from expertbank.candidates import operator
 from expertbank.candidates.assignment import Rubric
 from expertbank.candidates.ranking import Ranking
 from expertbank.candidates.scorecard import Scorecard
 from expertbank.cli.app import app
+from expertbank.drills.drill import Drill
 from expertbank.drills.result import DrillResult
 from expertbank.drills.web.access import Access
 from expertbank.drills.web.server import create_app
 from expertbank.experts.definition import Header
+from expertbank.experts.observations import FinalNumber, Finding
 from expertbank.experts.scenarios import ScenarioFile
+from expertbank.experts.security import Assessment
 from expertbank.reflection.question import ReflectResult
 from expertbank.review.result import GeneratedSuite, ImproveResult, ReviewResult
 from expertbank.settings import Settings
@@ -35,7 +39,16 @@ RESULTS = {
     shape.model_fields["kind"].default: shape
     for shape in (ReviewResult, ImproveResult, GeneratedSuite, ReflectResult, Scorecard, Ranking, DrillResult)
 }
-FILES = {"settings": Settings, "expert": Header, "scenarios": ScenarioFile, "assignment": Rubric, "comment": State}
+FILES = {
+    "settings": Settings,
+    "expert": Header,
+    "scenarios": ScenarioFile,
+    "assignment": Rubric,
+    "comment": State,
+    "access": operator.Access,
+    "drill": Drill,
+}
+OBSERVED = {"finding": Finding, "number": FinalNumber, "security": Assessment}
 
 
 def commands(command=None, name="expertbank"):
@@ -56,7 +69,7 @@ def _command_line():
                 "takes a value": each not in arguments and not each.is_flag,
                 "required": each.required,
                 "repeats": each.multiple or each.nargs == -1,
-                f"default {each.default}": each.default not in (None, False, ""),
+                f"default {each.default}": each.default not in (None, False, "", starter.PLACEHOLDER),
                 f"variable {each.envvar}": each.envvar,
             }
             yield ", ".join([f"command {name} {spelled}", *(trait for trait, holds in traits.items() if holds)])
@@ -98,7 +111,11 @@ def _fields(schema, definitions, path="", around=()):
 
 
 def _formats():
-    for sort, mode, shapes in (("result", "serialization", RESULTS), ("format", "validation", FILES)):
+    for sort, mode, shapes in (
+        ("result", "serialization", RESULTS),
+        ("format", "validation", FILES),
+        ("observed", "serialization", OBSERVED),
+    ):
         for name, shape in shapes.items():
             schema = shape.model_json_schema(mode=mode)
             yield from (f"{sort} {name} {field}" for field in _fields(schema, schema.get("$defs", {})))

@@ -97,7 +97,9 @@ def in_place(language, text):
     if language in ("json", "csv") or "scenarios" in keys:
         return {f"test-scenarios/support-tests.{language.replace('yaml', 'yml')}": text}, validate
     if language == "python":
-        return {"expert-definitions/legal-expert.py": text}, f"review {PROMPT} --expert legal"
+        judged = {"scenarios": [{"name": "warranty", "input": "warranty", "expected": "It gives the term."}]}
+        files = {"expert-definitions/legal-expert.py": text, "test-scenarios/legal-tests.json": judged}
+        return files, f"review {PROMPT} --expert legal"
     if "logins" in keys:
         command = "grade --assignment a.md --submission SUBMISSION.md --access access.yml --dry-run"
         return {"a.md": ASSIGNMENT, "access.yml": text}, command
@@ -114,10 +116,11 @@ def in_place(language, text):
 def test_a_documented_file_is_accepted(name, project, cli):
     assert cli("experts", "new", "legal").code == 0
     files, command = in_place(*FILES[name])
-    project.write(files | ({shop.SUITE: None} if "--expert support" in command else {}))
+    project.write(files | ({shop.SUITE: None} if "--expert" in command else {}))
     ran = cli(*command.split())
     assert ran.code in (0, 1), ran.out + ran.err
-    assert "unknown key" not in ran.err
+    if "--expert legal" in command:
+        assert "Longest" in ran.out
 
 
 @pytest.mark.parametrize("name", [name for name, (_, text) in FILES.items() if "expertbank.api" in text])

@@ -47,3 +47,18 @@ def test_a_mistyped_command_gets_a_suggestion(cli):
 def test_the_manual_lists_every_export(module):
     manual = (surface.ROOT / "docs/api.md").read_text()
     assert [name for name in module.__all__ if not re.search(rf"`{name}\b", manual)] == []
+
+
+@pytest.mark.parametrize(
+    ("command", "kind", "fields"),
+    [
+        ("experts list", "experts", {"experts"}),
+        ("experts detect a.md", "detection", {"domain", "reason"}),
+        ("experts validate", "validation", {"valid", "warnings", "problems"}),
+        ("drill list", "drills", {"drills"}),
+    ],
+)
+def test_a_listing_keeps_its_kind_and_fields(repo, cli, command, kind, fields):
+    repo.write({"a.md": "Be kind."})
+    listing = cli(*command.split(), "--json").json
+    assert (listing["schema"], listing["kind"], fields - set(listing)) == (1, kind, set())

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import IO, TYPE_CHECKING, Any, TypeVar
 
 import typer
 
@@ -31,9 +31,18 @@ def command_app(**options: Any) -> typer.Typer:
     return typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None, **options)
 
 
+def write(stream: IO[str], text: str) -> None:
+    """When a reader such as `head` has left, the rest is dropped, so that the exit code is still the verdict's."""
+    try:
+        stream.write(text)
+        stream.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
 def tell(message: str) -> None:
     """Progress and errors go to stderr, so that stdout holds the result alone."""
-    print(log_text(message), file=sys.stderr, flush=True)
+    write(sys.stderr, log_text(message) + "\n")
 
 
 def project_settings() -> Settings:
@@ -85,4 +94,4 @@ def deliver(
 
 def _print_inert(ascii_json: str) -> None:
     """With its "#" spelled out, no workflow log finds a command in it."""
-    print(ascii_json.replace("##[", "#\\u0023["), flush=True)
+    write(sys.stdout, ascii_json.replace("##[", "#\\u0023[") + "\n")

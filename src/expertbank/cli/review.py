@@ -9,8 +9,10 @@ import typer
 from expertbank.cli import common, flags
 from expertbank.cli.progress import run_with_progress
 from expertbank.errors import UserError
+from expertbank.files.tree import exists_in
 from expertbank.github.api import GitHub
 from expertbank.github.pulls import PullName, get_pull
+from expertbank.prompts.parts import file_of
 from expertbank.review import job, local
 from expertbank.review.comparison import Comparison, of_pull_request
 from expertbank.review.follow_up import FollowUp
@@ -100,7 +102,11 @@ def _compare(
             raise UserError("--pr brings its own base and head. Leave out --base and --head.")
         github = GitHub.from_environment(os.environ)
         comparison = of_pull_request(github, get_pull(github, PullName.parse(pr)))
-        return comparison, tuple(path.as_posix() for path in paths)
+        named = tuple(path.as_posix() for path in paths)
+        for name in named:
+            if not comparison.touches(file_of(name)) and not exists_in(comparison.head, file_of(name)):
+                raise UserError(f"{name}: {pr} has no such file, and changes nothing in such a folder. Check the path.")
+        return comparison, named
     return local.compare(Path.cwd(), paths, base, head)
 
 

@@ -7,6 +7,7 @@ from typing import IO, Any, cast
 
 from rich.console import Console
 
+from expertbank.cli.common import write
 from expertbank.safety.escaping import without_commands
 
 _WIDTH_OF_A_LOG = 110
@@ -28,8 +29,8 @@ class _Log:
     def __init__(self, stream: IO[str]) -> None:
         self._stream = stream
 
-    def write(self, lines: str) -> int:
-        return self._stream.write(without_commands(re.sub(r"(?<! ) +\n", "\n", lines)))
+    def write(self, lines: str) -> None:
+        write(self._stream, without_commands(re.sub(r"(?<! ) +\n", "\n", lines)))
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._stream, name)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal, Protocol
 
 from expertbank.errors import UserError
-from expertbank.files.text import MEGABYTE, decode, read_bytes
+from expertbank.files.text import MEGABYTE, TooLarge, decode, read_bytes
 
 
 class Tree(Protocol):
@@ -45,6 +45,13 @@ class Folder:
 def text_at(tree: Tree, path: str, limit: int = MEGABYTE) -> str | None:
     data = tree.read(path, limit)
     return None if data is None else decode(data, path)
+
+
+def exists_in(tree: Tree, path: str) -> bool:
+    try:
+        return tree.read(path, MEGABYTE) is not None
+    except TooLarge:
+        return True
 
 
 def bundled_root() -> Path:

@@ -24,6 +24,11 @@ class Comparison:
     """Why `changes` may be incomplete."""
     secrets: tuple[str, ...] = ()
 
+    def touches(self, place: str) -> bool:
+        """Whether that file changed, or any file in that folder."""
+        paths = (path for change in self.changes for path in (change.path, change.old_path) if path)
+        return any(place == "." or f"{path}/".startswith(f"{place}/") for path in paths)
+
 
 def of_pull_request(
     github: GitHub, pull: PullRequest, diff: Diff | None = None, rules: Tree | None = None

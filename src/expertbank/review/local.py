@@ -21,12 +21,11 @@ def compare(
     """The comparison in the repository around `folder`, and the paths from that repository's root."""
     root = find_root(folder)
     comparison = of_repository(root, base, head)
-    changed = [name for change in comparison.changes for name in (change.path, change.old_path) if name]
     named = []
     for path in paths:
         named.append(from_root(folder / path, root))
         file = file_of(named[-1])
-        if not (root / file).exists() and not any(f"{name}/".startswith(f"{file}/") for name in changed):
+        if not (root / file).exists() and not comparison.touches(file):
             raise UserError(f"{path}: there is no such file. Check the path.")
     return comparison, tuple(named)
 

@@ -6,13 +6,12 @@ from collections.abc import Sequence
 
 from expertbank.errors import UserError
 from expertbank.experts.library import Library
-from expertbank.files.text import TooLarge
-from expertbank.files.tree import Change, Tree
+from expertbank.files.tree import Change, Tree, exists_in
 from expertbank.prompts.formats import chat
 from expertbank.prompts.formats.templates import partner_of
 from expertbank.prompts.locations import DEFAULT_PATTERNS, Patterns
 from expertbank.prompts.parts import SEPARATOR, file_of
-from expertbank.prompts.prompt import MAX_PROMPT_BYTES, source_of
+from expertbank.prompts.prompt import source_of
 from expertbank.prompts.promptfoo_entries import CONFIG_NAME
 from expertbank.review.changes.listings import newly_listed
 from expertbank.review.changes.rule_edits import is_rule_file
@@ -22,7 +21,7 @@ from expertbank.settings import Settings, load_settings
 
 _SIMILAR = 0.5
 _MOST_MOVE_CANDIDATES = 400
-# Past this many JSON and YAML files, each counts as a prompt, and the cap on prompts ends the search.
+# Past this many of a submission's JSON and YAML files, each counts as a prompt, and the cap on prompts ends the search.
 _MOST_LOOKS = 200
 
 
@@ -38,10 +37,10 @@ def changed_prompts(
         listed = [each for each in newly_listed(comparison, library) if not ignored.match(each.path)]
         changes = _with_listed(changes, listed)
     known = {change.path: change for change in comparison.changes}
-    files = [path for path in dict.fromkeys(map(file_of, named)) if path in known or _exists(comparison.head, path)]
+    files = [path for path in dict.fromkeys(map(file_of, named)) if path in known or exists_in(comparison.head, path)]
     for path in set(files) - {change.path for change in changes}:
         # Git does not list a file that is unchanged, or one that it ignores, such as a generated prompt.
-        changes.append(known.get(path) or Change(path, "modified" if _exists(comparison.base, path) else "added"))
+        changes.append(known.get(path) or Change(path, "modified" if exists_in(comparison.base, path) else "added"))
     chosen = {change.path for change in changes}
     for path in includers(comparison, finder.is_prompt):
         if not {path, partner_of(path)} & chosen:
@@ -50,6 +49,12 @@ def changed_prompts(
     changes = [unit for change in changes for unit in finder.prompts_in(change, is_named=change.path in files)]
     changes = _pair_moves(sorted(changes, key=lambda change: change.path), comparison)
     changes = _pair_last_two(changes, comparison, library) if library else changes
+    for name in named:
+        if SEPARATOR in name and not any(_is_among(change, [name]) for change in changes):
+            raise UserError(
+                f"{name}: {file_of(name)} has no prompt of that name. "
+                "Check the spelling, and that the settings list a Python constant under `python-prompts`."
+            )
     return [change for change in changes if not named or _is_among(change, named)]
 
 
@@ -106,7 +111,7 @@ class _Finder:
         name = path.lower()
         if not self._by_default or not name.endswith(chat.SUFFIXES) or name.endswith(chat.GITHUB_SUFFIXES):
             return True
-        self._looks += 1
+        self._looks += self._comparison.untrusted
         sides = (_text(tree, path) for tree in (self._comparison.head, self._comparison.base))
         return self._looks > _MOST_LOOKS or any(chat.is_prompt(path, text) for text in sides)
 
@@ -126,13 +131,6 @@ def _is_among(change: Change, named: Sequence[str]) -> bool:
     return any(
         name in (".", path) or path.startswith((f"{name}/", name + SEPARATOR)) for name in named for path in paths
     )
-
-
-def _exists(tree: Tree, path: str) -> bool:
-    try:
-        return tree.read(path, MAX_PROMPT_BYTES) is not None
-    except TooLarge:
-        return True
 
 
 def _pair_moves(changes: list[Change], comparison: Comparison) -> list[Change]:
