@@ -1,6 +1,6 @@
 """The wordings that the injection guard knows.
 
-They are matched against text that `guardrails` has prepared: lower case, with one space after every word and mark.
+They are matched against text that `injection_text` has prepared: lower case, with one space after every word and mark.
 """
 
 import re
