@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 LOCK := $(BIN)/uv pip compile --quiet --universal --generate-hashes --python-version 3.11 --no-header --no-annotate
 
-.PHONY: demo demo-grade test test-live lint browser lock schemas surface comment-picture
+.PHONY: demo demo-grade test test-live lint browser lock schemas surface train-guard comment-picture
 .PHONY: bench bench-verdicts bench-faults bench-blame bench-guardrails
 .PHONY: check-providers check-promptfoo check-install check-workflows check-openapi check-emulator check-image check-grade-image
 
@@ -67,6 +67,9 @@ check-grade-image: $(INSTALLED)  ## Build grade.Dockerfile and grade an example 
 
 comment-picture: $(INSTALLED) browser  ## Redraw the README's picture of the comment, with a small local model
 	$(BIN)/python -m scripts.render_comment
+
+train-guard: $(INSTALLED)  ## Learn the injection guard's weights again from scripts/guard_samples
+	$(BIN)/uv run --no-project --python $(BIN)/python --with scikit-learn==1.9.1 python -m scripts.train_guard
 
 schemas: $(INSTALLED)  ## Rewrite the JSON Schemas in schemas/
 	$(BIN)/python scripts/schemas.py
