@@ -125,3 +125,9 @@ def test_defaults():
 def test_priorities_that_differ_only_in_spelling_count_once():
     content = "1. **Estruturas de dados**: a\n2. estrutura dos DADOS - b\n3. Lógica\n- logica\n* C++\n* C#\nProse."
     assert priorities_in(content) == ["Estruturas de dados", "Lógica", "C++", "C#"]
+
+
+def test_a_draft_that_did_not_change_claims_no_improvement(model, cli):
+    model.queue(draft(), MORE, draft(), MORE, draft(reason="Com exemplos."))
+    drafts = cli("reflect", "--iterations", 3, "--json").json["drafts"]
+    assert [each["improvements_applied"] for each in drafts[1:]] == [[], ["Exemplos."]]

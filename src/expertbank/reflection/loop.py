@@ -56,7 +56,8 @@ async def run_loop(workshop: Workshop, iteration_limit: int) -> tuple[History, s
                 DraftResponse(
                     iteration_index=len(drafts),
                     content=revision.content,
-                    improvements_applied=_said(revision.improvements),
+                    # A model may claim a change and hand back the same text.
+                    improvements_applied=_said(revision.improvements) if revision.content != draft.content else [],
                     source_reflection_id=note.reflection_id,
                 )
             )
