@@ -1,5 +1,4 @@
 import json
-import os
 from dataclasses import dataclass
 
 import pytest
@@ -7,6 +6,7 @@ from hypothesis import HealthCheck, settings
 
 from expertbank.cli.app import main
 from tests.support.github_fixture import github  # noqa: F401
+from tests.support.isolation import isolated  # noqa: F401
 from tests.support.model_server import ModelServer
 from tests.support.repository import Repository
 
@@ -16,23 +16,6 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 API_KEY = "stand-in-key-4f9c2b71"
-
-
-@pytest.fixture(autouse=True)
-def _isolated(request, monkeypatch, tmp_path_factory):
-    """No test sees the developer's cache or git settings, and only a live one sees a key."""
-    live = request.node.get_closest_marker("live")
-    hidden = ("OPENAI_", "GITHUB_", "GH_", "INPUT_", "RUNNER_", "EXPERTBANK_", *([] if live else ["ANTHROPIC_"]))
-    for name in list(os.environ):
-        if name.startswith(hidden):
-            monkeypatch.delenv(name)
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
-    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
-    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
-    if not live:  # Nothing else speaks TLS, and each client would load every certificate.
-        monkeypatch.delenv("SSL_CERT_FILE", raising=False)
-        monkeypatch.setenv("SSL_CERT_DIR", os.environ["XDG_CACHE_HOME"])
-    monkeypatch.setenv("COLUMNS", "110")
 
 
 @pytest.fixture

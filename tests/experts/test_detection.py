@@ -4,7 +4,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks import detection as benchmark
 from expertbank.experts.detection import FALLBACK_DOMAIN, Guess, Profile, guess_domain
 from expertbank.experts.library import Library
 from expertbank.files.tree import Folder, bundled_root
@@ -141,15 +140,3 @@ def test_any_text_gets_a_known_domain(text):
 def test_only_the_start_of_a_megabyte_is_read(start, piece):
     text = start + piece * (15_000 // len(piece)) + "\n---\n" + piece * 1_000_000
     assert guess_domain(text + " malware phishing exploit" * 50, BUNDLED) == guess_domain(text, BUNDLED)
-
-
-def test_the_benchmark_reports_accuracy_and_confusions(tmp_path, monkeypatch, capsys):
-    (tmp_path / "security").mkdir()
-    (tmp_path / "security/right.md").write_text("You triage malware.")
-    (tmp_path / "security/wrong.md").write_text("Be brief.")
-    monkeypatch.setattr("sys.argv", ["detection.py", str(tmp_path), "--misses"])
-    benchmark.main()
-    lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
-    assert lines[0] == "Accuracy: 1 of 2 (50.0%)"
-    assert "security 1 1" in lines
-    assert lines[-1] == "security/wrong.md: general, as its content matches no specialist"

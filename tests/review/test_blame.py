@@ -7,7 +7,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks import blame as benchmark
 from expertbank.review.edits import Edit, lines_of
 from tests.support import shop
 from tests.support.model_server import HttpError
@@ -100,13 +99,6 @@ def test_a_fault_during_blame_leaves_the_verdict(edit, cli, model, status):
     assert (run.code, run.json["reason"], blamed(run)) == (1, verdict["reason"], [])
     assert run.json["files"][0]["scenarios"] == verdict["files"][0]["scenarios"]
     assert "Blame stopped early" in run.json["files"][0]["blame_note"]
-
-
-@pytest.mark.parametrize("case", benchmark.HELD_TO_TARGETS)
-def test_the_benchmark_meets_its_targets(case):
-    shares, samples = benchmark.measure(case, 200)
-    assert shares["right"] >= benchmark.LEAST_RIGHT
-    assert samples <= benchmark.MOST_SAMPLES
 
 
 _TEXTS = st.lists(st.sampled_from(["a b", "a b c", "d", "e\f", ""]), max_size=8).map("\n".join)

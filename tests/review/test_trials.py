@@ -1,4 +1,4 @@
-"""The decision code alone, on simulated samples. `make bench-verdicts` runs the same at full size."""
+"""The decision code alone, on simulated samples. Its error rates are tested in benchmarks/tests."""
 
 import random
 
@@ -6,41 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks import verdicts
 from expertbank.review.trials.edit import edit_trial
 from expertbank.review.trials.new import new_prompt_trial
 from expertbank.review.trials.recovery import recovery_trial
 
 RATES = st.lists(st.sampled_from([0, 0.05, 0.5, 0.9, 1]), min_size=1, max_size=12)
-
-
-def test_harmless_edits_pass_cheaply():
-    shares, calls = verdicts.measure_edit("harmless", 20, runs=1000)
-    assert shares["fail"] <= 0.01
-    assert shares["pass"] >= 0.97
-    assert calls <= 1.35
-
-
-@pytest.mark.parametrize("name", ["one broken", "two broken", "rates x0.7"])
-def test_harmful_edits_are_caught(name):
-    shares, _ = verdicts.measure_edit(name, 20, runs=300)
-    assert shares["fail"] >= verdicts.EDITS[name][1]
-
-
-@pytest.mark.parametrize("critical", [False, True])
-def test_the_bound_holds_on_coin_flips(critical):
-    rates = dict.fromkeys(("base", "head"), [0.5] * 10)
-    shares, _ = verdicts.measure(500, 1, lambda rng: (edit_trial([critical] * 10, 100), rates))
-    assert shares["fail"] <= 0.01
-
-
-def test_a_new_prompt_right_at_the_pass_rate_is_almost_never_failed():
-    assert verdicts.measure_new(0.65, 20, runs=500)[0]["fail"] <= 0.01
-
-
-def test_a_critical_scenario_that_passes_nine_times_in_ten_is_almost_never_failed():
-    shares, _ = verdicts.measure(1000, 2, lambda rng: (new_prompt_trial([True] * 3, 0.65, 100), {"head": [0.9] * 3}))
-    assert shares["fail"] <= 0.01
 
 
 def with_gaps(trial, answer):
@@ -103,20 +73,25 @@ def test_missing_samples_never_fail_a_prompt_that_always_passes(gaps, seed, is_n
     assert with_gaps(trial, lambda draw: None if rng.random() < gaps[draw.scenario] else True).verdict != "fail"
 
 
-@given(RATES, st.integers())
-def test_missing_samples_never_pass_an_edit_that_broke_a_scenario(gaps, seed):
+@pytest.mark.parametrize("sides", [["base"], ["head"], ["base", "head"]], ids="+".join)
+@given(gaps=RATES, seed=st.integers())
+def test_missing_samples_never_pass_an_edit_that_broke_a_scenario(sides, gaps, seed):
     rng = random.Random(seed)
+    # Enough scenarios are whole that the number of gaps alone never makes the trial inconclusive.
+    rates = gaps + [0] * 9 * len(gaps)
 
     def answer(draw):
-        return None if rng.random() < gaps[draw.scenario] else (draw.scenario, draw.side) != (0, "head")
+        missing = draw.side in sides and rng.random() < rates[draw.scenario]
+        return None if missing else (draw.scenario, draw.side) != (0, "head")
 
-    assert with_gaps(edit_trial([False] * len(gaps), 100), answer).verdict in ("fail", "inconclusive")
+    assert with_gaps(edit_trial([False] * len(rates), 100), answer).verdict in ("fail", "inconclusive")
 
 
 @given(RATES, RATES, st.integers())
 def test_a_fail_always_names_scenarios_and_nothing_else_does(base, head, seed):
-    size = min(len(base), len(head))
-    decision, _ = verdicts.play(edit_trial([False] * size, 100), {"base": base, "head": head}, random.Random(seed))
+    rng, rates = random.Random(seed), {"base": base, "head": head}
+    trial = edit_trial([False] * min(len(base), len(head)), 100)
+    decision = with_gaps(trial, lambda draw: rng.random() < rates[draw.side][draw.scenario])
     regressed = [index for index, outcome in enumerate(decision.outcomes) if outcome == "regressed"]
     assert decision.at_fault == regressed
     assert bool(regressed) == (decision.verdict == "fail")
