@@ -83,9 +83,16 @@ class ModelClient:
         return Answer(text, tuple(ToolCall(*call) for call in calls))
 
     async def structured(
-        self, request: Request, shape: type[Shape], check: Callable[[Shape], None] | None = None
+        self,
+        request: Request,
+        shape: type[Shape],
+        check: Callable[[Shape], None] | None = None,
+        objection: Callable[[Shape], str | None] | None = None,
     ) -> Shape:
-        """A reply of the given shape. `check` raises ValueError to reject one; the model then gets one more try."""
+        """A reply of the given shape. `check` raises ValueError to reject one; the model then gets one more try.
+
+        `objection` names a fault that the caller can work around. It too earns one more try, but that reply stands.
+        """
         request = replace(request, schema=schema_of(shape))
         shown = "\n".join(message.content for message in request.messages)
 
@@ -102,7 +109,7 @@ class ModelClient:
                 return str(problem)
             return None
 
-        async def ask() -> str:
+        async def ask(request: Request) -> str:
             text = await self._send(request)
             if problem := problem_with(text):
                 text = await self._send(_with_correction(request, text, problem))
@@ -110,7 +117,13 @@ class ModelClient:
                     raise NoAnswer(f"the reply from {request.model} could not be used, twice: {problem}")
             return text
 
-        return read(await self._once(request, ask, usable=lambda text: not problem_with(text)))
+        async def reply_to(request: Request) -> str:
+            return await self._once(request, lambda: ask(request), usable=lambda text: not problem_with(text))
+
+        text = await reply_to(request)
+        if objection and (problem := objection(read(text))):
+            text = await reply_to(_with_correction(request, text, problem))
+        return read(text)
 
     def cached_reply(self, request: Request) -> str | None:
         return self._lookup(self._key(request))
