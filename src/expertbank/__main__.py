@@ -2,13 +2,10 @@
 
 import gc
 
-from expertbank.quick_imports import defer_sdk_exports
-
 
 def run() -> None:
     # Imports make millions of objects that stay, and the default setting would scan them over and over.
     gc.set_threshold(200_000, 10, 10)
-    defer_sdk_exports()
     from expertbank.cli.app import main
 
     try:

@@ -9,8 +9,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from expertbank.errors import UserError
 from expertbank.files.output import write_text
-from expertbank.files.text import MEGABYTE, read_text
-from expertbank.llm.messages import Usage
+from expertbank.files.tree import MEGABYTE, read_text
+from expertbank.llm.models import Usage
 
 RESULT_FILE = "result.json"
 REPORT_FILE = "report.md"

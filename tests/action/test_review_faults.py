@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from expertbank.files.text import MEGABYTE
+from expertbank.files.tree import MEGABYTE
 from tests.support import shop
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from expertbank.experts.assertions import Assertion
-from expertbank.llm.messages import ToolCall
+from expertbank.llm.models import ToolCall
 from tests.support import shop
 from tests.support.model_server import UsesTool
 

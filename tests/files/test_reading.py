@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from expertbank.errors import UserError
 from expertbank.files import front_matter
-from expertbank.files.parsing import parse
-from expertbank.files.text import NotText, decode
+from expertbank.files.authored import parse
+from expertbank.files.tree import NotText, decode
 
 TEXT = st.text(st.characters(exclude_categories=["Cs", "Cc"], exclude_characters="\ufeff") | st.just("\n"))
 DATA = st.recursive(

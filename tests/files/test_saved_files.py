@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from expertbank.errors import UserError
-from expertbank.files.parsing import parse
+from expertbank.files.authored import parse
 from expertbank.files.table import read_table
 from tests.support import shop
 

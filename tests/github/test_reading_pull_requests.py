@@ -3,8 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from expertbank.errors import UserError
-from expertbank.files.text import MEGABYTE, TooLarge
-from expertbank.files.tree import Change
+from expertbank.files.tree import MEGABYTE, Change, TooLarge
 from expertbank.github.commits import CommitTree, base_branch
 from expertbank.github.diffs import diff_of
 from expertbank.github.failures import NotFound

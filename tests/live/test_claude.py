@@ -6,8 +6,7 @@ import os
 import pytest
 
 from expertbank.llm.client import ClientOptions, ModelClient
-from expertbank.llm.messages import Message, Request
-from expertbank.llm.models import DEFAULT_MODEL, Endpoints, Model
+from expertbank.llm.models import DEFAULT_MODEL, Endpoints, Message, Model, Request
 from tests.support.reply_shapes import SHAPES
 from tests.support.workflows import ROOT
 

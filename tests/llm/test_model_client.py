@@ -14,8 +14,7 @@ from expertbank.errors import UserError
 from expertbank.llm.cache import FILE_NAME, ReplyCache
 from expertbank.llm.client import ClientOptions, ModelClient
 from expertbank.llm.failures import BudgetSpent, Outage
-from expertbank.llm.messages import Message, Request
-from expertbank.llm.models import DEFAULT_MODEL, Endpoints, Model
+from expertbank.llm.models import DEFAULT_MODEL, Endpoints, Message, Model, Request
 from tests.support.model_server import HttpError, RawBody, Reset
 
 ASK = Request(Model.parse(DEFAULT_MODEL), "Be brief.", (Message("user", "Hi"),), max_tokens=100)

@@ -8,10 +8,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from expertbank.errors import UserError
-from expertbank.llm.allowance import allowance_of
 from expertbank.llm.failures import BudgetSpent, NoAnswer, Outage, UnknownModel
-from expertbank.llm.messages import Tokens
-from expertbank.llm.models import Model
+from expertbank.llm.models import Model, Tokens
+from expertbank.llm.pacing import rate_limit_of
 from tests.llm.test_model_client import ASK, complete
 from tests.support.model_server import HttpError
 
@@ -62,13 +61,13 @@ def test_the_tightest_limit_counts():
         for unit, values in {"requests": ("500", "499", "120ms"), "tokens": ("6000", "3000", "0m30s")}.items()
         for name, value in zip(("limit", "remaining", "reset"), values, strict=True)
     }
-    allowance = allowance_of(headers, Tokens(input=900, output=100))
-    assert (allowance.calls, allowance.seconds_per_call) == (3, pytest.approx(10))
-    assert allowance_of(dict.fromkeys(headers, "soon"), Tokens(1, 1)) is None
+    rate_limit = rate_limit_of(headers, Tokens(input=900, output=100))
+    assert (rate_limit.calls, rate_limit.seconds_per_call) == (3, pytest.approx(10))
+    assert rate_limit_of(dict.fromkeys(headers, "soon"), Tokens(1, 1)) is None
 
 
 def test_a_long_shared_prompt_is_cached_by_one_call_that_goes_ahead(model, monkeypatch):
-    monkeypatch.setattr("expertbank.llm.priming.LONGEST_WAIT", 60)
+    monkeypatch.setattr("expertbank.llm.pacing.LONGEST_WARM_UP", 60)
     seen_while_first_ran = []
 
     def respond(call):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from expertbank.llm.messages import Reply
+from expertbank.llm.models import Reply
 from tests.support import shop
 from tests.support.model_server import HttpError
 

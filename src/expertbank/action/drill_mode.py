@@ -14,8 +14,7 @@ from expertbank.drills.evaluator import MAX_SOLUTION_BYTES, is_blank
 from expertbank.drills.report import render
 from expertbank.drills.result import DrillResult, evaluate_files
 from expertbank.errors import UserError
-from expertbank.files.text import NotText, TooLarge
-from expertbank.files.tree import text_at
+from expertbank.files.tree import NotText, TooLarge, text_at
 from expertbank.llm.models import Model
 from expertbank.results import Verdict
 from expertbank.safety.escaping import markdown_text

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from expertbank.action import labels
 from expertbank.errors import UserError
-from expertbank.files.text import MEGABYTE, read_text
+from expertbank.files.tree import MEGABYTE, read_text
 from expertbank.github.pulls import PullName
 
 PULL_EVENTS = ("pull_request", "pull_request_target")

@@ -4,8 +4,7 @@ import json
 import re
 
 from expertbank.errors import UserError
-from expertbank.files.text import read_text
-from expertbank.files.tree import bundled_root
+from expertbank.files.tree import bundled_root, read_text
 
 PLACEHOLDER = "OWNER/expertbank@v1"
 WORKFLOW_PATH = ".github/workflows/expertbank.yml"

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from expertbank.llm.client import ModelClient
-from expertbank.llm.messages import Message, Request
-from expertbank.llm.models import Model
+from expertbank.llm.models import Message, Model, Request
 from expertbank.llm.structured import Shape
 from expertbank.safety.fencing import SECURITY_RULES
 

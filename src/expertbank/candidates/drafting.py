@@ -8,8 +8,7 @@ from pydantic import BaseModel, Field
 from expertbank.candidates.assignment import Rubric, Weights, parse_assignment
 from expertbank.files.authored import validate
 from expertbank.llm.client import ModelClient
-from expertbank.llm.messages import Message, Request
-from expertbank.llm.models import Model
+from expertbank.llm.models import Message, Model, Request
 from expertbank.safety.fencing import SECURITY_RULES, fence
 
 _SYSTEM = f"""\

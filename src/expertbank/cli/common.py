@@ -1,13 +1,15 @@
-"""The steps that every command shares: its settings, its model client and its output."""
+"""The steps that every command shares: its settings, its model client, its progress and its output."""
 
 import asyncio
+import contextlib
 import json
 import os
+import re
 import sys
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, TypeVar
+from typing import IO, TYPE_CHECKING, Any, TypeVar, cast
 
 import typer
 
@@ -16,15 +18,17 @@ from expertbank.files.project import project_root
 from expertbank.files.tree import Folder
 from expertbank.llm.client import ModelClient
 from expertbank.llm.models import Endpoints
-from expertbank.safety.escaping import log_text
+from expertbank.safety.escaping import log_text, without_commands
 from expertbank.settings import Settings, load_settings
 
 if TYPE_CHECKING:
     from rich.console import Console
 
 MOST_CALLS_IN_BATCHES = 50_000
+_WIDTH_OF_A_LOG = 110
 
 Done = TypeVar("Done")
+_Progress = Callable[[int, int], None]
 
 
 def command_app(**options: Any) -> typer.Typer:
@@ -67,6 +71,60 @@ def run(client: ModelClient, work: Callable[[], Awaitable[Done]]) -> Done:
     return asyncio.run(with_client())
 
 
+def run_with_progress(client: ModelClient, work: Callable[[_Progress], Awaitable[Done]]) -> Done:
+    """A bar on a terminal, and in a log a line now and then."""
+    with _progress_bar() if sys.stderr.isatty() else contextlib.nullcontext(_progress_lines()) as progress:
+        return run(client, lambda: work(progress))
+
+
+def _progress_lines() -> _Progress:
+    told = 0
+
+    def show(done: int, asked: int) -> None:
+        nonlocal told
+        if done - told >= max(20, asked / 5):
+            told = done
+            tell(f"Sampling: {done} of {asked}")
+
+    return show
+
+
+@contextlib.contextmanager
+def _progress_bar() -> Iterator[_Progress]:
+    from rich import progress
+
+    columns = ("Sampling", progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeElapsedColumn())
+    with progress.Progress(*columns, console=console(stderr=True), transient=True) as bar:
+        task = bar.add_task("", total=None)
+        # A bar that reaches its total stops its clock, and another round may follow.
+        yield lambda done, asked: bar.update(task, completed=done, total=asked + (done == asked) / 2)
+
+
+def console(stderr: bool = False) -> "Console":
+    """Brackets and colons in foreign text must not be read as Rich markup or emoji."""
+    from rich.console import Console  # A run with --json never pays for importing Rich.
+
+    stream = sys.stderr if stderr else sys.stdout
+    options: dict[str, Any] = {"markup": False, "emoji": False, "highlight": False}
+    if stream.isatty():
+        return Console(stderr=stderr, **options)
+    width = None if "COLUMNS" in os.environ else _WIDTH_OF_A_LOG
+    return Console(file=cast(IO[str], _Log(stream)), width=width, **options)
+
+
+class _Log:
+    """Sees lines after they are wrapped, which can move any "::" to where a workflow takes it for a command."""
+
+    def __init__(self, stream: IO[str]) -> None:
+        self._stream = stream
+
+    def write(self, lines: str) -> None:
+        write(self._stream, without_commands(re.sub(r"(?<! ) +\n", "\n", lines)))
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+
 def print_json(kind: str, indent: int | None = 2, **fields: object) -> None:
     """For a listing, which has no result of its own."""
     _print_inert(json.dumps({"schema": 1, "kind": kind, **fields}, indent=indent))
@@ -87,8 +145,6 @@ def deliver(
         if as_json:
             _print_inert(result.model_dump_json(indent=2, ensure_ascii=True))
         else:
-            from expertbank.cli.screen import console  # A run with --json never pays for importing Rich.
-
             show(console())
 
 

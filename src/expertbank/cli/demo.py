@@ -7,8 +7,8 @@ from pathlib import Path
 import typer
 from rich.text import Text
 
-from expertbank.cli import common, flags, screen
-from expertbank.cli.progress import run_with_progress
+from expertbank.cli import common, flags
+from expertbank.cli.common import run_with_progress
 from expertbank.cli.review import deliver
 from expertbank.llm.models import DEFAULT_MODEL, SMALL_LOCAL_MODEL, Endpoints, Model
 from expertbank.results import Verdict
@@ -34,7 +34,7 @@ def demo(model: flags.Model = None, as_json: flags.Json = False, out: flags.Out 
     settings = Settings().overridden(model=model or (DEFAULT_MODEL if has_key else SMALL_LOCAL_MODEL))
     if Model.parse(settings.model).is_local:  # It now and then rambles for a minute, and one sentence was asked for.
         settings = settings.overridden(max_tokens=100)
-    console = screen.console(stderr=True)
+    console = common.console(stderr=True)
     with tempfile.TemporaryDirectory(prefix="expertbank-demo-") as folder:
         console.print('A teammate has "tidied" a bike shop\'s support prompt:\n')
         for line in build_repository(Path(folder)).splitlines():

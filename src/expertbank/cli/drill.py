@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from expertbank.cli import common, flags, screen
+from expertbank.cli import common, flags
 from expertbank.drills import terminal
 from expertbank.drills.drill import Position, bundled_drills, drills_in, load_drill
 from expertbank.drills.evaluator import MAX_SOLUTION_BYTES
@@ -19,7 +19,7 @@ from expertbank.drills.store import Store
 from expertbank.drills.web.access import Access
 from expertbank.errors import require_extra
 from expertbank.files.output import write_text
-from expertbank.files.text import decode, read_text
+from expertbank.files.tree import decode, read_text
 from expertbank.llm.models import Model
 from expertbank.safety.escaping import log_text
 from expertbank.settings import Settings
@@ -142,7 +142,7 @@ def list_drills(drills: DrillsFlag = None, as_json: flags.Json = False) -> None:
         return
     width = max(map(len, found))
     for name, drill in found.items():
-        screen.console().print(log_text(f"{name:{width}}  {drill.type:13}  {drill.title}"))
+        common.console().print(log_text(f"{name:{width}}  {drill.type:13}  {drill.title}"))
 
 
 def _as_text(argument: str, flag: str) -> str:

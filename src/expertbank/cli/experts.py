@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from rich.table import Table
 
-from expertbank.cli import common, flags, screen
+from expertbank.cli import common, flags
 from expertbank.errors import UserError
 from expertbank.experts.library import Library
 from expertbank.experts.routing import route
@@ -14,8 +14,7 @@ from expertbank.experts.scaffold import create_expert
 from expertbank.experts.scenarios import Suite
 from expertbank.experts.validation import check_rules
 from expertbank.files.project import project_root
-from expertbank.files.text import read_text
-from expertbank.files.tree import Folder
+from expertbank.files.tree import Folder, read_text
 from expertbank.prompts.prompt import MAX_PROMPT_BYTES, load_prompt
 from expertbank.safety.escaping import log_text
 from expertbank.settings import load_settings
@@ -54,7 +53,7 @@ def list_experts(as_json: flags.Json = False) -> None:
     table = Table(*(key.capitalize() for key in rows[0]), box=None, pad_edge=False)
     for row in rows:
         table.add_row(*(log_text("its own" if value is None else str(value)) for value in row.values()))
-    screen.console().print(table)
+    common.console().print(table)
 
 
 @app.command()

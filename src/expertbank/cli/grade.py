@@ -16,8 +16,7 @@ from expertbank.candidates.submission.reading import Delivery, from_files
 from expertbank.cli import common, flags
 from expertbank.errors import UserError
 from expertbank.files.project import project_root
-from expertbank.files.text import read_text
-from expertbank.files.tree import Folder, Tree, text_at
+from expertbank.files.tree import Folder, Tree, read_text, text_at
 from expertbank.github.api import GitHub
 from expertbank.github.commits import base_branch
 from expertbank.github.diffs import diff_of

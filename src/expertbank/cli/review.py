@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from expertbank.cli import common, flags
-from expertbank.cli.progress import run_with_progress
+from expertbank.cli.common import run_with_progress
 from expertbank.errors import UserError
 from expertbank.files.tree import exists_in
 from expertbank.github.api import GitHub

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from expertbank.cli import common, flags
-from expertbank.cli.progress import run_with_progress
+from expertbank.cli.common import run_with_progress
 from expertbank.errors import UserError
 from expertbank.experts.judge import Judge
 from expertbank.experts.library import Library

@@ -8,8 +8,7 @@ from pydantic import BaseModel, Field, StringConstraints
 from expertbank.errors import UserError
 from expertbank.files import authored, front_matter
 from expertbank.files.authored import Authored, OneOrMany, Version, suggest
-from expertbank.files.text import read_text
-from expertbank.files.tree import Folder, Tree, bundled_root
+from expertbank.files.tree import Folder, Tree, bundled_root, read_text
 
 MAX_DRILL_BYTES = 100 * 1024
 DRILL_FILES = ("drill.md", "drill.yml", "drill.yaml", "drill.json")

@@ -11,8 +11,7 @@ from expertbank.drills.drill import Drill, Position
 from expertbank.drills.feedback import MAX_SUMMARY, Evaluation, Feedback, Improvement, Strength
 from expertbank.drills.quotes import Source, quotes_in
 from expertbank.llm.client import ModelClient
-from expertbank.llm.messages import Message, Request
-from expertbank.llm.models import Model
+from expertbank.llm.models import Message, Model, Request
 from expertbank.safety.fencing import SECURITY_RULES, fence
 from expertbank.safety.guardrails import refuse_injection, refuse_secrets
 from expertbank.safety.redaction import MASK, redact

@@ -9,8 +9,7 @@ from pydantic import Field
 from expertbank.drills.briefing import describe_position
 from expertbank.drills.drill import Drill, Position, Text
 from expertbank.llm.client import ModelClient
-from expertbank.llm.messages import Message, Request
-from expertbank.llm.models import Model
+from expertbank.llm.models import Message, Model, Request
 from expertbank.safety.fencing import SECURITY_RULES, fence
 from expertbank.safety.guardrails import refuse_secrets
 from expertbank.safety.redaction import redact

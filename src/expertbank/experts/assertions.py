@@ -9,7 +9,7 @@ from pydantic import Field, field_validator, model_validator
 from expertbank.experts import json_checks, patterns
 from expertbank.experts.tool_checks import WantedCall
 from expertbank.files.authored import AnyCase, Authored, suggest
-from expertbank.llm.messages import ToolCall
+from expertbank.llm.models import ToolCall
 from expertbank.prompts.variables import as_text
 from expertbank.safety.escaping import shorten
 

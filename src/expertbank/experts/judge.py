@@ -8,8 +8,7 @@ from expertbank.experts.observations import Findings, Inquiry, Observation, crit
 from expertbank.experts.patterns import CannotCheck
 from expertbank.experts.scenarios import Scenario
 from expertbank.llm.client import ModelClient
-from expertbank.llm.messages import Answer, Message, Request
-from expertbank.llm.models import Model
+from expertbank.llm.models import Answer, Message, Model, Request
 from expertbank.safety.fencing import SECURITY_RULES, fence
 
 JUDGEMENT_TOKENS = 4096

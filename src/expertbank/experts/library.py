@@ -17,8 +17,7 @@ from expertbank.experts.legacy.adapter import LEGACY, LegacyExpertAdapter, legac
 from expertbank.experts.scenarios import MAX_FILE_BYTES, Suite, load_suite, transcript, turns_of
 from expertbank.experts.security import ACTIONS, ExpectedDecision, SecurityExpert
 from expertbank.experts.subclasses import load_subclass
-from expertbank.files.authored import suggest, validate
-from expertbank.files.parsing import line_of
+from expertbank.files.authored import line_of, suggest, validate
 from expertbank.files.tree import Folder, Tree, bundled_root, text_at
 from expertbank.prompts.locations import Patterns
 from expertbank.settings import Settings

@@ -6,10 +6,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from expertbank.experts.assertions import Assertion
-from expertbank.files.authored import AnyCase, Authored, OneOrMany, Version, suggest, validate
-from expertbank.files.parsing import fold, parse
-from expertbank.files.text import MEGABYTE
-from expertbank.llm.messages import Message
+from expertbank.files.authored import AnyCase, Authored, OneOrMany, Version, fold, parse, suggest, validate
+from expertbank.files.tree import MEGABYTE
+from expertbank.llm.models import Message
 from expertbank.prompts.prompt import Prompt, Rendered
 from expertbank.prompts.tools import read_tools
 from expertbank.prompts.variables import TooLong, as_text, fill

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from expertbank.experts import json_checks
-from expertbank.llm.messages import ToolCall
+from expertbank.llm.models import ToolCall
 from expertbank.prompts.variables import as_text
 from expertbank.safety.escaping import shorten
 

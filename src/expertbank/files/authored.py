@@ -1,16 +1,24 @@
-"""Validating files that people write, with errors that name the file, the place and the fix."""
+"""Parsing and validating the JSON and YAML that people write, with errors that name the file, the place and the fix."""
 
+import contextlib
 import difflib
 import functools
+import json
+import re
+from collections.abc import Hashable, Sequence
 from typing import Annotated, Any, TypeVar
 
+import yaml
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 from pydantic_core import ErrorDetails, PydanticCustomError
 
 from expertbank.errors import UserError
-from expertbank.files.parsing import fold, line_of, parse
 
 MAX_PROBLEMS_SHOWN = 8
+MAX_VALUES = 2_000_000
+MAX_DEPTH = 60
+
+_TAG = "tag:yaml.org,2002:"
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -116,3 +124,129 @@ def _describe(problem: ErrorDetails, name: str, source: str) -> str:
         case _:
             advice = f"{problem['msg'].removeprefix('Input ')}, not {problem['input']!r:.60}."
     return ", ".join(filter(None, [name, f"line {line}" if line else "", path and f"at {path}"])) + f": {advice}"
+
+
+class BadYaml(UserError):
+    def __init__(self, message: str, line: int) -> None:
+        super().__init__(message)
+        self.line = line
+
+
+class _Loader(yaml.SafeLoader):
+    """YAML as people expect it: `no`, `12:30`, `007` and dates stay text, and a repeated key is an error."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode) and key.value != "<<":
+                if key.value in seen:
+                    raise yaml.MarkedYAMLError(problem=f"'{key.value}' appears twice", problem_mark=key.start_mark)
+                seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
+_Loader.yaml_implicit_resolvers = {}
+for _kind, _pattern in (
+    ("null", "~|null|Null|NULL|"),
+    ("bool", "true|True|TRUE|false|False|FALSE"),
+    ("int", "[-+]?(0|[1-9][0-9]*)"),
+    ("float", r"[-+]?(0|[1-9][0-9]*)?\.[0-9]+([eE][-+]?[0-9]+)?"),
+    ("merge", "<<"),
+):
+    _Loader.add_implicit_resolver(_TAG + _kind, re.compile(f"(?:{_pattern})$"), None)
+
+
+class _QuickLoader(_Loader):
+    """Takes its events from libyaml. Nodes are still built in Python, since deep nesting crashes libyaml's builder."""
+
+    def __init__(self, text: str) -> None:
+        super().__init__("")
+        events = yaml.CSafeLoader(text)
+        vars(self).update({name: getattr(events, name) for name in ("check_event", "peek_event", "get_event")})
+
+
+def parse(text: str, name: str) -> Any:
+    """JSON for a `.json` name, a list for a `.jsonl` one, YAML for any other."""
+    reader = {"json": _parse_json, "jsonl": _parse_json_lines}.get(name.lower().rpartition(".")[2], _parse_yaml)
+    try:
+        data = reader(text, name)
+    except (RecursionError, ValueError) as error:
+        raise UserError(f"{name}: cannot be read ({error}). Simplify the file.") from error
+    _refuse_oversized(data, name)
+    return data
+
+
+def line_of(text: str, place: Sequence[str | int]) -> int | None:
+    """The line of the value at `place`, or of the nearest value around it."""
+    try:
+        node = yaml.compose(text.replace("\t", " "), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    except yaml.YAMLError:
+        return None
+    line = node.start_mark.line if node else 0
+    for step in place:
+        if isinstance(node, yaml.SequenceNode) and isinstance(step, int) and step < len(node.value):
+            node = node.value[step]
+            line = node.start_mark.line
+        elif isinstance(node, yaml.MappingNode):
+            for key, value in node.value:
+                if fold(str(key.value)) == fold(str(step)):
+                    line, node = key.start_mark.line, value
+                    break
+    return int(line) + 1
+
+
+def fold(key: str) -> str:
+    """`maxCost`, `Max-Cost` and `max_cost` are one key."""
+    return re.sub(r"[-_ ]", "", key).lower()
+
+
+def _parse_json(text: str, name: str, lines_above: int = 0) -> Any:
+    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(mapping := dict(pairs)) < len(pairs):
+            keys = [key for key, _ in pairs]
+            repeated = next(key for key in keys if keys.count(key) > 1)
+            raise UserError(f"{name}: '{repeated}' appears twice in one object. Keep one of them.")
+        return mapping
+
+    try:
+        return json.loads(text, object_pairs_hook=without_repeats) if text.strip() else None
+    except json.JSONDecodeError as error:
+        raise UserError(
+            f"{name}, line {lines_above + error.lineno}, column {error.colno}: not valid JSON ({error.msg}). "
+            "Look there for a missing or extra comma, quote or bracket. JSON has no comments."
+        ) from error
+
+
+def _parse_json_lines(text: str, name: str) -> Any:
+    return [_parse_json(line, name, above) for above, line in enumerate(text.split("\n")) if line.strip()]
+
+
+def _parse_yaml(text: str, name: str) -> Any:
+    if yaml.__with_libyaml__:
+        with contextlib.suppress(yaml.YAMLError):  # The slow loader words the error better.
+            return yaml.load(text, _QuickLoader)
+    try:
+        return yaml.load(text, _Loader)
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f"{name}, line {mark.line + 1}" if mark else name
+        problem = getattr(error, "problem", None) or getattr(error, "reason", "unreadable")
+        raise BadYaml(
+            f"{where}: not valid YAML ({problem}). "
+            "Indent with spaces, and put quotes around values that start with * or { or hold a colon.",
+            mark.line + 1 if mark else 0,
+        ) from error
+
+
+def _refuse_oversized(data: Any, name: str) -> None:
+    # A few YAML aliases can stand for billions of values, or for a list that holds itself.
+    level, count = [data], 0
+    for _ in range(MAX_DEPTH):
+        containers = [value for value in level if isinstance(value, dict | list)]
+        if not containers:
+            return
+        count += sum(map(len, containers))
+        if count > MAX_VALUES:
+            break
+        level = [item for value in containers for item in (value.values() if isinstance(value, dict) else value)]
+    raise UserError(f"{name}: expands to more than {MAX_VALUES:,} values or {MAX_DEPTH} levels. Simplify the file.")

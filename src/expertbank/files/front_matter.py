@@ -8,8 +8,7 @@ from typing import Any
 from frontmatter.default_handlers import YAMLHandler
 
 from expertbank.errors import UserError
-from expertbank.files.authored import Model, validate
-from expertbank.files.parsing import BadYaml, parse
+from expertbank.files.authored import BadYaml, Model, parse, validate
 
 _KEY_LINE = re.compile(r"^([A-Za-z_$][\w.$-]*)[ \t]*:(?:[ \t]+(.*))?$", re.MULTILINE)
 _BARE_VALUE = re.compile(r"""( *(?:- +)?[\w.$-]+ *: +)([^\s"'\[{|>].*)""")

@@ -4,8 +4,7 @@ import posixpath
 import re
 
 from expertbank.errors import UserError
-from expertbank.files.text import MEGABYTE
-from expertbank.files.tree import Tree, text_at
+from expertbank.files.tree import MEGABYTE, Tree, text_at
 
 # A working tree also holds what was never committed.
 _PRIVATE = re.compile(r"(^|/)(\.git|\.env(\.(?!example$|sample$)[^/]*)?)(/|$)", re.IGNORECASE)

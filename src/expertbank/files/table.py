@@ -22,7 +22,7 @@ class Row:
 
 
 @dataclass(frozen=True)
-class _Record:
+class _RawRow:
     line: int
     cells: list[str]
 
@@ -44,32 +44,32 @@ def read_table(text: str, name: str, is_known: Callable[[str], bool]) -> list[Ro
     columns = [cell.strip() for cell in header.cells]
     if repeated := next((each for each in columns if each and columns.count(each) > 1), None):
         raise UserError(f"{name}, line {header.line}: two columns are named '{repeated}'. Rename one.")
-    records = (each for each in _records(text, name, separator, strict=True) if each.line > header.line)
-    return [_row(record, columns, name, separator) for record in records if record.cells != header.cells]
+    raw_rows = (each for each in _raw_rows(text, name, separator, strict=True) if each.line > header.line)
+    return [_row(raw, columns, name, separator) for raw in raw_rows if raw.cells != header.cells]
 
 
 def _headers(
     text: str, name: str, separator: str, is_known: Callable[[str], bool]
-) -> Iterator[tuple[tuple[int, ...], _Record]]:
+) -> Iterator[tuple[tuple[int, ...], _RawRow]]:
     """The rows that could be the header, each with its rank."""
-    records = list(islice(_records(text, name, separator, strict=False), _ROWS_TO_SEARCH))
-    for at, record in enumerate(records):
-        known = sum(is_known(cell.strip()) for cell in record.cells)
-        below = records[at + 1 :]
-        fits = bool(below) and all(len(each.cells) == len(record.cells) for each in below)
+    raw_rows = list(islice(_raw_rows(text, name, separator, strict=False), _ROWS_TO_SEARCH))
+    for at, raw in enumerate(raw_rows):
+        known = sum(is_known(cell.strip()) for cell in raw.cells)
+        below = raw_rows[at + 1 :]
+        fits = bool(below) and all(len(each.cells) == len(raw.cells) for each in below)
         # With no known name to go by, only rows of a single cell can be a title.
-        if known or at == 0 or (fits and all(each.filled == 1 for each in records[:at])):
-            wide = fits and record.filled > 1
-            yield (bool(known), bool(known) and record.filled > 1, known > 1, wide, -record.line, record.filled), record
+        if known or at == 0 or (fits and all(each.filled == 1 for each in raw_rows[:at])):
+            wide = fits and raw.filled > 1
+            yield (bool(known), bool(known) and raw.filled > 1, known > 1, wide, -raw.line, raw.filled), raw
 
 
-def _records(text: str, name: str, separator: str, strict: bool) -> Iterator[_Record]:
+def _raw_rows(text: str, name: str, separator: str, strict: bool) -> Iterator[_RawRow]:
     reader = csv.reader(io.StringIO(text), delimiter=separator, strict=strict, skipinitialspace=True)
     line = 1
     try:
         for cells in reader:
-            if (record := _Record(line, cells)).filled:
-                yield record
+            if (raw := _RawRow(line, cells)).filled:
+                yield raw
             line = reader.line_num + 1
     except csv.Error as error:
         raise UserError(
@@ -77,12 +77,12 @@ def _records(text: str, name: str, separator: str, strict: bool) -> Iterator[_Re
         ) from error
 
 
-def _row(record: _Record, columns: list[str], name: str, separator: str) -> Row:
-    for at, cell in enumerate(record.cells):
+def _row(raw: _RawRow, columns: list[str], name: str, separator: str) -> Row:
+    for at, cell in enumerate(raw.cells):
         if cell.strip() and (at >= len(columns) or not columns[at]):
             raise UserError(
-                f"{name}, line {record.line}: cell {at + 1} has no column name above it. "
+                f"{name}, line {raw.line}: cell {at + 1} has no column name above it. "
                 f"Name the column, or put quotes around a cell that holds {separator!r}."
             )
-    cells = record.cells + [""] * (len(columns) - len(record.cells))
-    return Row(record.line, {column: cell for column, cell in zip(columns, cells, strict=False) if column})
+    cells = raw.cells + [""] * (len(columns) - len(raw.cells))
+    return Row(raw.line, {column: cell for column, cell in zip(columns, cells, strict=False) if column})

@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import quote
 
 from expertbank.errors import UserError
-from expertbank.files.text import TooLarge
+from expertbank.files.tree import TooLarge
 from expertbank.github.api import GitHub
 from expertbank.github.failures import NotFound
 from expertbank.github.pulls import PullRequest

@@ -12,7 +12,7 @@ from typing import Any
 import platformdirs
 
 from expertbank.errors import UserError
-from expertbank.llm.messages import Request
+from expertbank.llm.models import Request
 
 # Providers change what is behind a model's name, and an unlucky sample should not last for good.
 KEEP_SECONDS = 30 * 24 * 3600

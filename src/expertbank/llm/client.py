@@ -13,10 +13,8 @@ from expertbank.errors import UserError, require_extra
 from expertbank.llm.budget import Budget
 from expertbank.llm.cache import ReplyCache, default_folder, key_of
 from expertbank.llm.failures import NoAnswer, TryAgain
-from expertbank.llm.messages import Answer, Message, Provider, Reply, Request, ToolCall, Usage
-from expertbank.llm.models import Endpoints, Model
-from expertbank.llm.pacing import Pacer
-from expertbank.llm.priming import Primer
+from expertbank.llm.models import Answer, Endpoints, Message, Model, Provider, Reply, Request, ToolCall, Usage
+from expertbank.llm.pacing import Pacer, PromptCacheWarmer
 from expertbank.llm.structured import Shape, read_object, schema_of
 from expertbank.safety.redaction import redact
 
@@ -48,7 +46,7 @@ class ModelClient:
         self.usage = Usage()
         self._cache = ReplyCache(options.cache_dir)
         self._budget = Budget(options.max_cost, self.usage)
-        self._primer = Primer()
+        self._warmer = PromptCacheWarmer()
         self._providers: dict[str, Provider] = {}
         self._pacers: dict[Model, Pacer] = defaultdict(lambda: Pacer(options.concurrency, options.patience))
         self._in_flight: dict[str, asyncio.Task[str]] = {}
@@ -179,7 +177,7 @@ class ModelClient:
                 return reply
 
         try:
-            async with contextlib.nullcontext(request) if batched else self._primer.primed(request) as sent:
+            async with contextlib.nullcontext(request) if batched else self._warmer.warmed(request) as sent:
                 reply = await self._pacers[request.model].run(attempt)
         except (NoAnswer, UserError) as error:
             # Some servers repeat the key in their error message.

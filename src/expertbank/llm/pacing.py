@@ -1,16 +1,27 @@
-"""How many calls run at once, how long to wait after a fault, and when to give up."""
+"""When a call may start: concurrency, rate limits, waits after a fault, and the prompt cache's warm-up."""
 
 import asyncio
 import contextlib
 import random
+import re
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections import OrderedDict
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 
 from expertbank.llm.failures import Outage, TryAgain
-from expertbank.llm.messages import Reply
+from expertbank.llm.models import RateLimit, Reply, Request, Tokens
 
 # A long-lived server must get to try again after an outage; a review has long since ended by then.
 _REST_SECONDS = 10.0
+_SECONDS_IN = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
+
+SHORTEST_CACHED_PROMPT = 2048
+"""In characters. No model caches under 512 tokens."""
+LONGEST_WARM_UP = 3.0
+"""An entry can be read once its first reply has begun, which is long before that reply ends."""
+_MOST_REMEMBERED = 1000
 
 
 class Pacer:
@@ -48,10 +59,10 @@ class Pacer:
                 else:
                     self._failing_since = None
                     self._window = min(self._most, self._window + 1 / self._window)
-                    if reply.allowance:
+                    if reply.rate_limit:
                         # The other calls in flight may not be counted in it yet.
-                        self._credit = reply.allowance.calls - (self._running - 1)
-                        self._spacing = reply.allowance.seconds_per_call
+                        self._credit = reply.rate_limit.calls - (self._running - 1)
+                        self._spacing = reply.rate_limit.seconds_per_call
                     return reply
             await asyncio.sleep(wait)
 
@@ -102,3 +113,65 @@ class Pacer:
 
     def _give_up(self, reason: str) -> None:
         self._outage, self._failing_since = (time.monotonic(), reason), None
+
+
+def rate_limit_of(headers: Mapping[str, str], used: Tokens) -> RateLimit | None:
+    """The tightest limit in a reply's headers, counted in calls like the one that used `used`."""
+    unread = used.input - used.cache_read  # Reads from the prompt cache do not count against a limit.
+    costs = {"requests": 1, "input-tokens": unread, "output-tokens": used.output, "tokens": unread + used.output}
+    found = []
+    for unit, cost in costs.items():
+        for name in (f"anthropic-ratelimit-{unit}-%s", f"x-ratelimit-%s-{unit}"):
+            if cost > 0 and name % "limit" in headers:
+                with contextlib.suppress(KeyError, ValueError, TypeError):
+                    limit, left = int(headers[name % "limit"]), int(headers[name % "remaining"])
+                    # A limit refills evenly, and is whole again at its reset. Limits are per minute at the slowest.
+                    refill = _seconds_until(headers[name % "reset"]) / max(1, limit - left)
+                    found.append(RateLimit(left // cost, min(refill, 60 / max(1, limit)) * cost))
+    return min(found, key=lambda each: each.calls, default=None)
+
+
+def _seconds_until(reset: str) -> float:
+    """Anthropic gives a time, and OpenAI a duration such as 1m30s."""
+    if parts := re.findall(r"([\d.]+)(ms|[smh])", reset):
+        return sum(float(amount) * _SECONDS_IN[unit] for amount, unit in parts)
+    return max(0.0, (datetime.fromisoformat(reset) - datetime.now(UTC)).total_seconds())
+
+
+@dataclass
+class _Prompt:
+    uses: int = 0
+    written: asyncio.Event | None = None
+
+
+class PromptCacheWarmer:
+    """Uses the provider's prompt cache where it pays: a write costs a quarter more, and each read a tenth."""
+
+    def __init__(self) -> None:
+        self._prompts: OrderedDict[int, _Prompt] = OrderedDict()
+
+    @contextlib.asynccontextmanager
+    async def warmed(self, request: Request) -> AsyncIterator[Request]:
+        """The request to send. Of those that share a long system prompt, one goes ahead, or all would pay to write."""
+        if request.model.provider != "anthropic" or len(request.system) < SHORTEST_CACHED_PROMPT:
+            yield request
+            return
+        key = hash((request.model, request.system, str(request.schema), str(request.tools)))
+        prompt = self._prompts.setdefault(key, _Prompt())
+        if len(self._prompts) > _MOST_REMEMBERED:
+            self._prompts.popitem(last=False)
+        prompt.uses += 1
+        await asyncio.sleep(0)  # Lets the calls that were started with this one be counted.
+        if prompt.uses == 1:
+            yield request
+        elif prompt.written is None:
+            written = prompt.written = asyncio.Event()
+            timer = asyncio.get_running_loop().call_later(LONGEST_WARM_UP, written.set)
+            try:
+                yield replace(request, cache_prompt=True)
+            finally:
+                timer.cancel()
+                written.set()
+        else:
+            await prompt.written.wait()
+            yield replace(request, cache_prompt=True)

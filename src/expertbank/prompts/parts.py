@@ -4,7 +4,7 @@ import functools
 import re
 from dataclasses import dataclass, field
 
-from expertbank.files.parsing import line_of, parse
+from expertbank.files.authored import line_of, parse
 from expertbank.files.tree import Tree, text_at
 from expertbank.prompts.promptfoo_entries import entries
 from expertbank.prompts.reading import MAX_PROMPT_BYTES

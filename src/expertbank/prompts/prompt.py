@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass, field, replace
 
-from expertbank.files.text import TooLarge
-from expertbank.files.tree import Tree, text_at
-from expertbank.llm.messages import Message
+from expertbank.files.tree import TooLarge, Tree, text_at
+from expertbank.llm.models import Message
 from expertbank.prompts.formats import chat, dotprompt, plain, prompty, templates
 from expertbank.prompts.parts import SEPARATOR, Part, read_parts
 from expertbank.prompts.reading import MAX_PROMPT_BYTES, BadPrompt, Neighbours, Reading, Rendered, Variables, endless

@@ -5,9 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from expertbank.errors import UserError
-from expertbank.files.text import MEGABYTE
-from expertbank.files.tree import Tree, text_at
-from expertbank.llm.messages import Message, Tool
+from expertbank.files.tree import MEGABYTE, Tree, text_at
+from expertbank.llm.models import Message, Tool
 from expertbank.prompts.variables import as_text
 from expertbank.safety.escaping import shorten
 

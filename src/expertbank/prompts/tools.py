@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from expertbank.llm.messages import Tool
+from expertbank.llm.models import Tool
 from expertbank.prompts.reading import mapping, with_text_keys
 
 

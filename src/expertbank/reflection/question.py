@@ -8,8 +8,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field
 
 from expertbank.llm.client import ModelClient
-from expertbank.llm.messages import Message, Request
-from expertbank.llm.models import Model
+from expertbank.llm.models import Message, Model, Request
 from expertbank.reflection.loop import Critique, Revision, run_loop
 from expertbank.reflection.models import DraftResponse, History, ReflectionNote, RunConfiguration, RunLog
 from expertbank.reflection.priorities import FEWEST_PRIORITIES, priorities_in

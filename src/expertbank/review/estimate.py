@@ -3,10 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from expertbank.llm.budget import price_of
 from expertbank.llm.failures import Halted
-from expertbank.llm.messages import Tokens
-from expertbank.llm.models import Model
-from expertbank.llm.prices import price_of
+from expertbank.llm.models import Model, Tokens
 from expertbank.review.plan import Plan
 from expertbank.review.result import Estimate
 from expertbank.review.sampling import Sampler

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from expertbank.errors import UserError
-from expertbank.files.text import TooLarge
-from expertbank.files.tree import Change, Folder
+from expertbank.files.tree import Change, Folder, TooLarge
 from expertbank.review.comparison import Comparison
 
 WORKING_TREE = "working tree"

@@ -4,7 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from expertbank.llm.messages import Usage
+from expertbank.llm.models import Usage
 from expertbank.results import Verdict
 from expertbank.review.overall import WORST_FIRST, overall, worst_first
 from expertbank.review.result import FileReview, Metric, ReviewResult

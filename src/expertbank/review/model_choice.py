@@ -1,8 +1,8 @@
 """Which model each side runs on, when a prompt names its own."""
 
 from expertbank.errors import UserError
+from expertbank.llm.budget import price_of
 from expertbank.llm.models import Endpoints, Model
-from expertbank.llm.prices import price_of
 from expertbank.prompts.prompt import Prompt
 from expertbank.review.sampling import Version
 from expertbank.settings import Settings

@@ -9,8 +9,7 @@ from expertbank.experts.legacy.adapter import LegacyExpertAdapter
 from expertbank.experts.library import Library
 from expertbank.experts.routing import Route, route
 from expertbank.experts.scenarios import Scenario, Suite, Unsupported
-from expertbank.files.text import NotText
-from expertbank.files.tree import Change
+from expertbank.files.tree import Change, NotText
 from expertbank.llm.models import Endpoints
 from expertbank.prompts.formats.templates import partner_of
 from expertbank.prompts.prompt import BadPrompt, Prompt, read_prompt

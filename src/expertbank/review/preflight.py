@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from expertbank.experts.scenarios import Scenario
-from expertbank.llm.messages import Message
+from expertbank.llm.models import Message
 from expertbank.prompts.prompt import QUESTION_NAMES, BadPrompt, Prompt, Rendered
 from expertbank.review.wording import listed
 from expertbank.safety.escaping import shorten

@@ -13,8 +13,7 @@ from expertbank.experts.patterns import CannotCheck
 from expertbank.experts.scenarios import Scenario, transcript
 from expertbank.llm.client import ModelClient
 from expertbank.llm.failures import Halted, NoAnswer, UnknownModel
-from expertbank.llm.messages import Answer, Message, Request
-from expertbank.llm.models import Model
+from expertbank.llm.models import Answer, Message, Model, Request
 from expertbank.prompts.prompt import BadPrompt, Prompt
 from expertbank.review.trials.protocol import Returned, Side, Steps
 

@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from expertbank.experts.judge import Judge
 from expertbank.experts.scenarios import Scenario
-from expertbank.llm.messages import Message, Request
+from expertbank.llm.models import Message, Request
 from expertbank.prompts.prompt import Prompt
 from expertbank.safety.escaping import shorten
 from expertbank.safety.fencing import SECURITY_RULES, fence, is_quote_of

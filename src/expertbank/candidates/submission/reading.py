@@ -16,7 +16,7 @@ from expertbank.candidates.operator import Operator
 from expertbank.candidates.submission.choosing import choose_demo, choose_runtime, is_recording
 from expertbank.candidates.submission.links import HOSTING, MAX_DOCUMENT, MEDIA, Document, Link, links_in
 from expertbank.candidates.submission.logins import Login, logins_in, says_public, says_separate
-from expertbank.files.text import read_text
+from expertbank.files.tree import read_text
 
 OPERATOR = "the operator"
 

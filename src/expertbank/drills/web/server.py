@@ -22,8 +22,8 @@ from expertbank.drills.web.gate import Gate
 from expertbank.drills.web.replies import reply_to_problem
 from expertbank.errors import UserError
 from expertbank.llm.failures import NoAnswer
-from expertbank.llm.messages import Message
-from expertbank.llm.messages import Request as ModelRequest
+from expertbank.llm.models import Message
+from expertbank.llm.models import Request as ModelRequest
 
 _SECONDS_TO_FINISH = 2
 

@@ -7,7 +7,7 @@ import regex
 from expertbank.experts.assertions import RUBRIC, Assertion
 from expertbank.experts.imported.scenario import Import, name_from
 from expertbank.experts.scenarios import Suite
-from expertbank.files.parsing import fold
+from expertbank.files.authored import fold
 from expertbank.prompts.prompt import Prompt
 from expertbank.prompts.reading import endless, mapping
 from expertbank.prompts.variables import DOUBLE_BRACES, TooLong, as_text, fill, unfilled

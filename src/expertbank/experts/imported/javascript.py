@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from expertbank.errors import UserError
-from expertbank.files.parsing import parse
+from expertbank.files.authored import parse
 
 SPACE = r"\t\n\v\f\r \xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ufeff"
 

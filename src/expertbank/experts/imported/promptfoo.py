@@ -11,7 +11,7 @@ from expertbank.experts.imported.promptfoo_files import CannotRun, ConfigFiles
 from expertbank.experts.imported.promptfoo_tests import CaseReader
 from expertbank.experts.imported.scenario import Import
 from expertbank.experts.scenarios import MAX_FILE_BYTES, Scenario, Suite
-from expertbank.files.parsing import parse
+from expertbank.files.authored import parse
 from expertbank.files.references import resolve
 from expertbank.files.tree import Tree, text_at
 from expertbank.prompts.locations import Patterns

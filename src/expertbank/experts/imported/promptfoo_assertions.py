@@ -9,8 +9,8 @@ from expertbank.errors import UserError
 from expertbank.experts import json_checks, patterns
 from expertbank.experts.assertions import CHECKS, RUBRIC, Assertion, Check
 from expertbank.experts.imported import javascript
-from expertbank.files.parsing import parse
-from expertbank.llm.messages import ToolCall
+from expertbank.files.authored import parse
+from expertbank.llm.models import ToolCall
 
 SET = "assert-set"
 

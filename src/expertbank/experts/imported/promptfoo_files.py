@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from expertbank.errors import UserError
 from expertbank.experts.imported.promptfoo_assertions import from_cell
 from expertbank.experts.scenarios import MAX_FILE_BYTES
-from expertbank.files.parsing import MAX_DEPTH, MAX_VALUES, parse
+from expertbank.files.authored import MAX_DEPTH, MAX_VALUES, parse
 from expertbank.files.references import follow, resolve
 from expertbank.files.table import read_table
 from expertbank.files.tree import Tree

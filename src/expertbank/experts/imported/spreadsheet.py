@@ -9,8 +9,7 @@ from expertbank.experts.assertions import TYPES
 from expertbank.experts.imported.promptfoo_assertions import from_cell
 from expertbank.experts.imported.scenario import name_from
 from expertbank.experts.scenarios import MAX_SCENARIOS, Scenario, ScenarioFile, Suite
-from expertbank.files.authored import validate
-from expertbank.files.parsing import fold
+from expertbank.files.authored import fold, validate
 from expertbank.files.table import Row, read_table
 
 _FIELDS = ("name", "input", "expected", "critical", "tags", "difficulty", "description", "prompts")

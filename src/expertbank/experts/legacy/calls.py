@@ -7,8 +7,7 @@ from typing import Any
 from expertbank.experts.legacy.process import MOST_CALLS, NoOpinion
 from expertbank.llm.client import ModelClient
 from expertbank.llm.failures import Halted, NoAnswer
-from expertbank.llm.messages import Message, Request
-from expertbank.llm.models import Model
+from expertbank.llm.models import Message, Model, Request
 from expertbank.prompts.reading import BadPrompt, from_turns, mapping
 
 ATTEMPTS = 3

@@ -20,8 +20,8 @@ from expertbank.experts.legacy.process import NoOpinion, run_expert
 from expertbank.experts.legacy.workspace import laid_out
 from expertbank.experts.library import DEFINITIONS, SCENARIOS, check_suite, read_suite, suite_name
 from expertbank.experts.security import ACTIONS
+from expertbank.files.authored import fold
 from expertbank.files.output import write_text
-from expertbank.files.parsing import fold
 from expertbank.files.tree import Folder
 from expertbank.prompts.reading import mapping
 

@@ -9,8 +9,7 @@ from pathlib import Path
 from expertbank.errors import UserError
 from expertbank.experts.scenarios import MAX_FILE_BYTES
 from expertbank.files.references import resolve
-from expertbank.files.text import NotText, decode
-from expertbank.files.tree import Tree
+from expertbank.files.tree import NotText, Tree, decode
 
 FOLDERS = ("experts", "test-scenarios")
 MOST_FILES = 300

@@ -9,10 +9,9 @@ from typing import Any
 import anthropic
 import httpx2
 
-from expertbank.llm.allowance import allowance_of
 from expertbank.llm.failures import NoAnswer, TryAgain, from_status, from_transport
-from expertbank.llm.messages import Reply, Request, Tokens, ToolCall
-from expertbank.llm.models import Endpoints, Model
+from expertbank.llm.models import Endpoints, Model, Reply, Request, Tokens, ToolCall
+from expertbank.llm.pacing import rate_limit_of
 
 _TAKES_EFFORT = re.compile(r"claude-[a-z]+-(4-[6-9]|[5-9])\b")
 _UNFINISHED = {
@@ -35,7 +34,7 @@ class AnthropicProvider:
         with translated_errors(request.model):
             response = await self._sdk.messages.with_raw_response.create(**parameters_of(request))
             reply = read_message(await response.json())
-        return replace(reply, allowance=allowance_of(response.headers, reply.tokens))
+        return replace(reply, rate_limit=rate_limit_of(response.headers, reply.tokens))
 
     async def close(self) -> None:
         await self._sdk.close()

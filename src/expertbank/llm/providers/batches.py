@@ -9,8 +9,7 @@ import anthropic
 
 from expertbank.llm.cache import ReplyCache, key_of
 from expertbank.llm.failures import Outage, TryAgain, from_status
-from expertbank.llm.messages import Reply, Request
-from expertbank.llm.models import Endpoints, Model
+from expertbank.llm.models import Endpoints, Model, Reply, Request
 from expertbank.llm.providers.anthropic import AnthropicProvider, parameters_of, read_message, translated_errors
 
 GATHER_SECONDS = 0.5

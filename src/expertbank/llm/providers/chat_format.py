@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from expertbank.llm.failures import TryAgain
-from expertbank.llm.messages import Reply, Request, Tokens, ToolCall
+from expertbank.llm.models import Reply, Request, Tokens, ToolCall
 
 _UNFINISHED = {"length": "was cut off at its token limit (max-tokens)", "content_filter": "refused to answer"}
 

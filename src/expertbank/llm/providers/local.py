@@ -9,8 +9,7 @@ from typing import Any
 
 from expertbank.errors import UserError
 from expertbank.llm.failures import Halted, NoAnswer
-from expertbank.llm.messages import Reply, Request
-from expertbank.llm.models import Model
+from expertbank.llm.models import Model, Reply, Request
 from expertbank.llm.providers.chat_format import chat_request, read_chat_reply
 from expertbank.llm.providers.weights import gguf_file
 

@@ -5,10 +5,9 @@ from dataclasses import replace
 
 import openai
 
-from expertbank.llm.allowance import allowance_of
 from expertbank.llm.failures import from_status, from_transport
-from expertbank.llm.messages import Reply, Request
-from expertbank.llm.models import Endpoints
+from expertbank.llm.models import Endpoints, Reply, Request
+from expertbank.llm.pacing import rate_limit_of
 from expertbank.llm.providers.chat_format import chat_request, read_chat_reply
 
 
@@ -25,7 +24,7 @@ class OpenAIProvider:
         try:
             response = await self._sdk.chat.completions.with_raw_response.create(**chat_request(request))
             reply = read_chat_reply(json.loads(await response.http_response.aread()))
-            return replace(reply, allowance=allowance_of(response.headers, reply.tokens))
+            return replace(reply, rate_limit=rate_limit_of(response.headers, reply.tokens))
         except openai.APIStatusError as error:
             raise from_status(request.model, error.status_code, error.body, error.response.headers) from error
         except (openai.APIError, ValueError) as error:

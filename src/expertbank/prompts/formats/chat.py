@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from expertbank.errors import UserError
-from expertbank.files.parsing import parse
+from expertbank.files.authored import parse
 from expertbank.prompts import variables as placeholders
 from expertbank.prompts.engines import jinja
 from expertbank.prompts.reading import (

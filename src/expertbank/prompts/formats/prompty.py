@@ -6,7 +6,7 @@ from typing import Any
 
 from expertbank.errors import UserError
 from expertbank.files import front_matter
-from expertbank.files.parsing import parse
+from expertbank.files.authored import parse
 from expertbank.files.references import resolve
 from expertbank.prompts.engines import handlebars_syntax, jinja
 from expertbank.prompts.engines.handlebars import Handlebars

@@ -8,7 +8,7 @@ import shutil
 from pathlib import Path
 
 from expertbank.errors import UserError
-from expertbank.files.text import decode, read_bytes
+from expertbank.files.tree import decode, read_bytes
 from expertbank.prompts.prompt import MAX_PROMPT_BYTES
 from expertbank.review.edits import Edit
 

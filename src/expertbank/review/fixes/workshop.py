@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pydantic import BaseModel, Field
 
 from expertbank.experts.scenarios import Scenario
-from expertbank.llm.messages import Message, Request
+from expertbank.llm.models import Message, Request
 from expertbank.reflection.loop import Critique, Revision
 from expertbank.reflection.models import DraftResponse, ReflectionNote
 from expertbank.review.case import Case, require_scored, without_tests

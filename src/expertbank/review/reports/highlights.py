@@ -1,6 +1,6 @@
 """What deserves a reader's attention, chosen once for the terminal and for Markdown."""
 
-from expertbank.llm.messages import Usage
+from expertbank.llm.models import Usage
 from expertbank.results import Verdict
 from expertbank.review.result import Blame, Estimate, FileReview, Fix, FixCheck, Probe, ScenarioReview
 from expertbank.review.trials.protocol import Outcome
