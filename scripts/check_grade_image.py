@@ -4,10 +4,9 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from scripts.grade_example import ASSIGNMENT, SUBMISSION
+from examples.plant_catalogue.app import Catalogue, serving
+from scripts.grade_example import ASSIGNMENT, HOST, submission_for
 from scripts.images import engine
-from tests.candidates.plant_app import PlantApp
-from tests.candidates.sites import HOST, Site
 from tests.support.action_runner import Action
 from tests.support.github_server import REPOSITORY, GitHubServer
 
@@ -35,14 +34,14 @@ def main():
     images.prepare()
     images.build("grade.Dockerfile", TAG)
     print(f"The image holds {images.size(TAG) / 1e6:.0f} MB.")
-    with tempfile.TemporaryDirectory() as scratch, closing(GitHubServer()) as github, closing(Site(PlantApp())) as site:
+    with tempfile.TemporaryDirectory() as scratch, closing(GitHubServer()) as github, serving(Catalogue()) as port:
         folder = Path(scratch)
         code, log = images.run(TAG, {}, folder, folder, ["/opt/expertbank/bin/python", "-c", BROWSER_PROCESSES])
         assert (code, {line for line in log.splitlines() if line.startswith("uid")}) == (0, {f"uid {NOBODY}"}), log
         print("Every process of the browser runs as nobody.")
 
         github.commit({"a.md": ASSIGNMENT.read_text().replace("acme/plant-catalogue", REPOSITORY)})
-        pull = github.open_pull({"app.py": "print('plants')\n"}, body=SUBMISSION.format(url=site.url))
+        pull = github.open_pull({"app.py": "print('plants')\n"}, body=submission_for(port))
         action = Action(github, folder, lambda given: images.run(TAG, given, folder, given["GITHUB_WORKSPACE"]))
         ran = action.dispatch(pull, mode="grade", assignment="a.md", resolve=f"{HOST}=127.0.0.1")
         assert (ran.code, ran.outputs.get("score")) == (0, "84"), ran.log
