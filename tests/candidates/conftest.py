@@ -6,14 +6,14 @@ from pathlib import Path
 import pytest
 import yaml
 
-from expertbank.candidates.assignment import Goal, parse_assignment
-from expertbank.candidates.browser.arrival import arrive
+from expertbank.candidates.assignment.rubric import Goal, parse_assignment
 from expertbank.candidates.browser.launch import chromium
-from expertbank.candidates.browser.tab import Tab, Visit
-from expertbank.candidates.exercising import Exerciser
-from expertbank.candidates.guard import Guard
-from expertbank.candidates.record import Record
-from expertbank.candidates.withholding import Withheld
+from expertbank.candidates.browser.opening import open_app
+from expertbank.candidates.browser.record import Record
+from expertbank.candidates.browser.tab import Tab, TabConfig
+from expertbank.candidates.judging.goals import GoalRunner
+from expertbank.candidates.masking import Masker
+from expertbank.candidates.network.proxy import EgressProxy
 from expertbank.files.front_matter import split
 from tests.candidates.sites import HOST, Site
 from tests.support.action_runner import action  # noqa: F401
@@ -40,7 +40,7 @@ class Names(dict):
 @pytest.fixture(autouse=True)
 def names(monkeypatch):
     names = Names()
-    monkeypatch.setattr("expertbank.candidates.guard.look_up", names.look_up)
+    monkeypatch.setattr("expertbank.candidates.network.proxy.look_up", names.look_up)
     return names
 
 
@@ -100,14 +100,14 @@ def visit(browser):
     async def open_it(url, logins=(), state=None, cold_start=0, steps=None, scale=None, screenshots=False, **limits):
         assignment = parse_assignment(assignment_text(limits=limits), "a.md")
         wait = assignment.rubric.limits.wait_seconds
-        async with Guard({HOST: "127.0.0.1"}) as guard:
+        async with EgressProxy({HOST: "127.0.0.1"}) as proxy:
             tab = Tab(
-                chrome, guard, Visit(url, list(logins), state, Withheld(tuple(logins)), wait, screenshots), Record()
+                chrome, proxy, TabConfig(url, list(logins), state, Masker(tuple(logins)), wait, screenshots), Record()
             )
-            outcome = await arrive(tab, cold_start, lambda message: None)
+            outcome = await open_app(tab, cold_start, lambda message: None)
             if steps:
                 goal = Goal.model_validate({"name": "Point", "steps": steps, "scale": scale})
-                outcome = (await Exerciser(tab, assignment, None).try_goal(goal)).finding
+                outcome = (await GoalRunner(tab, assignment, None).try_goal(goal)).rating
             await chrome.contexts[0].close()
             return outcome, tab
 

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from expertbank.candidates.assignment import parse_assignment
+from expertbank.candidates.assignment.rubric import parse_assignment
 from expertbank.safety.fencing import SECURITY_RULES
 from tests.candidates.conftest import EXAMPLES
 

@@ -6,10 +6,10 @@ from http.client import HTTPConnection
 
 import pytest
 
-from expertbank.candidates.addresses import address_of, host_of, is_public, why_not_deployed
 from expertbank.candidates.gates import check_demo_link
-from expertbank.candidates.guard import Guard, NotDeployed
-from expertbank.candidates.operator import Operator
+from expertbank.candidates.network.addresses import address_of, host_of, is_public, why_not_deployed
+from expertbank.candidates.network.proxy import EgressProxy, NotDeployed
+from expertbank.candidates.options import GradeOptions
 from tests.candidates.conftest import assignment_text, gates_of
 from tests.candidates.sites import FORM, HOST, Answer, redirect
 
@@ -47,8 +47,8 @@ def test_these_may_be_deployments(host):
 
 
 def test_the_operator_can_admit_a_private_host_but_not_a_tunnel():
-    admitted = dict.fromkeys(["staging.internal", "a.ngrok.io"], "127.0.0.1")
-    assert [bool(why_not_deployed(host, admitted)) for host in admitted] == [False, True]
+    allowed_hosts = dict.fromkeys(["staging.internal", "a.ngrok.io"], "127.0.0.1")
+    assert [bool(why_not_deployed(host, allowed_hosts)) for host in allowed_hosts] == [False, True]
 
 
 def test_an_address_for_documentation_passes_on_paper_but_is_never_dialled():
@@ -58,9 +58,9 @@ def test_an_address_for_documentation_passes_on_paper_but_is_never_dialled():
 
 def test_a_name_is_refused_if_any_of_its_addresses_is_private(names):
     names.update({"a.example.com": ["2a00::1", "172.32.0.1"], "b.example.com": ["172.32.0.1", "127.0.0.1"]})
-    assert asyncio.run(Guard({}).addresses_of("a.example.com")) == ["172.32.0.1", "2a00::1"]
+    assert asyncio.run(EgressProxy({}).addresses_of("a.example.com")) == ["172.32.0.1", "2a00::1"]
     with pytest.raises(NotDeployed):
-        asyncio.run(Guard({}).addresses_of("b.example.com"))
+        asyncio.run(EgressProxy({}).addresses_of("b.example.com"))
 
 
 @pytest.mark.parametrize("url", ["http://localhost:{}", "http://2130706433:{}", "http://sly.example.com:{}"])
@@ -124,7 +124,7 @@ def test_a_browser_that_will_not_start_gives_no_score_even_when_final(grade, tmp
 
 
 def demo_status(url, host=HOST):
-    return asyncio.run(check_demo_link(url, Operator(admitted={host: "127.0.0.1"})))[0]
+    return asyncio.run(check_demo_link(url, GradeOptions(allowed_hosts={host: "127.0.0.1"})))[0]
 
 
 @pytest.mark.parametrize(("host", "status"), [("github.com", 404), ("accounts.example.com", 200)])
@@ -185,8 +185,8 @@ def test_the_guard_tunnels_to_an_admitted_host_alone(serve):
             return connection.getresponse().read()
 
     async def ask(host, closed=False):
-        async with Guard({HOST: "127.0.0.1"}, closed) as guard:
-            return await asyncio.to_thread(through, guard.url, host)
+        async with EgressProxy({HOST: "127.0.0.1"}, closed) as proxy:
+            return await asyncio.to_thread(through, proxy.url, host)
 
     assert asyncio.run(ask(HOST)) == b"Through the tunnel"
     with pytest.raises(ConnectionError):
@@ -204,8 +204,8 @@ def test_the_guard_lets_no_connection_be_kept_for_a_request_to_another_host(serv
             return connection.getresponse().getheader("Connection")
 
     async def ask():
-        async with Guard({HOST: "127.0.0.1"}) as guard:
-            return await asyncio.to_thread(through, guard.url)
+        async with EgressProxy({HOST: "127.0.0.1"}) as proxy:
+            return await asyncio.to_thread(through, proxy.url)
 
     assert (asyncio.run(ask()), site.asked[0].headers["connection"]) == ("close", "close")
 

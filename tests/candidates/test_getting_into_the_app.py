@@ -8,8 +8,8 @@ import threading
 import pytest
 
 from expertbank.candidates.browser.launch import only_through
-from expertbank.candidates.guard import Guard
-from expertbank.candidates.operator import parse_state
+from expertbank.candidates.network.proxy import EgressProxy
+from expertbank.candidates.options import parse_state
 from expertbank.candidates.submission.logins import Login
 from tests.candidates.conftest import assignment_text
 from tests.candidates.sites import FORM, HOST, Answer, redirect
@@ -32,7 +32,7 @@ ADA = Login("ada", "made-up-1")
 def test_a_page_that_is_not_the_app(visit, serve, answer, gate, reason):
     site = serve(lambda asked: answer)
     obstacle, _ = visit(site.url, [ADA])
-    assert (obstacle.gate, reason in obstacle.reason, obstacle.hopeless) == (gate, True, False)
+    assert (obstacle.gate, reason in obstacle.reason, obstacle.not_deployed) == (gate, True, False)
     assert not any(asked.form for asked in site.asked)
 
 
@@ -64,7 +64,7 @@ def test_a_page_reaches_no_private_address_by_any_way(visit, serve):
         return page
 
     _, tab = visit(serve(respond).url)
-    assert set(tab.guard.refused) == {"127.0.0.1", "localhost", "frame.localhost", "worker.localhost"}
+    assert set(tab.proxy.refused) == {"127.0.0.1", "localhost", "frame.localhost", "worker.localhost"}
     assert (private.asked, "Peer connections: undefined" in tab.view.text) == ([], True)
 
 
@@ -121,8 +121,8 @@ def test_a_password_on_the_page_is_covered_in_the_screenshot(visit, serve):
 def test_a_session_that_lives_only_in_memory_is_signed_in_to_again(visit, serve):
     page = f"""<main id=app>{FORM}</main><script>
       onsubmit = event => {{ event.preventDefault(); app.textContent = 'Your plants' }}</script>"""
-    finding, _ = visit(serve(lambda asked: page).url, [ADA], steps=["reload", {"expect": "Your plants"}])
-    assert finding.band == 100
+    rating, _ = visit(serve(lambda asked: page).url, [ADA], steps=["reload", {"expect": "Your plants"}])
+    assert rating.band == 100
 
 
 def test_a_login_that_only_an_inner_page_asks_for_is_typed_but_never_into_a_form_for_signing_up(visit, serve):
@@ -134,8 +134,8 @@ def test_a_login_that_only_an_inner_page_asks_for_is_typed_but_never_into_a_form
         return {"/": "Welcome", "/join": FORM.replace("Log in", "Join")}.get(asked.path, FORM)
 
     site = serve(respond)
-    finding, tab = visit(site.url, [ADA], steps=[{"go": "/join"}, {"go": "/plants"}, {"expect": "Fern"}])
-    assert (finding.band, tab.login, [asked.path for asked in site.asked if asked.form]) == (100, ADA, ["/login"])
+    rating, tab = visit(site.url, [ADA], steps=[{"go": "/join"}, {"go": "/plants"}, {"expect": "Fern"}])
+    assert (rating.band, tab.login, [asked.path for asked in site.asked if asked.form]) == (100, ADA, ["/login"])
 
 
 def test_a_form_that_comes_with_a_401_and_signs_in_by_script(visit, serve):
@@ -164,8 +164,8 @@ def test_webrtc_cannot_get_round_the_guard_even_if_a_page_got_hold_of_it(browser
     runner, chrome = browser
 
     async def call(port):
-        async with Guard({}) as guard, await chrome.new_context(proxy=only_through(guard.url)) as context:
-            return await (await context.new_page()).evaluate(CALL, port), set(guard.refused)
+        async with EgressProxy({}) as proxy, await chrome.new_context(proxy=only_through(proxy.url)) as context:
+            return await (await context.new_page()).evaluate(CALL, port), set(proxy.refused)
 
     with socket.socket(type=socket.SOCK_DGRAM) as udp, socket.socket() as tcp:
         tcp.bind(("127.0.0.1", 0))

@@ -10,11 +10,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from expertbank.candidates.diff import parse_diff
-from expertbank.candidates.operator import Operator
-from expertbank.candidates.submission.links import Document
+from expertbank.candidates.options import GradeOptions
+from expertbank.candidates.submission.diff import parse_diff
+from expertbank.candidates.submission.links import SourceDocument
 from expertbank.candidates.submission.logins import logins_in
-from expertbank.candidates.submission.reading import Delivery, read_submission
+from expertbank.candidates.submission.reading import Submission, find_details
 from expertbank.errors import UserError
 from tests.candidates.conftest import gates_of
 
@@ -23,7 +23,7 @@ LOCAL = "\n\n## Run locally\n```sh\nnpm run dev  # http://localhost:3000\n```\nT
 
 
 def read(text):
-    return read_submission(Delivery([Document("PR", text)]), "", Operator())
+    return find_details(Submission([SourceDocument("PR", text)]), "", GradeOptions())
 
 
 @pytest.mark.parametrize("beside", ["", LOCAL], ids=["alone", "beside set-up steps"])
@@ -154,7 +154,7 @@ def test_the_demo_is_found(text, demo):
     ],
 )
 def test_the_login_is_found(text):
-    first = logins_in([Document("PR", text)])[0]
+    first = logins_in([SourceDocument("PR", text)])[0]
     assert (first.username, first.password) == ("ada", "s3cret!")
 
 
@@ -185,8 +185,10 @@ def test_what_is_said_about_credentials(text, credentials):
 
 def test_a_link_from_the_base_branch_or_the_story_is_not_the_candidates():
     text = "Live MCP server: https://data.vercel.app/\nApp: https://starter.vercel.app\nhttps://youtu.be/brief"
-    base = Document("README.md", "Use https://data.vercel.app/mcp. Our intro: https://youtu.be/brief")
-    found = read_submission(Delivery([Document("PR", text)], inherited=[base]), "See starter.vercel.app", Operator())
+    base = SourceDocument("README.md", "Use https://data.vercel.app/mcp. Our intro: https://youtu.be/brief")
+    found = find_details(
+        Submission([SourceDocument("PR", text)], inherited=[base]), "See starter.vercel.app", GradeOptions()
+    )
     assert (found.runtime_url, found.demo) == (None, None)
 
 

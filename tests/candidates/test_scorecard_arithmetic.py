@@ -6,17 +6,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from expertbank.candidates import scoring
-from expertbank.candidates.assignment import Rubric
+from expertbank.candidates.assignment.drafting import share_out
+from expertbank.candidates.assignment.rubric import Rubric
 from expertbank.candidates.browser.counting import is_toy, stated_total
-from expertbank.candidates.browser.read_only import is_write
-from expertbank.candidates.drafting import share_out
+from expertbank.candidates.browser.record import Attempt, BrowserCheck, DataCount, PageRequest
+from expertbank.candidates.browser.traffic import is_write
 from expertbank.candidates.gates import GateName, Gates, GateStatus
-from expertbank.candidates.record import Attempt, Call, Check, DataCount
-from expertbank.candidates.scorecard import DIMENSIONS, Finding, Grade, Status
-from expertbank.candidates.scoring import Tried, tally
+from expertbank.candidates.scorecard import DIMENSIONS, Grade, Rating, Status
+from expertbank.candidates.scoring import GoalResult, add_up
 
 BANDS = st.sampled_from([0, 25, 50, 75, 100])
-FINDINGS = st.tuples(BANDS, BANDS).map(lambda pair: Finding(band=min(pair), ceiling=max(pair), reason="seen"))
+FINDINGS = st.tuples(BANDS, BANDS).map(lambda pair: Rating(band=min(pair), ceiling=max(pair), reason="seen"))
 IMPORTANCE = st.integers(1, 10)
 POINTS = [{"name": name, "proof": "p", "weight": weight} for name, weight in (("a", 20), ("b", 10), ("c", 10))]
 RUBRIC = Rubric.model_validate({"title": "T", "repository": "a/b", "points": POINTS})
@@ -29,7 +29,7 @@ def evaluations(draw):
     parts = share_out(weights.get("functional", 40), draw(st.lists(IMPORTANCE, min_size=3, max_size=8)))
     points = [{"name": str(number), "proof": "p", "weight": weight} for number, weight in enumerate(parts)]
     rubric = Rubric.model_validate({"title": "T", "repository": "a/b", "points": points, "weights": weights})
-    return rubric, [Tried(draw(FINDINGS)) for _ in points], {key: draw(FINDINGS) for key in list(DIMENSIONS)[1:]}
+    return rubric, [GoalResult(draw(FINDINGS)) for _ in points], {key: draw(FINDINGS) for key in list(DIMENSIONS)[1:]}
 
 
 def gates_with(statuses):
@@ -41,11 +41,11 @@ def gates_with(statuses):
 
 @given(evaluations(), st.lists(st.sampled_from(["pass", "blocked", "unchecked"]), min_size=4, max_size=4))
 def test_totals_add_up(evaluation, statuses):
-    rubric, tried, findings = evaluation
-    total = tally(rubric, gates_with(statuses), tried, findings)
+    rubric, tried, ratings = evaluation
+    total = add_up(rubric, gates_with(statuses), tried, ratings)
     leaves = total.points + total.dimensions[1:]
-    for row, finding in zip(leaves, [*(each.finding for each in tried), *findings.values()], strict=True):
-        assert row.points == (Decimal(row.weight * finding.band) / 100).quantize(1, ROUND_HALF_UP)
+    for row, rating in zip(leaves, [*(each.rating for each in tried), *ratings.values()], strict=True):
+        assert row.points == (Decimal(row.weight * rating.band) / 100).quantize(1, ROUND_HALF_UP)
         assert 0 <= row.points <= row.points + row.unscored <= row.weight
     assert total.dimensions[0].points == sum(row.points for row in total.points)
     assert (total.score, total.unscored) == (sum(row.points for row in leaves), sum(row.unscored for row in leaves))
@@ -57,70 +57,70 @@ def test_totals_add_up(evaluation, statuses):
 
 @given(evaluations(), st.lists(st.sampled_from(GateStatus), min_size=4, max_size=4), st.integers(0, 3))
 def test_any_failed_gate_gives_zero(evaluation, statuses, failed):
-    rubric, tried, findings = evaluation
+    rubric, tried, ratings = evaluation
     statuses[failed] = GateStatus.FAILED
-    total = tally(rubric, gates_with(statuses), tried, findings)
+    total = add_up(rubric, gates_with(statuses), tried, ratings)
     assert (total.score, total.unscored, total.verdict) == (0, 0, Grade.FAIL)
     cause = f"because of {list(GateName)[failed]}"
     assert all(row.band == row.points == 0 and cause in row.reason for row in total.points + total.dimensions)
 
 
 @given(FINDINGS, st.booleans())
-def test_toy_data_caps_its_point(finding, held_back):
+def test_toy_data_caps_its_point(rating, held_back):
     attempt = Attempt(data=DataCount(wanted=100, seen=5, pages=1, toy=True), held_back=held_back)
-    capped = scoring.within_limits(finding, attempt, 100)
-    assert capped.band == min(finding.band, 25) <= capped.ceiling <= 25
+    capped = scoring.within_limits(rating, attempt, 100)
+    assert capped.band == min(rating.band, 25) <= capped.ceiling <= 25
 
 
 @pytest.mark.parametrize(("hours", "band"), [(24, 100), (24.1, 75), (48, 75), (72, 50), (96, 25), (97, 0), (-1, None)])
 def test_speed_is_in_bands_of_the_allowance(hours, band):
     sent = datetime(2026, 3, 2, tzinfo=UTC)
-    finding = scoring.speed(timedelta(hours=48), sent, sent + timedelta(hours=hours), "it was opened")
-    assert (finding.band, finding.ceiling) == ((0, 100) if band is None else (band, band))
+    rating = scoring.speed(timedelta(hours=48), sent, sent + timedelta(hours=hours), "it was opened")
+    assert (rating.band, rating.ceiling) == ((0, 100) if band is None else (band, band))
 
 
 def test_runtime_quality_counts_slow_pages_but_not_errors_that_the_grader_caused():
     def band(call, worked=100, demo=100, **more):
         page = "https://plants.example.com/"
-        check = Check(number=1, goal="", url=page, action="", expected="", actual="", requests=[call], **more)
-        tried = [Tried(Finding.settled(worked, ""))] * 3
-        return scoring.runtime_quality(RUBRIC, [check], tried, Finding.settled(demo, "")).band
+        check = BrowserCheck(number=1, goal="", url=page, action="", expected="", actual="", requests=[call], **more)
+        tried = [GoalResult(Rating.settled(worked, ""))] * 3
+        return scoring.runtime_quality(RUBRIC, [check], tried, Rating.settled(demo, "")).band
 
-    assert band(Call(method="GET", url="/", status=200, seconds=4)) == 75
-    assert band(Call(method="POST", url="/", note="held back"), uncaught_errors=["Failed to fetch"]) == 100
-    assert band(Call(method="GET", url="https://plants.example.com/api", status=503)) == 75
-    assert band(Call(method="GET", url="https://api.plants.example.com/", status=503)) == 75
+    assert band(PageRequest(method="GET", url="/", status=200, seconds=4)) == 75
+    assert band(PageRequest(method="POST", url="/", note="held back"), uncaught_errors=["Failed to fetch"]) == 100
+    assert band(PageRequest(method="GET", url="https://plants.example.com/api", status=503)) == 75
+    assert band(PageRequest(method="GET", url="https://api.plants.example.com/", status=503)) == 75
     for kind, error in (("script", "track is not defined"), ("fetch", "Unexpected token, not valid JSON")):
         for status, expected in ((503, 100), (429, 100), (200, 75)):
-            call = Call(method="GET", url="https://cdn.example.net/a", kind=kind, status=status)
+            call = PageRequest(method="GET", url="https://cdn.example.net/a", kind=kind, status=status)
             assert band(call, uncaught_errors=[error]) == expected
-    assert band(Call(method="GET", url="/", status=200), worked=0) == 25
-    assert band(Call(method="GET", url="/", status=200), demo=0) == 75
+    assert band(PageRequest(method="GET", url="/", status=200), worked=0) == 25
+    assert band(PageRequest(method="GET", url="/", status=200), demo=0) == 75
 
 
-def span(finding):
-    return finding.band, finding.ceiling
+def span(rating):
+    return rating.band, rating.ceiling
 
 
 @pytest.mark.parametrize("data", [None, DataCount(wanted=100, seen=0, pages=1, toy=None)])
 def test_records_that_were_not_counted_leave_most_of_the_point_open(data):
-    assert span(scoring.within_limits(Finding.settled(100, ""), Attempt(data=data), 100)) == (25, 100)
+    assert span(scoring.within_limits(Rating.settled(100, ""), Attempt(data=data), 100)) == (25, 100)
 
 
 def test_evidence_counts_the_points_that_reached_three_quarters():
-    tried = [Tried(finding) for finding in (Finding.settled(50, ""), Finding.settled(75, ""), Finding.open(""))]
+    tried = [GoalResult(rating) for rating in (Rating.settled(50, ""), Rating.settled(75, ""), Rating.open(""))]
     assert span(scoring.evidence_quality(RUBRIC, tried)) == (25, 50)
 
 
 def test_what_could_not_be_checked_is_neither_earned_nor_lost():
-    boundaries = [Finding.settled(100, ""), Finding.settled(0, ""), Finding.open(""), Finding.open("")]
+    boundaries = [Rating.settled(100, ""), Rating.settled(0, ""), Rating.open(""), Rating.open("")]
     assert span(scoring.share_kept(boundaries, "boundaries")) == (25, 75)
     assert span(scoring.reproducibility(False, True, True, GateStatus.BLOCKED, True)) == (50, 75)
 
 
 def test_a_criterions_status_follows_its_band():
-    findings = [*(Finding.settled(band, "") for band in (100, 75, 50, 25, 0)), Finding.open("")]
-    assert list(map(Status.of, findings)) == ["pass", "partial", "partial", "fail", "fail", "blocked"]
+    ratings = [*(Rating.settled(band, "") for band in (100, 75, 50, 25, 0)), Rating.open("")]
+    assert list(map(Status.of, ratings)) == ["pass", "partial", "partial", "fail", "fail", "blocked"]
 
 
 @pytest.mark.parametrize(

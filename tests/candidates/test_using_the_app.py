@@ -20,8 +20,8 @@ WIDGETS = (
 def test_steps_use_lists_dialogs_cards_and_new_windows(visit, serve):
     steps = [{"select": {"Sort": "price"}}, {"expect": "By Price"}, {"count-rows": 3}, {"click": "Copy"}]
     steps += [{"expect": "Copied"}, {"click": "Help"}, {"expect": "The manual"}]
-    finding, _ = visit(serve(lambda asked: "The manual" if asked.path == "/help" else WIDGETS).url, steps=steps)
-    assert (finding.band, finding.reason) == (100, "4 of 4 expectations met")
+    rating, _ = visit(serve(lambda asked: "The manual" if asked.path == "/help" else WIDGETS).url, steps=steps)
+    assert (rating.band, rating.reason) == (100, "4 of 4 expectations met")
 
 
 def test_with_no_model_a_missing_control_is_unscored_and_an_empty_page_earns_nothing(visit, serve):
@@ -35,9 +35,9 @@ def test_a_page_that_hangs_is_tried_twice_and_left_unscored(visit, serve):
     page = """<button onclick="x = new XMLHttpRequest(); x.open('GET', '/hang', false); x.send()">Go</button>"""
     released = threading.Event()
     site = serve(lambda asked: page if asked.path == "/" else str(released.wait(60)))
-    finding, _ = visit(site.url, steps=[{"click": "Go"}, {"expect": "Done"}], attempt_seconds=1)
+    rating, _ = visit(site.url, steps=[{"click": "Go"}, {"expect": "Done"}], attempt_seconds=1)
     released.set()
-    assert (finding.band, finding.ceiling, "two attempts" in finding.reason) == (0, 100, True)
+    assert (rating.band, rating.ceiling, "two attempts" in rating.reason) == (0, 100, True)
 
 
 LATE = """<p>Inner</p><div id=host></div><script>setTimeout(() => {
@@ -84,22 +84,22 @@ def rows_page(script):
 )
 def test_a_long_list_that_scrolls_is_not_toy_data(visit, serve, script):
     site = serve(lambda asked: rows_page(script))
-    finding, _ = visit(site.url, steps=[{"expect": "Plant 0"}], scale=50, wait_seconds=60)
-    assert finding.band == 100, finding.citations
+    rating, _ = visit(site.url, steps=[{"expect": "Plant 0"}], scale=50, wait_seconds=60)
+    assert rating.band == 100, rating.citations
 
 
 def test_a_write_is_held_back_whatever_its_path_and_leaves_the_point_open(visit, serve):
     page = """<button onclick="fetch('/logo.svg', {method: 'DELETE'})">Tidy</button>"""
     site = serve(lambda asked: page)
-    finding, _ = visit(site.url, steps=[{"click": "Tidy"}, {"expect": "Gone"}])
-    assert (finding.band, finding.ceiling, {asked.method for asked in site.asked}) == (0, 100, {"GET"})
+    rating, _ = visit(site.url, steps=[{"click": "Tidy"}, {"expect": "Gone"}])
+    assert (rating.band, rating.ceiling, {asked.method for asked in site.asked}) == (0, 100, {"GET"})
 
 
 def test_a_password_is_masked_before_a_long_line_is_cut(visit, serve):
     password = "made-up-" + "long" * 10
     site = serve(lambda asked: f"<p>Fern {'leaf ' * 23}{password} {'leaf ' * 30}")
-    finding, _ = visit(site.url, [Login("", password)], steps=[{"expect": "Fern"}])
-    assert (finding.band, "made-up" in finding.model_dump_json()) == (100, False)
+    rating, _ = visit(site.url, [Login("", password)], steps=[{"expect": "Fern"}])
+    assert (rating.band, "made-up" in rating.model_dump_json()) == (100, False)
 
 
 def test_a_page_that_crashed_is_not_read_as_blank(browser):

@@ -8,10 +8,10 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from expertbank.drills.drill import Drill, Position
-from expertbank.drills.feedback import Evaluation
-from expertbank.drills.feedback_files import file_stem, save_feedback
+from expertbank.drills.feedback import DrillEvaluation
 from expertbank.drills.quotes import Source
-from expertbank.drills.report import render
+from expertbank.drills.reports.feedback_files import file_stem, save_feedback
+from expertbank.drills.reports.markdown import render
 from expertbank.drills.result import scored
 from tests.drills.samples import DRILL, HOSTILE, SOLUTION, SUMMARY, feedback
 
@@ -25,7 +25,7 @@ MARKUP = st.lists(
 
 
 def result(company="Google", role="Senior Backend Engineer", title=DRILL["title"], **changes):
-    evaluation = Evaluation(feedback=feedback(**changes), model="anthropic:any")
+    evaluation = DrillEvaluation(feedback=feedback(**changes), model="anthropic:any")
     position, when = Position(company_name=company, role=role), datetime.fromisoformat("2026-01-28T16:30:05+02:00")
     return scored(evaluation, Drill(**DRILL | {"title": title}), position, when)
 

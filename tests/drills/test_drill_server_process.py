@@ -11,9 +11,9 @@ import pytest
 
 from expertbank.cli.drill import DATABASE
 from expertbank.drills.drill import Position
-from expertbank.drills.feedback import Evaluation
-from expertbank.drills.practice import Practice
-from expertbank.drills.store import Store
+from expertbank.drills.feedback import DrillEvaluation
+from expertbank.drills.practice.loop import Practice
+from expertbank.drills.practice.store import Store
 from expertbank.drills.web.access import Access
 from expertbank.drills.web.server import create_app
 from expertbank.errors import UserError
@@ -109,4 +109,4 @@ def test_the_page_says_that_a_small_models_scores_are_rough(tmp_path, name, warn
         client = httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://localhost")
         shown = asyncio.run(client.get(f"/practice/{store.add_session(Position()).session_id}")).text
     assert ("scores are rough" in shown) is warned
-    assert bool(Evaluation(feedback=feedback(), model=name).caveats) is warned
+    assert bool(DrillEvaluation(feedback=feedback(), model=name).caveats) is warned

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from expertbank.drills.store import MIGRATIONS, Store, StoreFailed
+from expertbank.drills.practice.store import MIGRATIONS, Store, StoreFailed
 
 RENAME = "UPDATE sessions SET body = json_set(body, '$.role', json_extract(body, '$.role') || ' II')"
 
@@ -43,7 +43,7 @@ def test_a_new_file_has_the_layout_of_an_upgraded_one_and_is_private(first_relea
 
 def test_a_later_release_upgrades_the_file_once_and_this_one_then_refuses_it(first_release, monkeypatch):
     with monkeypatch.context() as later:
-        later.setattr("expertbank.drills.store.MIGRATIONS", [*MIGRATIONS, (RENAME,)])
+        later.setattr("expertbank.drills.practice.store.MIGRATIONS", [*MIGRATIONS, (RENAME,)])
         for _ in range(2):
             with closing(Store(first_release)) as store:
                 assert store.session("s1").role == "SRE II"
@@ -54,7 +54,7 @@ def test_a_later_release_upgrades_the_file_once_and_this_one_then_refuses_it(fir
 
 
 def test_an_upgrade_that_fails_leaves_the_file_as_it_was(first_release, monkeypatch):
-    monkeypatch.setattr("expertbank.drills.store.MIGRATIONS", [*MIGRATIONS, (RENAME, "DROP TABLE missing")])
+    monkeypatch.setattr("expertbank.drills.practice.store.MIGRATIONS", [*MIGRATIONS, (RENAME, "DROP TABLE missing")])
     before = first_release.read_bytes()
     with pytest.raises(StoreFailed, match="no such table"):
         Store(first_release)

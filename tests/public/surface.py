@@ -15,9 +15,9 @@ import expertbank.api
 import expertbank.experts
 from expertbank.action import labels, starter
 from expertbank.action.comment import State
-from expertbank.candidates import operator
-from expertbank.candidates.assignment import Rubric
-from expertbank.candidates.ranking import Ranking
+from expertbank.candidates.assignment.rubric import Rubric
+from expertbank.candidates.options import AccessFile
+from expertbank.candidates.reports.ranking import Ranking
 from expertbank.candidates.scorecard import Scorecard
 from expertbank.cli.app import app
 from expertbank.drills.drill import Drill
@@ -45,7 +45,7 @@ FILES = {
     "scenarios": ScenarioFile,
     "assignment": Rubric,
     "comment": State,
-    "access": operator.Access,
+    "access": AccessFile,
     "drill": Drill,
 }
 OBSERVED = {"finding": Finding, "number": FinalNumber, "security": Assessment}

@@ -2,8 +2,9 @@
 
 from pydantic import create_model
 
-from expertbank.candidates import code_review, drafting, judge
+from expertbank.candidates.assignment import drafting
 from expertbank.candidates.browser.driver import Move
+from expertbank.candidates.judging import code_review, judge
 from expertbank.drills.drill import Drill
 from expertbank.drills.feedback import Feedback
 from expertbank.experts.observations import NUMBER_INQUIRY, criteria_inquiry

@@ -11,7 +11,7 @@ from expertbank.action.run import Run
 from expertbank.action.runner import SUMMARY_CHARACTERS
 from expertbank.drills.drill import DRILL_FILES, MAX_DRILL_BYTES, Position, drill_file_in, parse_drill
 from expertbank.drills.evaluator import MAX_SOLUTION_BYTES, is_blank
-from expertbank.drills.report import render
+from expertbank.drills.reports.markdown import render
 from expertbank.drills.result import DrillResult, evaluate_files
 from expertbank.errors import UserError
 from expertbank.files.tree import NotText, TooLarge, text_at

@@ -12,11 +12,11 @@ from expertbank.action.inputs import read_inputs
 from expertbank.action.outcome import Outcome, Post
 from expertbank.action.run import Run
 from expertbank.action.runner import SUMMARY_CHARACTERS
-from expertbank.candidates import rendering
-from expertbank.candidates.addresses import parse_resolve
-from expertbank.candidates.assignment import MAX_BYTES, parse_assignment
+from expertbank.candidates.assignment.rubric import MAX_BYTES, parse_assignment
 from expertbank.candidates.job import Graded, Grading
-from expertbank.candidates.operator import Operator, parse_access, parse_sent
+from expertbank.candidates.network.addresses import parse_resolve
+from expertbank.candidates.options import GradeOptions, parse_access, parse_sent
+from expertbank.candidates.reports import rendering
 from expertbank.candidates.scorecard import Grade, Scorecard
 from expertbank.candidates.submission.pull_request import from_pull
 from expertbank.errors import UserError
@@ -56,12 +56,12 @@ def evaluate(run: Run) -> Outcome:
 
 
 def _grade(run: Run, inputs: GradeInputs, path: str) -> Graded:
-    operator = _operator(run, inputs)
+    options = _options(run, inputs)
     if (text := text_at(run.rules, path, MAX_BYTES)) is None:
         raise UserError(f"{path}: not on the branch {run.pull.base.ref}. Commit the assignment there.")
-    assignment, delivery = parse_assignment(text, path), from_pull(run.github, run.pull, run.diff, run.rules)
-    grading = Grading(assignment, delivery, operator, run.runner.secrets)
-    run.runner.secrets += grading.withheld.distinctive
+    assignment, submission = parse_assignment(text, path), from_pull(run.github, run.pull, run.diff, run.rules)
+    grading = Grading(assignment, submission, options, run.runner.secrets)
+    run.runner.secrets += grading.masker.distinctive
 
     async def browse() -> Graded:
         async with run.client() as client:
@@ -70,18 +70,18 @@ def _grade(run: Run, inputs: GradeInputs, path: str) -> Graded:
     return asyncio.run(browse())
 
 
-def _operator(run: Run, inputs: GradeInputs) -> Operator:
+def _options(run: Run, inputs: GradeInputs) -> GradeOptions:
     sent = parse_sent(inputs.sent) if inputs.sent else None
     if not sent and (earlier := run.comment.read()):
         sent = rendering.sent_in(earlier.report)
     # A workflow may hold `final: true` for good, and then a label or a push would use up the operator's answer.
     if inputs.final and run.trigger.kind != "dispatch":
         run.runner.annotate("warning", "`final` counts only in a run that a person dispatches, so it was ignored.")
-    return Operator(
+    return GradeOptions(
         runtime_url=inputs.url,
         demo=inputs.demo,
         grants=parse_access(inputs.access, "the input access") if inputs.access else [],
-        admitted=parse_resolve(inputs.resolve.replace(",", " ").split()),
+        allowed_hosts=parse_resolve(inputs.resolve.replace(",", " ").split()),
         sent=sent,
         final=inputs.final and run.trigger.kind == "dispatch",
         cold_start_seconds=inputs.cold_start,

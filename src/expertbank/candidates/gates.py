@@ -5,10 +5,10 @@ from enum import StrEnum
 
 from pydantic import BaseModel
 
-from expertbank.candidates.addresses import host_of, why_not_deployed
-from expertbank.candidates.guard import Guard
-from expertbank.candidates.operator import Operator
-from expertbank.candidates.submission.reading import Credentials, Delivery, Demo, Submission
+from expertbank.candidates.network.addresses import host_of, why_not_deployed
+from expertbank.candidates.network.proxy import EgressProxy
+from expertbank.candidates.options import GradeOptions
+from expertbank.candidates.submission.reading import Credentials, Demo, Submission, SubmissionDetails
 
 _LINK_SECONDS = 20
 _MOST_REDIRECTS = 10
@@ -51,29 +51,38 @@ class Gates(dict[GateName, Gate]):
         return "; ".join(f"{gate.title} gate failed: {gate.reason}" for gate in self.failed)
 
 
-def gates_on_paper(repository: str, delivery: Delivery, submission: Submission, operator: Operator) -> Gates:
-    """What can be told without the network."""
+class OperatorRequest(BaseModel):
+    """The one request for help that is made before a runtime is given up on."""
+
+    capability: str
+    action: str
+    scopes: str
+    warning: str
+    report_back: str
+
+
+def check_offline(repository: str, submission: Submission, details: SubmissionDetails, options: GradeOptions) -> Gates:
     gates = Gates()
-    gates.set(GateName.PR, *_pull_request(repository, delivery))
-    gates.set(GateName.RUNTIME, *_runtime(submission, operator))
-    gates.set(GateName.CREDENTIALS, *_credentials(submission.credentials))
-    gates.set(GateName.DEMO, *_demo(submission.demo, operator))
+    gates.set(GateName.PR, *_pull_request(repository, submission))
+    gates.set(GateName.RUNTIME, *_runtime(details, options))
+    gates.set(GateName.CREDENTIALS, *_credentials(details.credentials))
+    gates.set(GateName.DEMO, *_demo(details.demo, options))
     return gates
 
 
-def _pull_request(repository: str, delivery: Delivery) -> tuple[GateStatus, str]:
-    if not delivery.repository:
+def _pull_request(repository: str, submission: Submission) -> tuple[GateStatus, str]:
+    if not submission.repository:
         return GateStatus.UNCHECKED, "the submission was read from a file, so there is no pull request to check"
-    if delivery.repository.lower() != repository.lower():
-        return GateStatus.FAILED, f"the pull request is against {delivery.repository}, not {repository}"
+    if submission.repository.lower() != repository.lower():
+        return GateStatus.FAILED, f"the pull request is against {submission.repository}, not {repository}"
     return GateStatus.PASS, f"the pull request is against {repository}"
 
 
-def _runtime(submission: Submission, operator: Operator) -> tuple[GateStatus, str]:
-    if not submission.runtime_url:
+def _runtime(details: SubmissionDetails, options: GradeOptions) -> tuple[GateStatus, str]:
+    if not details.runtime_url:
         return GateStatus.FAILED, "the submission gives no deployed URL"
-    host = host_of(submission.runtime_url)
-    if reason := why_not_deployed(host, operator.admitted):
+    host = host_of(details.runtime_url)
+    if reason := why_not_deployed(host, options.allowed_hosts):
         return GateStatus.FAILED, f"the app is not deployed: {host} is {reason}"
     return GateStatus.UNCHECKED, "the URL looks like a deployment, and was not opened"
 
@@ -87,11 +96,11 @@ def _credentials(credentials: Credentials) -> tuple[GateStatus, str]:
     }[credentials]
 
 
-def _demo(demo: Demo | None, operator: Operator) -> tuple[GateStatus, str]:
+def _demo(demo: Demo | None, options: GradeOptions) -> tuple[GateStatus, str]:
     if not demo:
         return GateStatus.FAILED, "the submission has no demo: no recording, no link to one and no written script"
     if host := host_of(demo.target):
-        if reason := why_not_deployed(host, operator.admitted):
+        if reason := why_not_deployed(host, options.allowed_hosts):
             return GateStatus.FAILED, f"the demo is on {host}, which is {reason}"
         return GateStatus.UNCHECKED, "the demo's link was not opened"
     if demo.present is None:
@@ -101,14 +110,14 @@ def _demo(demo: Demo | None, operator: Operator) -> tuple[GateStatus, str]:
     return GateStatus.PASS, f"{demo.target} is there"
 
 
-async def check_demo_link(url: str, operator: Operator) -> tuple[GateStatus, str]:
-    async with Guard(operator.admitted) as guard:
+async def check_demo_link(url: str, options: GradeOptions) -> tuple[GateStatus, str]:
+    async with EgressProxy(options.allowed_hosts) as proxy:
         try:
-            status, reached = await asyncio.wait_for(asyncio.to_thread(_follow, url, guard.url), 3 * _LINK_SECONDS)
+            status, reached = await asyncio.wait_for(asyncio.to_thread(_follow, url, proxy.url), 3 * _LINK_SECONDS)
         except (OSError, ValueError):
-            for host, reason in guard.refused.items():
+            for host, reason in proxy.refused.items():
                 return GateStatus.FAILED, f"the demo's link leads to {host}, which is {reason}"
-            why = next(iter(guard.unreachable.values()), "no usable answer")
+            why = next(iter(proxy.unreachable.values()), "no usable answer")
             return GateStatus.BLOCKED, f"the demo's link could not be opened from here: {why}"
     # GitHub answers 404 to a stranger for anything in a private repository.
     if status in (404, 410) and host_of(url) != "github.com":
@@ -129,3 +138,29 @@ def _follow(url: str, proxy: str) -> tuple[int, str]:
         proxies, headers = {"http": proxy, "https": proxy}, {"User-Agent": "Mozilla/5.0 (compatible; expertbank)"}
         with session.get(url, proxies=proxies, headers=headers, stream=True, timeout=_LINK_SECONDS) as response:
             return response.status_code, response.url
+
+
+def operator_request(gate: GateName, reason: str, title: str, has_url: bool) -> OperatorRequest:
+    state = "save a signed-in browser state with `playwright open --save-storage=state.json URL`"
+    if gate is GateName.CREDENTIALS:
+        need, action = (
+            "a working login",
+            f"Get a login for the deployed app from the candidate, or sign in and {state}.",
+        )
+    elif has_url:
+        need = "a deployed app that opens"
+        action = (
+            "Open the runtime URL yourself. If it is down, wrong or behind its host's protection, ask the candidate "
+            f"for one that works. If it lets you in but not the grader, {state}."
+        )
+    else:
+        need, action = "the deployed app's URL", "Ask the candidate for the URL at which the app is deployed."
+    return OperatorRequest(
+        capability=f"The grader needs {need}, because '{title}' can be proven only in the running app, and {reason}.",
+        action=f"{action} Do not run or host the app yourself: that would not count.",
+        scopes="An ordinary account on this app alone. No administrator, cloud or repository access.",
+        warning="Do not paste passwords, tokens or browser state into a comment, a chat or a workflow input. "
+        "They go in the `access` secret or file.",
+        report_back="Run the grader again with `final` set, and with `url` if the address changed. "
+        "If the app cannot be exercised then, for any reason, the result is 0/100, Fail.",
+    )

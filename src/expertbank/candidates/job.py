@@ -4,20 +4,18 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from expertbank.candidates.addresses import host_of
-from expertbank.candidates.asking import Asker
-from expertbank.candidates.assignment import Assignment
-from expertbank.candidates.gates import GateName, GateStatus, check_demo_link, gates_on_paper
-from expertbank.candidates.guard import Guard, NotDeployed
-from expertbank.candidates.judge import Judge, Models
-from expertbank.candidates.operator import Operator
-from expertbank.candidates.record import Record
-from expertbank.candidates.recovery import operator_request
-from expertbank.candidates.scorecard import Finding, Found, Grade, Ruling, Scorecard, Status
-from expertbank.candidates.scoring import Tried, tally
+from expertbank.candidates.assignment.rubric import Assignment
+from expertbank.candidates.browser.record import Record
+from expertbank.candidates.gates import GateName, GateStatus, check_demo_link, check_offline, operator_request
+from expertbank.candidates.judging.judge import AppJudge, Models
+from expertbank.candidates.masking import Masker, secrets_in
+from expertbank.candidates.network.addresses import host_of
+from expertbank.candidates.network.proxy import EgressProxy, NotDeployed
+from expertbank.candidates.options import GradeOptions
+from expertbank.candidates.scorecard import Grade, Rating, Ruling, Scorecard, Status, SubmissionSummary
+from expertbank.candidates.scoring import GoalResult, add_up
 from expertbank.candidates.submission.logins import Login
-from expertbank.candidates.submission.reading import Credentials, Delivery, read_submission
-from expertbank.candidates.withholding import Withheld, secrets_in
+from expertbank.candidates.submission.reading import Credentials, Submission, find_details
 from expertbank.errors import UserError, require_extra
 from expertbank.llm.client import ModelClient
 from expertbank.llm.failures import Outage
@@ -35,25 +33,27 @@ class Graded:
 class Grading:
     """One run. `secrets` are the grader's own keys and tokens."""
 
-    def __init__(self, assignment: Assignment, delivery: Delivery, operator: Operator, secrets: list[str]) -> None:
-        if operator.state and not operator.runtime_url:
+    def __init__(
+        self, assignment: Assignment, submission: Submission, options: GradeOptions, secrets: list[str]
+    ) -> None:
+        if options.state and not options.runtime_url:
             # The state holds the operator's sessions on other sites too, and a candidate could name one of those.
             raise UserError("--browser-state: add --url to say which app the state is for.")
-        self.assignment, self.delivery, self.operator = assignment, delivery, operator
-        self.submission = submission = read_submission(delivery, assignment.story, operator)
-        self.gates = gates_on_paper(assignment.rubric.repository, delivery, submission, operator)
+        self.assignment, self.submission, self.options = assignment, submission, options
+        self.details = details = find_details(submission, assignment.story, options)
+        self.gates = check_offline(assignment.rubric.repository, submission, details, options)
         self.record = Record()
 
-        grants = operator.grants_for(delivery.number, submission.runtime_url)
-        self.state = operator.state or next((grant.state for grant in grants if grant.state), None)
+        grants = options.grants_for(submission.number, details.runtime_url)
+        self.state = options.state or next((grant.state for grant in grants if grant.state), None)
         self.granted = [Login(grant.username, grant.password) for grant in grants if grant.password]
-        names = (*delivery.names, host_of(submission.runtime_url or ""))
-        tokens = (*secrets, *(self.state.only_for(submission.runtime_url or "").secrets if self.state else []))
-        links = (submission.runtime_url or "", submission.demo.target if submission.demo else "")
+        names = (*submission.names, host_of(details.runtime_url or ""))
+        tokens = (*secrets, *(self.state.only_for(details.runtime_url or "").secrets if self.state else []))
+        links = (details.runtime_url or "", details.demo.target if details.demo else "")
         tokens += tuple(secret for link in links for secret in secrets_in(link))
-        self.withheld = Withheld((*self.granted, *submission.logins), tokens, names)
-        self.notes = list(delivery.notes)
-        if not grants and any(grant.pr == delivery.number for grant in operator.grants):
+        self.masker = Masker((*self.granted, *details.logins), tokens, names)
+        self.notes = list(submission.notes)
+        if not grants and any(grant.pr == submission.number for grant in options.grants):
             self.notes.append("The operator's login is for another origin than the runtime's, so it was not used.")
 
     def dry_run(self) -> Graded:
@@ -71,9 +71,7 @@ class Grading:
         models = None
         if client.endpoints.can_reach(model):
             client.endpoints.require(judge_model)
-            models = Models(
-                Asker(client, model), Judge(Asker(client, judge_model), self.assignment.story, self.withheld)
-            )
+            models = Models(client, model, AppJudge(client, judge_model, self.assignment.story, self.masker))
         elif not all(point.steps for point in self.assignment.rubric.points):
             announce(f"No key is set for {model}, so the points without steps cannot be scored.")
         graded = await self._graded(models, screenshots, announce)
@@ -85,24 +83,24 @@ class Grading:
     @property
     def _url_is_to_be_asked_for(self) -> bool:
         """A missing URL is the one failure that the operator may still mend."""
-        return not (self.submission.runtime_url or self.operator.final) and len(self.gates.failed) == 1
+        return not (self.details.runtime_url or self.options.final) and len(self.gates.failed) == 1
 
     async def _graded(self, models: Models | None, screenshots: bool, announce: Callable[[str], None]) -> Graded:
-        url, demo = self.submission.runtime_url, self.submission.demo
+        url, demo = self.details.runtime_url, self.details.demo
         if self._url_is_to_be_asked_for:
             return self._ask_the_operator(GateName.RUNTIME)
         if self.gates.failed or not url:
             return self._scored([], {})
         if demo and host_of(demo.target):
-            self.gates.set(GateName.DEMO, *await check_demo_link(demo.target, self.operator))
+            self.gates.set(GateName.DEMO, *await check_demo_link(demo.target, self.options))
         elif self.gates[GateName.DEMO].status is GateStatus.UNCHECKED:
             self.gates[GateName.DEMO].status = GateStatus.BLOCKED
         if self.gates[GateName.DEMO].status is GateStatus.FAILED:
             return self._scored([], {})
 
-        async with Guard(self.operator.admitted) as guard:
+        async with EgressProxy(self.options.allowed_hosts) as proxy:
             try:
-                await guard.addresses_of(host_of(url))
+                await proxy.addresses_of(host_of(url))
             except NotDeployed as refusal:
                 self.gates.set(
                     GateName.RUNTIME, GateStatus.FAILED, f"the app is not deployed: {host_of(url)} is {refusal}"
@@ -114,7 +112,7 @@ class Grading:
             from expertbank.candidates.browser.launch import BrowserBroke
 
             try:
-                return await self._in_the_browser(url, guard, models, screenshots, announce)
+                return await self._in_the_browser(url, proxy, models, screenshots, announce)
             except (BrowserBroke, Outage) as fault:
                 reason = f"No evaluation took place, because the grader broke: {fault}. Run it again."
                 return self._finish(verdict=Grade.INCONCLUSIVE, reason=reason)
@@ -122,86 +120,86 @@ class Grading:
     async def _in_the_browser(
         self,
         url: str,
-        guard: Guard,
+        proxy: EgressProxy,
         models: Models | None,
         screenshots: bool,
         announce: Callable[[str], None],
     ) -> Graded:
-        from expertbank.candidates.assessing import Assessment
-        from expertbank.candidates.browser.arrival import arrive
         from expertbank.candidates.browser.launch import chromium
-        from expertbank.candidates.browser.tab import Tab, Visit
+        from expertbank.candidates.browser.opening import open_app
+        from expertbank.candidates.browser.tab import Tab, TabConfig
+        from expertbank.candidates.judging.assessor import Assessor
 
-        limits, waits = self.assignment.rubric.limits, self.operator.cold_start_seconds
-        logins = [*self.granted, *self.submission.logins]
-        visit = Visit(url, logins, self.state, self.withheld, limits.wait_seconds, screenshots)
-        async with chromium(self.operator.chromium) as browser:
-            tab = Tab(browser, guard, visit, self.record)
-            announce(f"Opening {self.withheld.hide(url)}")
-            obstacle = await arrive(tab, limits.cold_start_seconds if waits is None else waits, announce)
-            if obstacle and not (obstacle.open_anyway and self.operator.final):
-                return self._not_exercised(obstacle.gate, obstacle.reason, obstacle.hopeless)
-            if self.submission.credentials is Credentials.SEPARATE and not self.operator.final:
-                return self._not_exercised(GateName.CREDENTIALS, "the login for it was sent separately")
+        limits, waits = self.assignment.rubric.limits, self.options.cold_start_seconds
+        logins = [*self.granted, *self.details.logins]
+        config = TabConfig(url, logins, self.state, self.masker, limits.wait_seconds, screenshots)
+        async with chromium(self.options.chromium) as browser:
+            tab = Tab(browser, proxy, config, self.record)
+            announce(f"Opening {self.masker.hide(url)}")
+            obstacle = await open_app(tab, limits.cold_start_seconds if waits is None else waits, announce)
+            if obstacle and not (obstacle.front_page_is_public and self.options.final):
+                return self._could_not_get_in(obstacle.gate, obstacle.reason, obstacle.not_deployed)
+            if self.details.credentials is Credentials.SEPARATE and not self.options.final:
+                return self._could_not_get_in(GateName.CREDENTIALS, "the login for it was sent separately")
             self.gates.set(GateName.RUNTIME, GateStatus.PASS, "the deployed app opened in the browser")
-            assessment = Assessment(self.assignment, self.delivery, self.submission, tab, models)
-            await assessment.use_the_app(announce)
-        if assessment.locked_out:
-            return self._not_exercised(GateName.CREDENTIALS, "all but the front page asks for a login that works")
+            assessor = Assessor(self.assignment, self.submission, self.details, tab, models)
+            await assessor.use_the_app(announce)
+        if assessor.locked_out:
+            return self._could_not_get_in(GateName.CREDENTIALS, "all but the front page asks for a login that works")
         way_in = "the login works" if tab.login else "the saved state works" if self.state else "no login was needed"
         if tab.refused_logins and not tab.login:
-            if not self.operator.final:
-                return self._not_exercised(GateName.CREDENTIALS, "part of the app asks for a login that works")
+            if not self.options.final:
+                return self._could_not_get_in(GateName.CREDENTIALS, "part of the app asks for a login that works")
             way_in = "the login did not work, so the app was graded as far as it is public"
         self.gates.set(GateName.CREDENTIALS, GateStatus.PASS, way_in)
         by_operator = tab.login in self.granted if tab.login else bool(self.state)
-        findings = await assessment.findings(self.gates, self.operator, by_operator, announce)
-        self.notes += assessment.notes
+        ratings = await assessor.ratings(self.gates, self.options, by_operator, announce)
+        self.notes += assessor.notes
         return self._scored(
-            assessment.tried,
-            findings,
-            boundaries=assessment.boundaries,
-            criteria=assessment.criteria,
-            demo_seen=assessment.demo_seen,
+            assessor.tried,
+            ratings,
+            boundaries=assessor.boundaries,
+            criteria=assessor.criteria,
+            demo_seen=assessor.demo_seen,
         )
 
-    def _not_exercised(self, gate: GateName, reason: str, hopeless: bool = False) -> Graded:
-        reason = self.withheld.hide(reason)
-        status = GateStatus.FAILED if hopeless or self.operator.final else GateStatus.BLOCKED
+    def _could_not_get_in(self, gate: GateName, reason: str, not_deployed: bool = False) -> Graded:
+        reason = self.masker.hide(reason)
+        status = GateStatus.FAILED if not_deployed or self.options.final else GateStatus.BLOCKED
         self.gates.set(GateName.RUNTIME, status, "the app could not be exercised without a working login")
-        self.gates.set(gate, status, f"the app is not deployed: {reason}" if hopeless else reason)
+        self.gates.set(gate, status, f"the app is not deployed: {reason}" if not_deployed else reason)
         return self._scored([], {}) if status is GateStatus.FAILED else self._ask_the_operator(gate)
 
     def _ask_the_operator(self, gate: GateName) -> Graded:
         reason = self.gates[gate].reason
-        request = operator_request(gate, reason, self.assignment.rubric.title, bool(self.submission.runtime_url))
+        request = operator_request(gate, reason, self.assignment.rubric.title, bool(self.details.runtime_url))
         summary = f"The runtime could not be exercised: {reason}. There is no score until the operator answers."
         return self._finish(verdict=Grade.INCONCLUSIVE, reason=summary, operator_request=request)
 
-    def _scored(self, tried: list[Tried], findings: dict[str, Finding], **details: Any) -> Graded:
+    def _scored(self, tried: list[GoalResult], ratings: dict[str, Rating], **outcome: Any) -> Graded:
         rubric = self.assignment.rubric
-        total = tally(rubric, self.gates, tried, findings)
+        total = add_up(rubric, self.gates, tried, ratings)
         if self.gates.failed:
             reason = "not tried, since a gate failed"
-            details["criteria"] = [
+            outcome["criteria"] = [
                 Ruling(name=each.name, status=Status.FAIL, reason=reason) for each in rubric.criteria
             ]
-        return self._finish(**vars(total), **details)
+        return self._finish(**vars(total), **outcome)
 
     def _finish(self, **outcome: Any) -> Graded:
-        submission, delivery, demo = self.submission, self.delivery, self.submission.demo
+        details, submission, demo = self.details, self.submission, self.details.demo
         card = Scorecard(
             title=self.assignment.rubric.title,
-            pull_request=f"{delivery.repository}#{delivery.number}" if delivery.number else None,
-            commit=delivery.commit,
-            sent=self.operator.sent,
-            final=self.operator.final,
-            submission=Found(
-                runtime_url=self._address(submission.runtime_url),
-                runtime_source=submission.runtime_source,
+            pull_request=f"{submission.repository}#{submission.number}" if submission.number else None,
+            commit=submission.commit,
+            sent=self.options.sent,
+            final=self.options.final,
+            submission=SubmissionSummary(
+                runtime_url=self._address(details.runtime_url),
+                runtime_source=details.runtime_source,
                 demo=self._address(demo.target if demo else None),
                 demo_source=demo.source if demo else None,
-                credentials=submission.credentials,
+                credentials=details.credentials,
             ),
             gates=list(self.gates.values()),
             steering=self.record.steering,
@@ -209,9 +207,9 @@ class Grading:
             checks=self.record.checks,
             **outcome,
         )
-        return Graded(redact_result(card, self.withheld.distinctive), self.record.screenshots)
+        return Graded(redact_result(card, self.masker.distinctive), self.record.screenshots)
 
     def _address(self, url: str | None) -> str | None:
         """A password can be in a query. In a host or a path, "demo" is just a word."""
         before, mark, query = (url or "").partition("?")
-        return before + mark + self.withheld.hide(query) or None
+        return before + mark + self.masker.hide(query) or None

@@ -6,9 +6,9 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, computed_field
 
-from expertbank.candidates.assignment import Thresholds
-from expertbank.candidates.gates import Gate
-from expertbank.candidates.record import Check, DataCount, Steering
+from expertbank.candidates.assignment.rubric import Thresholds
+from expertbank.candidates.browser.record import BrowserCheck, DataCount, Steering
+from expertbank.candidates.gates import Gate, OperatorRequest
 from expertbank.candidates.submission.reading import Credentials
 from expertbank.results import Result
 
@@ -47,7 +47,7 @@ class Citation(BaseModel):
         return cls(where=f"check {check}", text=text, check=check)
 
 
-class Finding(BaseModel):
+class Rating(BaseModel):
     """A band, and how high it might have been had the grader been able to tell everything."""
 
     band: int
@@ -64,7 +64,7 @@ class Finding(BaseModel):
         return cls(band=0, ceiling=100, reason=reason)
 
 
-class Row(BaseModel):
+class ScoreRow(BaseModel):
     name: str
     weight: int
     band: int | None
@@ -76,20 +76,20 @@ class Row(BaseModel):
     citations: list[Citation] = []
 
     @classmethod
-    def of(cls, name: str, weight: int, finding: Finding) -> Self:
-        points = points_for(weight, finding.band)
+    def of(cls, name: str, weight: int, rating: Rating) -> Self:
+        points = points_for(weight, rating.band)
         return cls(
             name=name,
             weight=weight,
-            band=None if finding.ceiling > finding.band == 0 else finding.band,
+            band=None if rating.ceiling > rating.band == 0 else rating.band,
             points=points,
-            unscored=points_for(weight, finding.ceiling) - points,
-            reason=finding.reason,
-            citations=finding.citations,
+            unscored=points_for(weight, rating.ceiling) - points,
+            reason=rating.reason,
+            citations=rating.citations,
         )
 
 
-class PointRow(Row):
+class PointRow(ScoreRow):
     data: DataCount | None = None
 
 
@@ -100,12 +100,12 @@ class Status(StrEnum):
     BLOCKED = "blocked"
 
     @classmethod
-    def of(cls, finding: Finding) -> "Status":
-        if finding.band == 100:
+    def of(cls, rating: Rating) -> "Status":
+        if rating.band == 100:
             return cls.PASS
-        if finding.ceiling > finding.band:
+        if rating.ceiling > rating.band:
             return cls.BLOCKED
-        return cls.PARTIAL if finding.band > TOY_BAND else cls.FAIL
+        return cls.PARTIAL if rating.band > TOY_BAND else cls.FAIL
 
 
 class Ruling(BaseModel):
@@ -117,8 +117,8 @@ class Ruling(BaseModel):
     citations: list[Citation] = []
 
     @classmethod
-    def of(cls, name: str, finding: Finding) -> Self:
-        return cls(name=name, status=Status.of(finding), reason=finding.reason, citations=finding.citations)
+    def of(cls, name: str, rating: Rating) -> Self:
+        return cls(name=name, status=Status.of(rating), reason=rating.reason, citations=rating.citations)
 
 
 class Grade(StrEnum):
@@ -149,7 +149,7 @@ class DemoSeen(StrEnum):
     UNCHECKED = "unchecked"
 
 
-class Found(BaseModel):
+class SubmissionSummary(BaseModel):
     """What was found in the submission, and where."""
 
     runtime_url: str | None
@@ -157,14 +157,6 @@ class Found(BaseModel):
     credentials: Credentials
     runtime_source: str | None = None
     demo_source: str | None = None
-
-
-class OperatorRequest(BaseModel):
-    capability: str
-    action: str
-    scopes: str
-    warning: str
-    report_back: str
 
 
 class Scorecard(Result):
@@ -181,17 +173,17 @@ class Scorecard(Result):
     final: bool = False
     model: str | None = None
     judge_model: str | None = None
-    submission: Found
+    submission: SubmissionSummary
     gates: list[Gate]
     operator_request: OperatorRequest | None = None
     demo_seen: DemoSeen = DemoSeen.UNCHECKED
     points: list[PointRow] = []
-    dimensions: list[Row] = []
+    dimensions: list[ScoreRow] = []
     boundaries: list[Ruling] = []
     criteria: list[Ruling] = []
     steering: list[Steering] = []
     notes: list[str] = []
-    checks: list[Check] = []
+    checks: list[BrowserCheck] = []
 
     @computed_field  # type: ignore[prop-decorator]
     @property

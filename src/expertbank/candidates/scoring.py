@@ -1,4 +1,4 @@
-"""From findings to rows, a total and a verdict. No model is asked anything here."""
+"""From ratings to rows, a total and a verdict. No model is asked anything here."""
 
 import re
 import statistics
@@ -6,18 +6,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from expertbank.candidates.addresses import host_of, within
-from expertbank.candidates.assignment import Rubric
+from expertbank.candidates.assignment.rubric import Rubric
+from expertbank.candidates.browser.record import Attempt, BrowserCheck, DataCount
 from expertbank.candidates.gates import Gates, GateStatus
-from expertbank.candidates.record import Attempt, Check, DataCount
+from expertbank.candidates.network.addresses import host_of, within
 from expertbank.candidates.scorecard import (
     DIMENSIONS,
     TOY_BAND,
     Citation,
-    Finding,
     Grade,
     PointRow,
-    Row,
+    Rating,
+    ScoreRow,
     band_for,
 )
 
@@ -30,31 +30,31 @@ _NETWORK_ERROR = re.compile(r"(?i)fetch|network|abort|xmlhttprequest|json")
 
 
 @dataclass(frozen=True)
-class Tried:
-    finding: Finding
+class GoalResult:
+    rating: Rating
     data: DataCount | None = None
 
 
 @dataclass(frozen=True)
-class Tally:
+class Totals:
     points: list[PointRow]
-    dimensions: list[Row]
+    dimensions: list[ScoreRow]
     score: int
     unscored: int
     verdict: Grade
     reason: str
 
 
-def tally(rubric: Rubric, gates: Gates, tried: list[Tried], findings: Mapping[str, Finding]) -> Tally:
-    """`findings` has every dimension but the functional outcome. Neither it nor `tried` counts once a gate fails."""
+def add_up(rubric: Rubric, gates: Gates, tried: list[GoalResult], ratings: Mapping[str, Rating]) -> Totals:
+    """`ratings` has every dimension but the functional outcome. Neither it nor `tried` counts once a gate fails."""
     if cause := gates.cause:
-        tried = [Tried(Finding.settled(0, cause))] * len(rubric.points)
-        findings = dict.fromkeys(DIMENSIONS, Finding.settled(0, cause))
+        tried = [GoalResult(Rating.settled(0, cause))] * len(rubric.points)
+        ratings = dict.fromkeys(DIMENSIONS, Rating.settled(0, cause))
     points = [
-        PointRow.of(point.name, point.weight, each.finding).model_copy(update={"data": each.data})
+        PointRow.of(point.name, point.weight, each.rating).model_copy(update={"data": each.data})
         for point, each in zip(rubric.points, tried, strict=True)
     ]
-    functional = Row(
+    functional = ScoreRow(
         name=DIMENSIONS["functional"],
         weight=rubric.weights.functional,
         band=0 if cause else None,
@@ -62,11 +62,13 @@ def tally(rubric: Rubric, gates: Gates, tried: list[Tried], findings: Mapping[st
         unscored=sum(row.unscored for row in points),
         reason=cause or "the sum of the points' scores",
     )
-    others = [Row.of(DIMENSIONS[key], weight, findings[key]) for key, weight in rubric.weights if key != "functional"]
+    others = [
+        ScoreRow.of(DIMENSIONS[key], weight, ratings[key]) for key, weight in rubric.weights if key != "functional"
+    ]
     rows = [functional, *others]
     score, unscored = sum(row.points for row in rows), sum(row.unscored for row in rows)
     verdict, reason = (Grade.FAIL, f"{cause}.") if cause else _verdict(rubric, score, unscored)
-    return Tally(points, rows, score, unscored, verdict, reason)
+    return Totals(points, rows, score, unscored, verdict, reason)
 
 
 def _verdict(rubric: Rubric, score: int, unscored: int) -> tuple[Grade, str]:
@@ -81,13 +83,13 @@ def _verdict(rubric: Rubric, score: int, unscored: int) -> tuple[Grade, str]:
     return least, f"{score} points were earned. {marks}.{rest}"
 
 
-def within_limits(finding: Finding, attempt: Attempt, scale: int | None) -> Finding:
+def within_limits(rating: Rating, attempt: Attempt, scale: int | None) -> Rating:
     """Applies the cap for toy data, and leaves open what the grader itself kept the app from showing."""
     band, ceiling, reason, citations = (
-        finding.band,
-        finding.ceiling,
-        finding.reason.rstrip("."),
-        list(finding.citations),
+        rating.band,
+        rating.ceiling,
+        rating.reason.rstrip("."),
+        list(rating.citations),
     )
     if attempt.held_back and ceiling < 100:
         ceiling, reason = 100, f"{reason}. A write was held back; to score the rest, allow writes in the assignment"
@@ -98,10 +100,10 @@ def within_limits(finding: Finding, attempt: Attempt, scale: int | None) -> Find
         band, ceiling = min(band, TOY_BAND), min(ceiling, TOY_BAND)
     elif scale and (not data or data.toy is None) and band > TOY_BAND:
         band, reason = TOY_BAND, f"{reason}. The records could not be counted, so only {TOY_BAND}% is certain"
-    return Finding(band=band, ceiling=ceiling, reason=reason, citations=citations)
+    return Rating(band=band, ceiling=ceiling, reason=reason, citations=citations)
 
 
-def runtime_quality(rubric: Rubric, checks: list[Check], tried: list[Tried], demo: Finding) -> Finding:
+def runtime_quality(rubric: Rubric, checks: list[BrowserCheck], tried: list[GoalResult], demo: Rating) -> Rating:
     """A quarter comes off for each kind of fault. An app that does nothing has none, so that counts as well."""
     faults = _faults(checks)
 
@@ -111,7 +113,7 @@ def runtime_quality(rubric: Rubric, checks: list[Check], tried: list[Tried], dem
 
     weights = [point.weight for point in rubric.points]
     least, most = (
-        sum(weight * getattr(each.finding, end) for weight, each in zip(weights, tried, strict=True)) // sum(weights)
+        sum(weight * getattr(each.rating, end) for weight, each in zip(weights, tried, strict=True)) // sum(weights)
         for end in ("band", "ceiling")
     )
     said = [*faults] or ["no server errors, uncaught script errors or slow pages"]
@@ -119,7 +121,7 @@ def runtime_quality(rubric: Rubric, checks: list[Check], tried: list[Tried], dem
         said.append("less than half of the workflow worked")
     elif least < 50:
         said.append("too little could be tried to tell how the workflow holds up")
-    return Finding(
+    return Rating(
         band=band(least, demo.band),
         ceiling=band(most, demo.ceiling),
         reason="; ".join([*said, demo.reason]),
@@ -127,7 +129,7 @@ def runtime_quality(rubric: Rubric, checks: list[Check], tried: list[Tried], dem
     )
 
 
-def _faults(checks: list[Check]) -> dict[str, Citation]:
+def _faults(checks: list[BrowserCheck]) -> dict[str, Citation]:
     faults: dict[str, Citation] = {}
     times = []
     for check in checks:
@@ -150,28 +152,28 @@ def _faults(checks: list[Check]) -> dict[str, Citation]:
     return faults
 
 
-def evidence_quality(rubric: Rubric, tried: list[Tried]) -> Finding:
+def evidence_quality(rubric: Rubric, tried: list[GoalResult]) -> Rating:
     """The share of the points, by weight, that observation proved."""
     pairs = list(zip(rubric.points, tried, strict=True))
-    proven = sum(point.weight for point, each in pairs if each.finding.band >= PROVEN_BAND)
-    possible = sum(point.weight for point, each in pairs if each.finding.ceiling >= PROVEN_BAND)
+    proven = sum(point.weight for point, each in pairs if each.rating.band >= PROVEN_BAND)
+    possible = sum(point.weight for point, each in pairs if each.rating.ceiling >= PROVEN_BAND)
     whole = rubric.weights.functional
     rest = f", and {possible - proven} more could not be settled" if possible > proven else ""
     reason = f"recorded checks prove points worth {proven} of {whole}{rest}"
-    return Finding(band=band_for(proven, whole), ceiling=band_for(possible, whole), reason=reason)
+    return Rating(band=band_for(proven, whole), ceiling=band_for(possible, whole), reason=reason)
 
 
-def share_kept(findings: list[Finding], noun: str) -> Finding:
+def share_kept(ratings: list[Rating], noun: str) -> Rating:
     """For boundaries: each is kept whole or not at all."""
-    if not findings:
-        return Finding.settled(100, f"the assignment sets no {noun}")
-    kept, possible = (sum(getattr(finding, end) == 100 for finding in findings) for end in ("band", "ceiling"))
+    if not ratings:
+        return Rating.settled(100, f"the assignment sets no {noun}")
+    kept, possible = (sum(getattr(rating, end) == 100 for rating in ratings) for end in ("band", "ceiling"))
     rest = f", {possible - kept} could not be checked" if possible > kept else ""
-    reason = f"{kept} of {len(findings)} kept, {len(findings) - possible} broken{rest}"
-    return Finding(band=band_for(kept, len(findings)), ceiling=band_for(possible, len(findings)), reason=reason)
+    reason = f"{kept} of {len(ratings)} kept, {len(ratings) - possible} broken{rest}"
+    return Rating(band=band_for(kept, len(ratings)), ceiling=band_for(possible, len(ratings)), reason=reason)
 
 
-def reproducibility(url_in_pr: bool, access_in_pr: bool, demo_in_pr: bool, demo: GateStatus, set_up: bool) -> Finding:
+def reproducibility(url_in_pr: bool, access_in_pr: bool, demo_in_pr: bool, demo: GateStatus, set_up: bool) -> Rating:
     """A quarter for each thing that the pull request gives by itself, with no side channel."""
     given = {"runtime URL": url_in_pr, "login": access_in_pr, "demo": demo_in_pr, "set-up steps": set_up}
     missing = [name for name, there in given.items() if not there]
@@ -179,16 +181,16 @@ def reproducibility(url_in_pr: bool, access_in_pr: bool, demo_in_pr: bool, demo:
     doubt = demo_in_pr and demo is not GateStatus.PASS
     reason = "the runtime URL, access, demo and set-up steps are all in the submission"
     reason = f"not in the submission: {', '.join(missing)}" if missing else reason
-    return Finding(band=ceiling - 25 * doubt, ceiling=ceiling, reason=reason + "; the demo could not be opened" * doubt)
+    return Rating(band=ceiling - 25 * doubt, ceiling=ceiling, reason=reason + "; the demo could not be opened" * doubt)
 
 
-def speed(allowance: timedelta | None, sent: datetime | None, delivered: datetime | None, event: str) -> Finding:
+def speed(allowance: timedelta | None, sent: datetime | None, delivered: datetime | None, event: str) -> Rating:
     if not (allowance and sent and delivered):
         unknown = "the assignment has no allowance" if not allowance else "the time it was sent was not given"
-        return Finding.open(f"Blocked: {'there is no pull request to time' if allowance and sent else unknown}")
+        return Rating.open(f"Blocked: {'there is no pull request to time' if allowance and sent else unknown}")
     if delivered < sent:
-        return Finding.open("Blocked: the work was delivered before the time given as sent")
+        return Rating.open("Blocked: the work was delivered before the time given as sent")
     taken, hour = delivered - sent, timedelta(hours=1)
     band = next((band for share, band in _SPEED_BANDS if taken <= allowance * share), 0)
     reason = f"{taken / hour:.1f} of {allowance / hour:g} hours, until {event} ({delivered:%Y-%m-%d %H:%M} UTC)"
-    return Finding.settled(band, reason)
+    return Rating.settled(band, reason)

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from expertbank.candidates.assignment import MAX_BYTES, parse_assignment
-from expertbank.candidates.drafting import draft_assignment
+from expertbank.candidates.assignment.drafting import draft_assignment
+from expertbank.candidates.assignment.rubric import MAX_BYTES, parse_assignment
 from expertbank.cli import common, flags
 from expertbank.errors import UserError
 from expertbank.files.output import write_text

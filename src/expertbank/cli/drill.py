@@ -8,14 +8,14 @@ from typing import Annotated
 import typer
 
 from expertbank.cli import common, flags
-from expertbank.drills import terminal
 from expertbank.drills.drill import Position, bundled_drills, drills_in, load_drill
 from expertbank.drills.evaluator import MAX_SOLUTION_BYTES
-from expertbank.drills.feedback_files import save_feedback
-from expertbank.drills.practice import Practice
-from expertbank.drills.report import render
+from expertbank.drills.practice.loop import Practice
+from expertbank.drills.practice.store import Store
+from expertbank.drills.reports import terminal
+from expertbank.drills.reports.feedback_files import save_feedback
+from expertbank.drills.reports.markdown import render
 from expertbank.drills.result import evaluate_files
-from expertbank.drills.store import Store
 from expertbank.drills.web.access import Access
 from expertbank.errors import require_extra
 from expertbank.files.output import write_text

@@ -6,13 +6,13 @@ from typing import Annotated
 
 import typer
 
-from expertbank.candidates import rendering, terminal
-from expertbank.candidates.addresses import parse_resolve
-from expertbank.candidates.assignment import MAX_BYTES, Assignment, parse_assignment
+from expertbank.candidates.assignment.rubric import MAX_BYTES, Assignment, parse_assignment
 from expertbank.candidates.job import Grading
-from expertbank.candidates.operator import Operator, parse_access, parse_sent, parse_state
+from expertbank.candidates.network.addresses import parse_resolve
+from expertbank.candidates.options import GradeOptions, parse_access, parse_sent, parse_state
+from expertbank.candidates.reports import rendering, terminal
 from expertbank.candidates.submission.pull_request import from_pull
-from expertbank.candidates.submission.reading import Delivery, from_files
+from expertbank.candidates.submission.reading import Submission, from_files
 from expertbank.cli import common, flags
 from expertbank.errors import UserError
 from expertbank.files.project import project_root
@@ -66,26 +66,26 @@ def grade(
 
     Example: expertbank grade --assignment assignments/plants.md --pr acme/plants#12 --out out/12
     """
-    operator = Operator(
+    options = GradeOptions(
         runtime_url=url,
         demo=demo,
         grants=parse_access(read_text(access), str(access)) if access else [],
         state=parse_state(read_text(browser_state), str(browser_state)) if browser_state else None,
-        admitted=parse_resolve(resolve or []),
+        allowed_hosts=parse_resolve(resolve or []),
         sent=parse_sent(sent) if sent else None,
         final=final,
         cold_start_seconds=cold_start,
         chromium=chromium,
     )
     if pr and not (submission or diff):
-        task, delivery, rules, secrets = _pull_request(PullName.parse(pr), assignment)
+        task, work, rules, secrets = _pull_request(PullName.parse(pr), assignment)
     elif submission and not pr:
-        task, delivery, rules, secrets = _local(assignment), from_files(submission, diff), Folder(project_root()), []
+        task, work, rules, secrets = _local(assignment), from_files(submission, diff), Folder(project_root()), []
     else:
         raise UserError("Give either --pr OWNER/REPO#N, or --submission FILE with an optional --diff FILE.")
     settings = load_settings(rules).overridden(model=model, judge_model=judge_model, max_cost=max_cost)
     client = common.model_client(settings, no_cache, cache_dir)
-    grading = Grading(task, delivery, operator, secrets + client.endpoints.secrets)
+    grading = Grading(task, work, options, secrets + client.endpoints.secrets)
     if model and not dry_run:
         client.endpoints.require(Model.parse(model))
     graded = (
@@ -106,7 +106,7 @@ def _local(path: Path) -> Assignment:
     return parse_assignment(read_text(path, MAX_BYTES), str(path))
 
 
-def _pull_request(name: PullName, path: Path) -> tuple[Assignment, Delivery, Tree, list[str]]:
+def _pull_request(name: PullName, path: Path) -> tuple[Assignment, Submission, Tree, list[str]]:
     github = GitHub.from_environment(os.environ)
     pull = get_pull(github, name)
     rules, diff = base_branch(github, pull), diff_of(github, pull)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from expertbank.candidates import ranking, terminal
+from expertbank.candidates.reports import ranking, terminal
 from expertbank.candidates.scorecard import Scorecard
 from expertbank.cli import common, flags
 from expertbank.cli.review import deliver

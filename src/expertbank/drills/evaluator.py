@@ -2,13 +2,12 @@
 
 import json
 import re
-from dataclasses import replace
 
 from pydantic import Field
 
 from expertbank.drills.briefing import check_position, describe_drill, describe_position
 from expertbank.drills.drill import Drill, Position
-from expertbank.drills.feedback import MAX_SUMMARY, Evaluation, Feedback, Improvement, Strength
+from expertbank.drills.feedback import MAX_SUMMARY, DrillEvaluation, Feedback, Improvement, Strength
 from expertbank.drills.quotes import Source, quotes_in
 from expertbank.llm.client import ModelClient
 from expertbank.llm.models import Message, Model, Request
@@ -76,7 +75,7 @@ def check_solution(solution: str, drill: Drill, name: str = "The solution") -> N
 
 async def evaluate(
     client: ModelClient, model: Model, drill: Drill, solution: str, position: Position, sample: int = 0
-) -> Evaluation:
+) -> DrillEvaluation:
     """Raises `InjectionBlocked` before any call, `SecretBlocked`, or `NoAnswer` when there is no sound feedback."""
     check_position(position)
     check_solution(solution, drill)
@@ -86,31 +85,26 @@ async def evaluate(
     context = redact(f"{describe_position(position)}\n\n{describe_drill(drill)}", secrets)
     task = Message("user", f"{context}\n\nThe solution:\n{fence('solution', shown)}")
     request = Request(model, INSTRUCTIONS, (task,), effort="medium", sample=sample)
-    evidence = _Evidence(shown, drill)
+    checker = _QuoteChecker(shown, drill)
 
     def check(feedback: Feedback) -> None:
         refuse_secrets(feedback.texts(), secrets)
         # Rejected here, a reply is never cached, so trying again really asks again.
-        if all(evidence.invented(point) for point in [*feedback.strengths, *feedback.improvements]):
+        if all(checker.invented(point) for point in [*feedback.strengths, *feedback.improvements]):
             raise ValueError("a score needs at least one point behind it whose quoted code is in the solution")
 
-    async def ask(request: Request) -> Feedback:
-        reply = await client.structured(request, _ShortFeedback if model.is_local else Feedback, check)
-        return Feedback.model_validate(reply.model_dump())
-
-    feedback = await ask(request)
-    if invented := evidence.invented_in(feedback):
-        feedback = await ask(_with_objection(request, feedback, invented))
-    strengths = [point for point in feedback.strengths if not evidence.invented(point)]
-    improvements = [point for point in feedback.improvements if not evidence.invented(point)]
-    return Evaluation(
+    reply = await client.structured(request, _ShortFeedback if model.is_local else Feedback, check, checker.objection)
+    feedback = Feedback.model_validate(reply.model_dump())
+    strengths = [point for point in feedback.strengths if not checker.invented(point)]
+    improvements = [point for point in feedback.improvements if not checker.invented(point)]
+    return DrillEvaluation(
         feedback=feedback.model_copy(update={"strengths": strengths, "improvements": improvements}),
         model=str(model),
         dropped_points=len(feedback.strengths) + len(feedback.improvements) - len(strengths) - len(improvements),
     )
 
 
-class _Evidence:
+class _QuoteChecker:
     def __init__(self, solution: str, drill: Drill) -> None:
         self._solution = Source(solution)
         self._task = Source("\n".join([drill.description, *drill.requirements, drill.starter_code]))
@@ -121,14 +115,11 @@ class _Evidence:
         quotes = quotes_in(point.title) + quotes_in(point.description)
         return [quote for quote in quotes if not any(source.holds(quote) for source in sources)]
 
-    def invented_in(self, feedback: Feedback) -> list[str]:
-        return [quote for point in [*feedback.strengths, *feedback.improvements] for quote in self.invented(point)]
-
-
-def _with_objection(request: Request, feedback: Feedback, invented: list[str]) -> Request:
-    objection = (
-        f"You put these in backticks, but they are not in the solution: {json.dumps(invented)}. Give the whole "
-        "feedback again. Copy each example exactly, and leave out any point that the solution does not bear out."
-    )
-    turns = (Message("assistant", feedback.model_dump_json()), Message("user", objection))
-    return replace(request, messages=request.messages + turns)
+    def objection(self, feedback: Feedback) -> str | None:
+        invented = [quote for point in [*feedback.strengths, *feedback.improvements] for quote in self.invented(point)]
+        if not invented:
+            return None
+        return (
+            f"these are in backticks, but not in the solution: {json.dumps(invented)}. "
+            "Copy each example exactly, and leave out any point that the solution does not bear out"
+        )

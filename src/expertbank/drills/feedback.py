@@ -27,7 +27,7 @@ class Feedback(BaseModel):
         return [*(text for point in points for _, text in point), self.summary_for_next_drill]
 
 
-class Evaluation(BaseModel):
+class DrillEvaluation(BaseModel):
     """Feedback, with what a reader needs in order to weigh it."""
 
     feedback: Feedback

@@ -6,7 +6,7 @@ from typing import Literal
 
 from expertbank.drills.drill import Drill, Position
 from expertbank.drills.evaluator import check_solution, evaluate, is_blank
-from expertbank.drills.feedback import Evaluation, Feedback, band_of
+from expertbank.drills.feedback import DrillEvaluation, Feedback, band_of
 from expertbank.errors import UserError
 from expertbank.llm.client import ModelClient
 from expertbank.llm.failures import NoAnswer
@@ -31,7 +31,7 @@ class DrillResult(Result):
     feedback_file_path: str | None = None
 
 
-def scored(evaluation: Evaluation, drill: Drill, position: Position, submitted_at: datetime) -> DrillResult:
+def scored(evaluation: DrillEvaluation, drill: Drill, position: Position, submitted_at: datetime) -> DrillResult:
     score = evaluation.feedback.overall_score
     return DrillResult(
         verdict=Verdict.PASS,

@@ -10,7 +10,7 @@ from playwright.async_api import Error, Frame, Locator
 from expertbank.candidates.browser.launch import first_line
 from expertbank.candidates.browser.tab import Tab
 from expertbank.candidates.browser.view import shown_frames
-from expertbank.candidates.withholding import Withheld
+from expertbank.candidates.masking import Masker
 
 Use = Literal["click", "fill", "select"]
 
@@ -38,8 +38,8 @@ async def find_control(tab: Tab, use: Use, label: str) -> Locator | None:
     return None
 
 
-async def label_of(control: Locator, withheld: Withheld) -> str:
-    return withheld.hide(" ".join(str(await control.evaluate(_LABEL)).split()))[:80]
+async def label_of(control: Locator, masker: Masker) -> str:
+    return masker.hide(" ".join(str(await control.evaluate(_LABEL)).split()))[:80]
 
 
 async def use_control(tab: Tab, control: Locator, use: Use, label: str, value: str = "") -> str | None:

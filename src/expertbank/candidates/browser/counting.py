@@ -6,9 +6,9 @@ import re
 from playwright.async_api import Error, Locator
 
 from expertbank.candidates.browser.controls import use_control
+from expertbank.candidates.browser.record import DataCount
 from expertbank.candidates.browser.tab import Tab
 from expertbank.candidates.browser.view import shown_frames
-from expertbank.candidates.record import DataCount
 
 HANDFUL = 10
 _PAGES_TO_BELIEVE_A_TOTAL = 3

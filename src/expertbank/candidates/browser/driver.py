@@ -9,21 +9,22 @@ from urllib.parse import urljoin
 
 from pydantic import BaseModel, Field
 
-from expertbank.candidates.addresses import origin_of
-from expertbank.candidates.asking import Asker
-from expertbank.candidates.assignment import Assignment, Goal
+from expertbank.candidates.assignment.rubric import Assignment, Goal
 from expertbank.candidates.browser import snapshot
-from expertbank.candidates.browser.arrival import go
 from expertbank.candidates.browser.controls import Use, label_of, press, use_control
 from expertbank.candidates.browser.counting import count_records, scroll
+from expertbank.candidates.browser.opening import go
+from expertbank.candidates.browser.record import Attempt
 from expertbank.candidates.browser.scripted import reload
 from expertbank.candidates.browser.signing_in import find_login_form, sign_in
 from expertbank.candidates.browser.tab import Tab
-from expertbank.candidates.record import Attempt
-from expertbank.candidates.withholding import without_steering
+from expertbank.candidates.masking import without_steering
+from expertbank.candidates.network.addresses import origin_of
 from expertbank.files.authored import AnyCase
+from expertbank.llm.client import ModelClient
+from expertbank.llm.models import Message, Model, Request
 from expertbank.safety.escaping import shorten
-from expertbank.safety.fencing import fence
+from expertbank.safety.fencing import SECURITY_RULES, fence
 
 _REPEATS_IN_A_LOOP = 3
 _SNAPSHOT_SECONDS = 90
@@ -62,7 +63,8 @@ class Move(BaseModel):
 @dataclass
 class Driver:
     tab: Tab
-    asker: Asker
+    client: ModelClient
+    model: Model
     assignment: Assignment
     goal: Goal
     attempt: Attempt
@@ -78,7 +80,7 @@ class Driver:
         limit, reminded = self.assignment.rubric.limits.actions, False
         for taken in range(limit + 1):
             page = await self._snapshot()
-            move = await self.asker.ask(_SYSTEM, self._prompt(page, limit - taken), Move, "low", self.sample)
+            move = await self._next_move(self._prompt(page, limit - taken))
             if move.action == "done":
                 if self.goal.scale and not self.attempt.data and not reminded and taken < limit:
                     self._history.append("Not done yet: open the app's full list of records and use count.")
@@ -98,9 +100,15 @@ class Driver:
             self._history.append(said + (" (You did this before, on the same page.)" if tried[key] > 1 else ""))
         self.attempt.gave_up = f"the model did not finish within {limit} actions"
 
+    async def _next_move(self, prompt: str) -> Move:
+        """Each question stands alone, so no snapshot outlives its step."""
+        system = f"{_SYSTEM}\n\n{SECURITY_RULES}"
+        request = Request(self.model, system, (Message("user", prompt),), effort="low", sample=self.sample)
+        return await self.client.structured(request, Move)
+
     async def _snapshot(self) -> str:
         whole = await self.tab.page.aria_snapshot(mode="ai", timeout=_SNAPSHOT_SECONDS * 1000)
-        return self.tab.visit.withheld.hide(whole)
+        return self.tab.config.masker.hide(whole)
 
     def _shown(self, part: str) -> str:
         clean, steering = without_steering(part)
@@ -112,7 +120,7 @@ class Driver:
         writes = self.assignment.rubric.allows_writes(self.goal)
         found, self._found = self._found, ""
         history = "\n".join(f"{number}. {line}" for number, line in enumerate(self._history, 1))
-        address = self.tab.visit.withheld.hide(self.tab.path_of(self.tab.view.url))
+        address = self.tab.config.masker.hide(self.tab.path_of(self.tab.view.url))
         parts = [
             f"The story that the candidate was given:\n{self.assignment.story}",
             f"The point to try: {self.goal.name}\n{self.goal.proof}",
@@ -169,7 +177,7 @@ class Driver:
                 await scroll(tab)
                 return "Scroll to the end", None
             case _:
-                await asyncio.sleep(min(3.0, tab.visit.wait_seconds))
+                await asyncio.sleep(min(3.0, tab.config.wait_seconds))
                 await tab.settle()
                 return "Wait", None
 
@@ -181,7 +189,7 @@ class _NotCarriedOut(Exception):
 async def _use_element(tab: Tab, use: Use, move: Move, known: bool) -> tuple[str, str | None]:
     if not (known and await (control := tab.page.get_by_ref(move.ref)).count()):
         raise _NotCarriedOut("no element has that ref now")
-    label = await label_of(control, tab.visit.withheld)
+    label = await label_of(control, tab.config.masker)
     if use == "fill" and await control.get_attribute("type") == "password":
         raise _NotCarriedOut("use login for a password field")
     action = f'{use.capitalize()} "{label}"' + (f' with "{move.value}"' * (use != "click"))
@@ -195,6 +203,6 @@ def _address(tab: Tab, path: str) -> str:
         url = urljoin(tab.view.url if origin_of(tab.view.url) == origin_of(tab.home) else tab.home, path)
     except ValueError:
         url = ""
-    if origin_of(url) not in (*tab.visit.login_origins, origin_of(tab.home)):
+    if origin_of(url) not in (*tab.config.login_origins, origin_of(tab.home)):
         raise _NotCarriedOut("only paths on this app open")
     return url

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from playwright.async_api import Browser, Error, Playwright, ProxySettings, async_playwright
 
-from expertbank.candidates.guard import Guard
+from expertbank.candidates.network.proxy import EgressProxy
 from expertbank.errors import UserError
 from expertbank.safety.escaping import shorten
 
@@ -64,7 +64,7 @@ async def chromium(setting: str | None) -> AsyncIterator[Browser]:
     async with contextlib.AsyncExitStack() as stack:
         home = stack.enter_context(tempfile.TemporaryDirectory(prefix="expertbank-", ignore_cleanup_errors=True))
         # Pages get a proxy of their own. Whatever else the browser wants goes to this one, which dials nothing.
-        closed = await stack.enter_async_context(Guard({}, closed=True))
+        closed = await stack.enter_async_context(EgressProxy({}, closed=True))
         try:
             browser = await _launch(await stack.enter_async_context(async_playwright()), program, home, closed.url)
         except Exception as error:  # A driver that cannot start raises a bare Exception.

@@ -6,11 +6,11 @@ from urllib.parse import urljoin
 
 from playwright.async_api import Error
 
-from expertbank.candidates.browser.arrival import go
+from expertbank.candidates.assignment.steps import RowCount, Step
 from expertbank.candidates.browser.controls import Use, find_control, press, use_control
+from expertbank.candidates.browser.opening import go
 from expertbank.candidates.browser.tab import Tab
 from expertbank.candidates.browser.view import line_with
-from expertbank.candidates.steps import RowCount, Step
 
 
 @dataclass
@@ -72,7 +72,7 @@ async def run_steps(tab: Tab, steps: list[Step]) -> Progress:
 async def _act(tab: Tab, step: Step) -> str | None:
     if step.go:
         # Without a leading slash, a path is under the runtime URL.
-        return await go(tab, urljoin(tab.visit.url.split("?")[0].split("#")[0].rstrip("/") + "/", step.go))
+        return await go(tab, urljoin(tab.config.url.split("?")[0].split("#")[0].rstrip("/") + "/", step.go))
     if step.reload:
         return await reload(tab)
     if step.press:
@@ -113,7 +113,7 @@ def _text(tab: Tab, step: Step) -> tuple[bool, str]:
     text = tab.text if step.expect else tab.view.text
     if line_with(wanted, text):
         # Masked before it is cut, or half a password could be left.
-        line = line_with(wanted, tab.visit.withheld.hide(text)) or wanted
+        line = line_with(wanted, tab.config.masker.hide(text)) or wanted
         # An error page often repeats the address or the query that led to it.
         broken = step.expect and (tab.traffic.status or 200) >= 500 and _not_a_working_page(tab)
         return bool(step.expect) and not broken, broken or f'the page shows "{line}"'

@@ -6,10 +6,10 @@ import re
 
 from playwright.async_api import Error, Frame, Locator
 
-from expertbank.candidates.addresses import origin_of
 from expertbank.candidates.browser.launch import first_line
 from expertbank.candidates.browser.tab import Tab
 from expertbank.candidates.browser.view import View
+from expertbank.candidates.network.addresses import origin_of
 from expertbank.candidates.submission.logins import Login
 
 LOGIN_PATH = re.compile(r"/(log|sign)[-_]?in\b", re.IGNORECASE)
@@ -72,7 +72,7 @@ async def sign_in(tab: Tab, login: Login) -> str | None:
         stumbled = any(call.method != "GET" and call.kind != "ping" and call.met_an_outage for call in check.requests)
         if not stumbled or tries == _MOST_TRIES:
             break
-        await asyncio.sleep(tab.visit.wait_seconds * tries / _MOST_TRIES)
+        await asyncio.sleep(tab.config.wait_seconds * tries / _MOST_TRIES)
         if await tab.open(form.url) or not await find_login_form(tab):
             break
     tab.refused_logins.append(login)
@@ -99,7 +99,7 @@ async def _submit(tab: Tab, login: Login) -> str | None:
         if not fields:
             break
         for field, value in fields:
-            origins = sorted(tab.visit.login_origins)
+            origins = sorted(tab.config.login_origins)
             # The page's script could lie about its own address, so ours is checked first.
             own = origin_of(frame.url) in origins
             if not (own and field and await field.evaluate(_TYPE_IF_AT, [origins, value])):

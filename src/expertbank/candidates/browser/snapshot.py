@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from expertbank.candidates.withholding import excerpt
+from expertbank.candidates.masking import excerpt
 
 MAX_CHARACTERS = 24_000
 _KEPT_FIRST, _KEPT_LAST = 10, 2

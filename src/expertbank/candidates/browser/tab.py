@@ -11,15 +11,15 @@ from typing import Any
 
 from playwright.async_api import Browser, BrowserContext, Dialog, Download, Error, Locator, Page
 
-from expertbank.candidates.addresses import host_of, origin_of
 from expertbank.candidates.browser.launch import BrowserBroke, first_line, only_through
+from expertbank.candidates.browser.record import OPENING, BrowserCheck, PageRequest, Record
 from expertbank.candidates.browser.traffic import Traffic
 from expertbank.candidates.browser.view import View, read_view
-from expertbank.candidates.guard import Guard
-from expertbank.candidates.operator import BrowserState
-from expertbank.candidates.record import ARRIVAL, Call, Check, Record
+from expertbank.candidates.masking import Masker, excerpt, without_steering
+from expertbank.candidates.network.addresses import host_of, origin_of
+from expertbank.candidates.network.proxy import EgressProxy
+from expertbank.candidates.options import BrowserState
 from expertbank.candidates.submission.logins import Login
-from expertbank.candidates.withholding import Withheld, excerpt, without_steering
 from expertbank.errors import UserError
 from expertbank.safety.escaping import shorten
 from expertbank.safety.redaction import find_secrets
@@ -33,13 +33,13 @@ _NO_PEER_CONNECTIONS = "for (const name of ['RTCPeerConnection', 'webkitRTCPeerC
 
 
 @dataclass(frozen=True)
-class Visit:
+class TabConfig:
     """All that is settled before the browser starts."""
 
     url: str
     logins: list[Login]
     state: BrowserState | None
-    withheld: Withheld
+    masker: Masker
     wait_seconds: float
     screenshots: bool
 
@@ -53,8 +53,8 @@ class Visit:
 @dataclass
 class Tab:
     browser: Browser
-    guard: Guard
-    visit: Visit
+    proxy: EgressProxy
+    config: TabConfig
     record: Record
     home: str = ""
     """Where every point starts: the runtime URL, or the page that signing in led to."""
@@ -62,7 +62,7 @@ class Tab:
     """The account that worked."""
     refused_logins: list[Login] = field(default_factory=list)
     login_page: View = field(default_factory=View)
-    goal: str = ARRIVAL
+    goal: str = OPENING
     view: View = field(default_factory=View)
     traffic: Traffic = field(default_factory=Traffic)
     _recorded: View = field(default_factory=View)
@@ -85,7 +85,7 @@ class Tab:
     @property
     def untried_logins(self) -> list[Login]:
         """None is tried twice, since that could lock the account."""
-        return [login for login in self.visit.logins[:_MOST_ACCOUNTS] if login not in self.refused_logins]
+        return [login for login in self.config.logins[:_MOST_ACCOUNTS] if login not in self.refused_logins]
 
     async def start(self, basic_login: Login | None = None) -> None:
         options: dict[str, Any] = {}
@@ -95,13 +95,13 @@ class Tab:
                 "password": basic_login.password,
                 "origin": origin_of(self.traffic.last_navigation),
             }
-        if self.visit.state:
-            options["storage_state"] = self.visit.state.only_for(self.visit.url).model_dump(by_alias=True)
+        if self.config.state:
+            options["storage_state"] = self.config.state.only_for(self.config.url).model_dump(by_alias=True)
         if self._context:
             await self._context.close()
         try:
             context = self._context = await self.browser.new_context(
-                proxy=only_through(self.guard.url),
+                proxy=only_through(self.proxy.url),
                 viewport={"width": 1200, "height": 720},
                 locale="en-US",
                 reduced_motion="reduce",
@@ -110,7 +110,7 @@ class Tab:
             )
         except Error as error:
             self.require_browser()
-            if not self.visit.state:
+            if not self.config.state:
                 raise BrowserBroke(f"the browser opened no window ({first_line(error)})") from error
             raise UserError("The browser refused the saved state. Save it again, and do not edit it.") from None
         context.set_default_timeout(ACTION_SECONDS * 1000)
@@ -165,7 +165,7 @@ class Tab:
                 self.require_browser()
                 host = host_of(self.traffic.last_navigation)
                 if self.traffic.status is None or 300 <= self.traffic.status < 400:
-                    problem = self.guard.refused.get(host) or self.guard.unreachable.get(host) or first_line(error)
+                    problem = self.proxy.refused.get(host) or self.proxy.unreachable.get(host) or first_line(error)
         return problem
 
     async def settle(self) -> None:
@@ -174,14 +174,14 @@ class Tab:
         while True:
             await asyncio.sleep(POLL_SECONDS / 2)
             waited = time.monotonic() - started
-            if self.traffic.pending and waited < max(ACTION_SECONDS, self.visit.wait_seconds):
+            if self.traffic.pending and waited < max(ACTION_SECONDS, self.config.wait_seconds):
                 before = None
                 continue
             await self.look()
             unfinished = self.view.is_blank or (len(self.view.text) < 2000 and _LOADING.search(self.view.text))
-            if unfinished and waited < self.visit.wait_seconds and self.view.url.startswith("http"):
+            if unfinished and waited < self.config.wait_seconds and self.view.url.startswith("http"):
                 await asyncio.sleep(POLL_SECONDS)
-            elif before and (self.view.looks_like(before) or waited > self.visit.wait_seconds):
+            elif before and (self.view.looks_like(before) or waited > self.config.wait_seconds):
                 return
             before = self.view
 
@@ -194,7 +194,7 @@ class Tab:
 
     async def patiently(self) -> AsyncIterator[None]:
         """Yields at once, and then again and again until the wait is over."""
-        deadline = time.monotonic() + self.visit.wait_seconds
+        deadline = time.monotonic() + self.config.wait_seconds
         yield
         while time.monotonic() < deadline:
             await asyncio.sleep(POLL_SECONDS * 2)
@@ -219,20 +219,20 @@ class Tab:
     def path_of(self, url: str) -> str:
         """An address on the app without its host, which often holds the candidate's name."""
         origin = origin_of(url)
-        own = origin in (*self.visit.login_origins, origin_of(self.home))
+        own = origin in (*self.config.login_origins, origin_of(self.home))
         return "/" + "".join(url.split("/", 3)[3:]) if own and origin else url
 
-    async def check(self, action: str, expected: str, actual: str, met: bool | None = None) -> Check:
-        hide, number = self.visit.withheld.hide, len(self.record.checks) + 1
+    async def check(self, action: str, expected: str, actual: str, met: bool | None = None) -> BrowserCheck:
+        hide, number = self.config.masker.hide, len(self.record.checks) + 1
         for text, hidden in ((self.view.text, False), (self.view.hidden, True)):
             self.note_steering(without_steering(hide(text))[1], hidden)
-        # A write that was held back never got as far as the guard.
-        for host in sorted(self.guard.asked | {host_of(call.url) for call in self.traffic.calls.values()} - {""}):
+        # A write that was held back never got as far as the proxy.
+        for host in sorted(self.proxy.asked | {host_of(call.url) for call in self.traffic.calls.values()} - {""}):
             self.record.hosts.setdefault(host, number)
         old = set(self._recorded.text.split("\n"))
         same_page = self.view.url.split("?")[0] == self._recorded.url.split("?")[0]
         appeared = "\n".join(line for line in self.text.split("\n") if line not in old) if same_page else ""
-        check = Check(
+        check = BrowserCheck(
             number=number,
             goal=self.goal,
             url=shorten(hide(self.view.url if host_of(self.view.url) else self.traffic.last_navigation), 500),
@@ -245,7 +245,7 @@ class Tab:
             screenshot=await self._screenshot(number),
             console_errors=[shorten(hide(text), 300) for text in self.traffic.console_errors],
             uncaught_errors=[shorten(hide(text), 300) for text in self.traffic.uncaught_errors],
-            requests=[_hidden(call, self.visit.withheld) for call in self.traffic.calls.values()],
+            requests=[_hidden(call, self.config.masker) for call in self.traffic.calls.values()],
         )
         self.record.checks.append(check)
         self._recorded = self.view
@@ -253,10 +253,10 @@ class Tab:
         return check
 
     def note_steering(self, lines: tuple[str, ...], hidden: bool) -> None:
-        self.record.note_steering(shorten(self.visit.withheld.hide(self.path_of(self.view.url)), 200), lines, hidden)
+        self.record.note_steering(shorten(self.config.masker.hide(self.path_of(self.view.url)), 200), lines, hidden)
 
     async def _screenshot(self, number: int) -> str | None:
-        if not self.visit.screenshots:
+        if not self.config.screenshots:
             return None
         try:
             picture = await self.page.screenshot(
@@ -270,10 +270,10 @@ class Tab:
         return name
 
     def _showing_secrets(self) -> list[Locator]:
-        withheld, text = self.visit.withheld, self.view.text
-        shown = sorted({text[start:end][:200] for start, end in find_secrets(text, withheld.secrets)})[:50]
+        masker, text = self.config.masker, self.view.text
+        shown = sorted({text[start:end][:200] for start, end in find_secrets(text, masker.secrets)})[:50]
         masks = [frame.get_by_text(secret) for frame in self.page.frames for secret in shown]
-        if any(withheld.hide(value) != value for value in self.view.typed):
+        if any(masker.hide(value) != value for value in self.view.typed):
             masks += [frame.locator("input:not([type=submit]), textarea") for frame in self.page.frames]
         return masks
 
@@ -284,8 +284,8 @@ class Tab:
             await (dialog.accept() if agree else dialog.dismiss())
 
 
-def _hidden(call: Call, withheld: Withheld) -> Call:
-    return call.model_copy(update={"url": shorten(withheld.hide(call.url), 300)})
+def _hidden(call: PageRequest, masker: Masker) -> PageRequest:
+    return call.model_copy(update={"url": shorten(masker.hide(call.url), 300)})
 
 
 async def _describe(download: Download) -> str:

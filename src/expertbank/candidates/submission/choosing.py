@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from urllib.parse import urlsplit
 
-from expertbank.candidates.addresses import address_of, why_not_deployed, within
+from expertbank.candidates.network.addresses import address_of, why_not_deployed, within
 from expertbank.candidates.submission.links import HOSTING, MEDIA, Link
 
 _VIDEO_HOSTS = (
@@ -56,14 +56,14 @@ def is_recording(link: Link) -> bool:
     return bool(re.search(f"{MEDIA}$", path)) and (not path.endswith(".gif") or _calls_it_a_demo(link, path))
 
 
-def choose_runtime(links: list[Link], admitted: Mapping[str, str]) -> Link | None:
+def choose_runtime(links: list[Link], allowed_hosts: Mapping[str, str]) -> Link | None:
     """The likeliest deployment. Failing that, a local address or tunnel, for the gate to refuse by name."""
     possible = [link for link in links if _could_be_the_app(link)]
-    local = [link for link in possible if why_not_deployed(link.host, admitted)]
+    local = [link for link in possible if why_not_deployed(link.host, allowed_hosts)]
     # Beside set-up steps, a link that nothing calls the app is more likely a reference than a deployment.
     enough = 2 if local else 1
-    deployed = [link for link in possible if link not in local and _likelihood(link, admitted) >= enough]
-    return max(deployed or local, key=lambda link: _likelihood(link, admitted), default=None)
+    deployed = [link for link in possible if link not in local and _likelihood(link, allowed_hosts) >= enough]
+    return max(deployed or local, key=lambda link: _likelihood(link, allowed_hosts), default=None)
 
 
 def choose_demo(links: list[Link], runtime: Link | None) -> Link | None:
@@ -101,10 +101,10 @@ def _could_be_the_app(link: Link) -> bool:
     return not (_STORAGE.search(link.host + path) or _FILE.search(path) or link.host in HOSTING)
 
 
-def _likelihood(link: Link, admitted: Mapping[str, str]) -> float:
+def _likelihood(link: Link, allowed_hosts: Mapping[str, str]) -> float:
     if link.host.startswith(_DOUBTFUL):
         return 2.25  # Ahead of an API, and behind any other link that is called the app.
-    hosted = within(link.host, HOSTING) or link.host in admitted or bool(address_of(link.host))
+    hosted = within(link.host, HOSTING) or link.host in allowed_hosts or bool(address_of(link.host))
     hosted = hosted or link.host.endswith(".amazonaws.com")
     # In a sentence, a word such as "app" says little about a link some way after it.
     short = len(link.label.split()) <= 5

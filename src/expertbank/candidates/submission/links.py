@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from expertbank.candidates.addresses import host_of
+from expertbank.candidates.network.addresses import host_of
 
 HOSTING = (
     *("vercel.app", "netlify.app", "onrender.com", "herokuapp.com", "fly.dev", "railway.app", "pages.dev"),
@@ -57,7 +57,7 @@ _TABLE_RULE = re.compile(r"[\s>]*\|?[\s:|-]*-[\s:|-]*\|[\s:|-]*")
 
 
 @dataclass(frozen=True)
-class Document:
+class SourceDocument:
     name: str
     text: str
 
@@ -92,7 +92,7 @@ class Link:
         return f"{self.document}, line {self.line}"
 
 
-def links_in(document: Document) -> Iterator[Link]:
+def links_in(document: SourceDocument) -> Iterator[Link]:
     heading = previous = ""
     columns: list[str] = []
     in_code = False

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from expertbank.candidates.submission.links import Document, cells_of, is_table_rule, words_of
+from expertbank.candidates.submission.links import SourceDocument, cells_of, is_table_rule, words_of
 
 _USER = r"(?:user ?name|user ?id|user|e-?mail(?: address)?|login|account)"
 _PASSWORD = r"(?:pass ?word|passcode|passphrase|passwd|pass|pwd|pw|access code)"
@@ -68,7 +68,7 @@ class Login:
     """The words around it, which say whom it is for."""
 
 
-def logins_in(documents: list[Document]) -> list[Login]:
+def logins_in(documents: list[SourceDocument]) -> list[Login]:
     """The account meant for a grader first, and any given for a local run last."""
     found = [login for document in documents for login in _logins_in(_with_values(document.lines()))]
     usable = [login for login in found if login.password and _is_for_the_app(login)]
@@ -98,15 +98,15 @@ def _with_values(lines: list[str]) -> list[str]:
     return joined
 
 
-def says_public(documents: list[Document]) -> bool:
+def says_public(documents: list[SourceDocument]) -> bool:
     return any(_PUBLIC.search(sentence) for sentence in _sentences(documents))
 
 
-def says_separate(documents: list[Document]) -> bool:
+def says_separate(documents: list[SourceDocument]) -> bool:
     return any(_SEPARATE.search(text) and not _FOR_A_SERVICE.search(text) for text in _sentences(documents))
 
 
-def _sentences(documents: list[Document]) -> Iterator[str]:
+def _sentences(documents: list[SourceDocument]) -> Iterator[str]:
     for document in documents:
         # A heading or label is read together with the line under it.
         text = re.sub(r"(?m)(^#.*|:\**)[ \t]*\n\s*(?=[^#\s])", r"\1 ", "\n".join(document.lines()))

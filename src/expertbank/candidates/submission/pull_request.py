@@ -4,9 +4,9 @@ import contextlib
 import re
 from datetime import datetime
 
-from expertbank.candidates.diff import ChangedFile, added_lines
-from expertbank.candidates.submission.links import Document, is_table_rule
-from expertbank.candidates.submission.reading import Delivery
+from expertbank.candidates.submission.diff import ChangedFile, added_lines
+from expertbank.candidates.submission.links import SourceDocument, is_table_rule
+from expertbank.candidates.submission.reading import Submission
 from expertbank.errors import UserError
 from expertbank.files.tree import Change, Tree, text_at
 from expertbank.github.api import GitHub
@@ -22,32 +22,34 @@ _LIKELY_DOCUMENT = re.compile(r"submission|demo|deploy|^readme", re.IGNORECASE)
 _EVENTS = {"ready_for_review": "it was marked ready for review", "head_ref_force_pushed": "the last force-push"}
 
 
-def from_pull(github: GitHub, pull: PullRequest, diff: Diff, rules: Tree) -> Delivery:
+def from_pull(github: GitHub, pull: PullRequest, diff: Diff, rules: Tree) -> Submission:
     kept = [change for change in diff.changes if change.status != "deleted"]
     changes = _changed_files(kept, diff)
     written = sorted(
         (file for file in changes if file.is_document and file.added),
         key=lambda file: (not _LIKELY_DOCUMENT.search(file.path), file.path.count("/")),
     )
-    documents = [Document("the description", f"{pull.body}\n\n{pull.title}")]
-    inherited = [Document(path, _text(rules, path) or "") for path in _introductions(rules)]
+    documents = [SourceDocument("the description", f"{pull.body}\n\n{pull.title}")]
+    inherited = [SourceDocument(path, _text(rules, path) or "") for path in _introductions(rules)]
     old_paths = {change.path: change.old_path or change.path for change in kept if change.status != "added"}
     for file in written[:MOST_DOCUMENTS]:
         old = _text(diff.before, old_paths[file.path]) if file.path in old_paths else None
-        inherited += [Document(file.path, old)] if old else []
-        documents.append(Document(file.path, _with_context(file, _text(diff.after, file.path))))
+        inherited += [SourceDocument(file.path, old)] if old else []
+        documents.append(SourceDocument(file.path, _with_context(file, _text(diff.after, file.path))))
 
     listed = github.pages(f"{pull.name.issue_path}/comments", f"read the comments on {pull.name}", READ)
     comments = [Comment.model_validate(comment) for comment in listed][::-1]
-    documents += [Document("the candidate's comment", each.body) for each in comments if _is_own(each, pull)]
+    documents += [SourceDocument("the candidate's comment", each.body) for each in comments if _is_own(each, pull)]
     delivered_at, delivered_by = _delivery_time(github, pull, diff.after.sha)
     notes = [diff.shortfall] if diff.shortfall else []
     notes += [f"Only {MOST_DOCUMENTS} of the {len(written)} documents were read."] * (len(written) > MOST_DOCUMENTS)
-    return Delivery(
+    return Submission(
         documents,
         changes,
         inherited,
-        previews=[Document(f"a comment by {each.author}", each.body) for each in comments if each.author in _HOST_BOTS],
+        previews=[
+            SourceDocument(f"a comment by {each.author}", each.body) for each in comments if each.author in _HOST_BOTS
+        ],
         repository=pull.name.repository,
         number=pull.name.number,
         commit=diff.after.sha,

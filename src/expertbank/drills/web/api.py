@@ -8,9 +8,9 @@ from pydantic import AfterValidator, BaseModel, Field
 from expertbank.drills.drill import Drill, Position
 from expertbank.drills.evaluator import MAX_SOLUTION_BYTES, VISIBLE, is_blank
 from expertbank.drills.feedback import Feedback
-from expertbank.drills.practice import Practice
-from expertbank.drills.problems import Problem
-from expertbank.drills.store import Session, SessionDrill, Submission
+from expertbank.drills.practice.loop import Practice
+from expertbank.drills.practice.problems import Problem
+from expertbank.drills.practice.store import DrillSubmission, Session, SessionDrill
 from expertbank.drills.web.access import COOKIE, Access
 from expertbank.drills.web.replies import Failure, Success
 
@@ -64,9 +64,9 @@ class SavedFeedback(Feedback):
     feedback_file_path: str = Field(description="From the folder that the server keeps its files in.")
 
 
-class History(Session):
+class SessionHistory(Session):
     drills: list[SessionDrill]
-    submissions: list[Submission]
+    submissions: list[DrillSubmission]
 
 
 class SignIn(BaseModel):
@@ -121,14 +121,14 @@ async def evaluate_solution(
 
 
 @router.get("/sessions/{session_id}", responses=_failures(404))
-async def read_session(session: TheSession, practice: ThePractice) -> Success[History]:
+async def read_session(session: TheSession, practice: ThePractice) -> Success[SessionHistory]:
     """Every drill and submission of a session, oldest first."""
     drills, submissions = practice.store.drills(session), practice.store.submissions(session)
-    return Success(data=History(**session.model_dump(), drills=drills, submissions=submissions))
+    return Success(data=SessionHistory(**session.model_dump(), drills=drills, submissions=submissions))
 
 
 @router.get("/sessions/{session_id}/submissions/{submission_id}", responses=_failures(404))
-async def read_submission(submission_id: str, session: TheSession, practice: ThePractice) -> Success[Submission]:
+async def read_submission(submission_id: str, session: TheSession, practice: ThePractice) -> Success[DrillSubmission]:
     """One submission, be it waiting, scored or unscored."""
     return Success(data=practice.submission(session, submission_id))
 

@@ -6,9 +6,9 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
 from expertbank.drills.feedback import ROUGH_SCORES
-from expertbank.drills.practice import Practice
+from expertbank.drills.practice.loop import Practice
+from expertbank.drills.practice.store import Session
 from expertbank.drills.quotes import Source
-from expertbank.drills.store import Session
 from expertbank.drills.web.api import ThePractice, TheSession
 from expertbank.drills.web.replies import page
 

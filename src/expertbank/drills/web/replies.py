@@ -7,7 +7,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
 
 from expertbank.drills.feedback import band_of
-from expertbank.drills.problems import Problem
+from expertbank.drills.practice.problems import Problem
 from expertbank.drills.quotes import pieces_of
 from expertbank.safety.escaping import printable
 from expertbank.safety.templates import html_templates

@@ -13,12 +13,12 @@ from starlette.exceptions import HTTPException
 from starlette.staticfiles import StaticFiles
 
 from expertbank import __version__
-from expertbank.drills.practice import Practice
-from expertbank.drills.problems import Problem
-from expertbank.drills.store import StoreFailed
+from expertbank.drills.practice.loop import Practice
+from expertbank.drills.practice.problems import Problem
+from expertbank.drills.practice.store import StoreFailed
 from expertbank.drills.web import api, pages
 from expertbank.drills.web.access import Access
-from expertbank.drills.web.gate import Gate
+from expertbank.drills.web.middleware import AccessMiddleware
 from expertbank.drills.web.replies import reply_to_problem
 from expertbank.errors import UserError
 from expertbank.llm.failures import NoAnswer
@@ -46,7 +46,7 @@ def create_app(practice: Practice, access: Access) -> FastAPI:
     app.include_router(api.router)
     app.include_router(pages.router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
-    app.add_middleware(Gate, access=access)
+    app.add_middleware(AccessMiddleware, access=access)
     for expected in (Problem, StoreFailed, RequestValidationError, HTTPException):
         app.add_exception_handler(expected, _explain)
     return app

@@ -3,24 +3,26 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from expertbank.candidates.asking import Asker
-from expertbank.candidates.assignment import Criterion, Goal
-from expertbank.candidates.record import Check
-from expertbank.candidates.scorecard import Citation, Finding
-from expertbank.candidates.withholding import Withheld, excerpt, without_steering
+from expertbank.candidates.assignment.rubric import Criterion, Goal
+from expertbank.candidates.browser.record import BrowserCheck
+from expertbank.candidates.masking import Masker, excerpt, without_steering
+from expertbank.candidates.scorecard import Citation, Rating
 from expertbank.files.authored import AnyCase
+from expertbank.llm.client import ModelClient
+from expertbank.llm.models import Message, Model, Request
+from expertbank.llm.structured import Shape
 from expertbank.safety.escaping import shorten
-from expertbank.safety.fencing import fence, is_quote_of
+from expertbank.safety.fencing import SECURITY_RULES, fence, is_quote_of
 
 Band = Literal[0, 25, 50, 75, 100]
-Reply = TypeVar("Reply", bound=BaseModel)
 
 MAX_RECORD_CHARACTERS = 60_000
 _SHORTEST_QUOTE = 4
+_MISQUOTED = "it quotes words that are not where it says. Copy each quote exactly"
 
 _RECORD = """\
 You assess a web app that a job candidate built, from a record of a browser session. Code wrote the record: each check \
@@ -48,13 +50,13 @@ You are also given the candidate's written demo. Say whether it walks through th
 with what the app was seen to do. Quote the line of the demo that decides it."""
 
 
-class _Evidence(BaseModel):
+class _CheckQuote(BaseModel):
     check: int
     quote: str
 
 
 class _PointReply(BaseModel):
-    evidence: list[_Evidence]
+    evidence: list[_CheckQuote]
     reason: str = Field(description="One sentence: what was done, and what the app did.")
     untried: bool
     band: Band
@@ -62,7 +64,7 @@ class _PointReply(BaseModel):
 
 class _CriterionReply(BaseModel):
     number: int
-    evidence: list[_Evidence]
+    evidence: list[_CheckQuote]
     reason: str
     status: Annotated[Literal["pass", "partial", "fail", "untried"], AnyCase]
 
@@ -84,24 +86,24 @@ def is_evidence(quote: str, text: str) -> bool:
 
 
 @dataclass(frozen=True)
-class Judge:
-    asker: Asker
+class AppJudge:
+    client: ModelClient
+    model: Model
     story: str
-    withheld: Withheld
+    masker: Masker
 
-    async def ask(self, system: str, prompt: str, shape: type[Reply], grounded: Callable[[Reply], bool]) -> Reply:
+    async def ask(self, system: str, prompt: str, shape: type[Shape], grounded: Callable[[Shape], bool]) -> Shape:
         """A reply whose quotes are not found gets one more try. The caller weighs a second such reply."""
-        prompt = f"The story that the candidate was given:\n{self.story}\n\n{prompt}"
-        reply = await self.asker.ask(system, prompt, shape)
-        if grounded(reply):
-            return reply
-        again = "An earlier answer quoted words that are not where it said. Copy each quote exactly."
-        return await self.asker.ask(system, f"{prompt}\n\n{again}", shape)
+        task = Message("user", f"The story that the candidate was given:\n{self.story}\n\n{prompt}")
+        request = Request(self.model, f"{system}\n\n{SECURITY_RULES}", (task,), effort="medium")
+        return await self.client.structured(
+            request, shape, objection=lambda reply: None if grounded(reply) else _MISQUOTED
+        )
 
     def shown(self, text: str) -> str:
-        return self.withheld.anonymous(without_steering(self.withheld.hide(text))[0])
+        return self.masker.anonymous(without_steering(self.masker.hide(text))[0])
 
-    async def point(self, goal: Goal, checks: list[Check]) -> Finding | None:
+    async def point(self, goal: Goal, checks: list[BrowserCheck]) -> Rating | None:
         """None when the driver never put the point to the test."""
         prompt = f"The point: {goal.name}\n{goal.proof}\n\n{self._record(checks)}"
         reply = await self.ask(
@@ -111,37 +113,35 @@ class Judge:
             return None
         citations = self._cited(reply.evidence, checks)
         if reply.band and not citations:
-            return Finding.settled(0, f"the judge gave {reply.band}% but cited nothing that is in the record")
+            return Rating.settled(0, f"the judge gave {reply.band}% but cited nothing that is in the record")
         last = checks[-1]
         ending = Citation.of(last.number, f"{last.action} → {last.actual}")
-        return Finding.settled(reply.band, shorten(reply.reason, 400), citations or [ending])
+        return Rating.settled(reply.band, shorten(reply.reason, 400), citations or [ending])
 
-    async def criteria(self, criteria: list[Criterion], checks: list[Check]) -> list[Finding | None]:
+    async def criteria(self, criteria: list[Criterion], checks: list[BrowserCheck]) -> list[Rating | None]:
         """None for a criterion that the record does not settle."""
         listed = "\n".join(f"{number}. {each.name} {each.proof}" for number, each in enumerate(criteria, 1))
         prompt = f"The criteria:\n{listed}\n\n{self._record(checks)}"
         reply = await self.ask(_CRITERIA, prompt, _CriteriaReply, lambda reply: True)
-        findings: list[Finding | None] = [None] * len(criteria)
+        ratings: list[Rating | None] = [None] * len(criteria)
         for each in reply.criteria:
             citations = self._cited(each.evidence, checks)
             if citations and each.status != "untried" and 1 <= each.number <= len(criteria):
                 band = {"pass": 100, "partial": 50, "fail": 0}[each.status]
-                findings[each.number - 1] = Finding.settled(band, shorten(each.reason, 400), citations)
-        return findings
+                ratings[each.number - 1] = Rating.settled(band, shorten(each.reason, 400), citations)
+        return ratings
 
-    async def demo(self, name: str, script: str, checks: list[Check]) -> Finding:
+    async def demo(self, name: str, script: str, checks: list[BrowserCheck]) -> Rating:
         text = excerpt(self.shown(script), 20_000)
         prompt = f"{fence('demo', text)}\n\n{self._record(checks)}"
         reply = await self.ask(_DEMO, prompt, _DemoReply, lambda reply: is_quote_of(reply.quote, text))
         if not is_quote_of(reply.quote, text):
-            return Finding.open("the written demo could not be assessed")
+            return Rating.open("the written demo could not be assessed")
         verdict = "shows" if reply.shows_outcome else "does not show"
         reason = f"the written demo was read, and {verdict} the real outcome ({shorten(reply.reason, 300)})"
-        return Finding.settled(
-            100 * reply.shows_outcome, reason, [Citation(where=name, text=shorten(reply.quote, 200))]
-        )
+        return Rating.settled(100 * reply.shows_outcome, reason, [Citation(where=name, text=shorten(reply.quote, 200))])
 
-    def _record(self, checks: list[Check]) -> str:
+    def _record(self, checks: list[BrowserCheck]) -> str:
         room, entries, previous = MAX_RECORD_CHARACTERS // max(1, len(checks)), [], None
         for check in checks:
             failed = [
@@ -159,7 +159,7 @@ class Judge:
             previous = check.text
         return fence("record", self.shown("\n\n".join(entries)))
 
-    def _cited(self, evidence: list[_Evidence], checks: list[Check]) -> list[Citation]:
+    def _cited(self, evidence: list[_CheckQuote], checks: list[BrowserCheck]) -> list[Citation]:
         by_number, citations = {check.number: check for check in checks}, []
         for each in evidence:
             check = by_number.get(each.check)
@@ -170,5 +170,6 @@ class Judge:
 
 @dataclass(frozen=True)
 class Models:
-    driver: Asker
-    judge: Judge
+    client: ModelClient
+    driver: Model
+    judge: AppJudge

@@ -25,7 +25,7 @@ def secrets_in(url: str) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Withheld:
+class Masker:
     logins: tuple[Login, ...] = ()
     tokens: tuple[str, ...] = ()
     names: tuple[str, ...] = ()

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from typing import Self
 from urllib.parse import urlsplit
 
-from expertbank.candidates.addresses import address_of, host_of, is_public, why_not_deployed
+from expertbank.candidates.network.addresses import address_of, host_of, is_public, why_not_deployed
 
 MAX_BYTES = 2 * 1024**3
 """What one run may pass in all, so that an endless download cannot fill the disk."""
@@ -28,16 +28,16 @@ class NotDeployed(Exception):
     """The message says what the host is instead."""
 
 
-class Guard:
+class EgressProxy:
     """Use with `async with`, and give `url` to the client as its proxy."""
 
-    def __init__(self, admitted: Mapping[str, str], closed: bool = False) -> None:
+    def __init__(self, allowed_hosts: Mapping[str, str], closed: bool = False) -> None:
         self.url = ""
         self.asked: set[str] = set()
         """Every host that a client wanted, reached or not."""
         self.refused: dict[str, str] = {}
         self.unreachable: dict[str, str] = {}
-        self._admitted = admitted
+        self._admitted = allowed_hosts
         self._closed = closed
         self._passed = 0
         self._serving: set[asyncio.Task[None]] = set()

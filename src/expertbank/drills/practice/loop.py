@@ -7,11 +7,11 @@ from pathlib import Path
 from expertbank.drills.briefing import check_position
 from expertbank.drills.drill import Drill, Position
 from expertbank.drills.evaluator import MAX_SOLUTION_BYTES, evaluate
-from expertbank.drills.feedback_files import save_feedback
-from expertbank.drills.generator import generate_drill
-from expertbank.drills.problems import Problem, explained, not_found
+from expertbank.drills.practice.generator import generate_drill
+from expertbank.drills.practice.problems import Problem, explained, not_found
+from expertbank.drills.practice.store import DrillSubmission, Session, SessionDrill, Store, new_id
+from expertbank.drills.reports.feedback_files import save_feedback
 from expertbank.drills.result import scored
-from expertbank.drills.store import Session, SessionDrill, Store, Submission, new_id
 from expertbank.errors import UserError
 from expertbank.llm.client import ModelClient
 from expertbank.llm.models import Model
@@ -42,7 +42,7 @@ class Practice:
     def drill(self, session: Session, drill_id: str) -> SessionDrill:
         return self.store.drill(session, drill_id) or not_found("drill")
 
-    def submission(self, session: Session, submission_id: str) -> Submission:
+    def submission(self, session: Session, submission_id: str) -> DrillSubmission:
         return self.store.submission(session, submission_id) or not_found("submission")
 
     def written_drill(self, session: Session, name: str) -> SessionDrill:
@@ -60,13 +60,13 @@ class Practice:
             drill = await generate_drill(self.client, self.model, session, weak_areas, titles)
         return self.store.add_drill(session, drill)
 
-    async def submit(self, session: Session, drill_id: str, solution: str) -> Submission:
+    async def submit(self, session: Session, drill_id: str, solution: str) -> DrillSubmission:
         """The solution is on disk before the model is asked, and the feedback before this returns."""
         drill = self.drill(session, drill_id)
         if len(solution.encode()) > MAX_SOLUTION_BYTES:
             raise Problem(413, "too_large", f"The solution is over {MAX_SOLUTION_BYTES // 1024} KB. Shorten it.")
         solution = solution.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-        submission = Submission(id=self._id_for(session, drill, solution), drill_id=drill.id, solution=solution)
+        submission = DrillSubmission(id=self._id_for(session, drill, solution), drill_id=drill.id, solution=solution)
         self.store.put_submission(session, submission)
         submission.status, submission.problem = "unscored", "The evaluation was interrupted. Submit the solution again."
         try:
@@ -79,7 +79,7 @@ class Practice:
             self.store.put_submission(session, submission)
         return submission
 
-    async def _score(self, session: Session, drill: Drill, submission: Submission) -> None:
+    async def _score(self, session: Session, drill: Drill, submission: DrillSubmission) -> None:
         # Each submission is a draw of its own, and a retry of one finds the reply that was already paid for.
         draw = int(submission.id, 16)
         evaluation = await evaluate(self.client, self.model, drill, submission.solution, session, draw)

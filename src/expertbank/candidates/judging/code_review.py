@@ -5,11 +5,11 @@ from functools import cached_property
 
 from pydantic import BaseModel, Field
 
-from expertbank.candidates.assignment import Boundary
-from expertbank.candidates.diff import ChangedFile
-from expertbank.candidates.judge import Band, Judge, is_evidence
-from expertbank.candidates.scorecard import Citation, Finding
-from expertbank.candidates.withholding import excerpt
+from expertbank.candidates.assignment.rubric import Boundary
+from expertbank.candidates.judging.judge import AppJudge, Band, is_evidence
+from expertbank.candidates.masking import excerpt
+from expertbank.candidates.scorecard import Citation, Rating
+from expertbank.candidates.submission.diff import ChangedFile
 from expertbank.safety.escaping import shorten
 from expertbank.safety.fencing import fence, is_quote_of
 
@@ -50,7 +50,7 @@ class _BoundaryReply(BaseModel):
 
 @dataclass
 class CodeReview:
-    judge: Judge
+    judge: AppJudge
     changes: list[ChangedFile]
     hosts: list[str]
     """What the page called, besides the app itself."""
@@ -73,13 +73,13 @@ class CodeReview:
         code = [file for file in self.changes if file.is_code and (file.added or not file.whole)]
         return [file.path for file in code if file.path not in read]
 
-    async def implementation(self, outcome: str) -> Finding:
+    async def implementation(self, outcome: str) -> Rating:
         return await self._band(_IMPLEMENTATION, f"How the running app fared:\n{outcome}")
 
-    async def conventions(self, conventions: list[str]) -> Finding:
+    async def conventions(self, conventions: list[str]) -> Rating:
         return await self._band(_CONVENTIONS, "The conventions:\n" + "\n".join(f"- {each}" for each in conventions))
 
-    async def boundary(self, boundary: Boundary) -> Finding:
+    async def boundary(self, boundary: Boundary) -> Rating:
         hosts = fence("hosts", self.judge.shown("\n".join(self.hosts)) or "(none)")
         prompt = f"{self._diff()}\n\nOther hosts that the page called:\n{hosts}\n\nThe boundary: {boundary.name}"
         reply = await self.judge.ask(
@@ -87,13 +87,13 @@ class CodeReview:
         )
         citations, reason = self._cited(reply.evidence), shorten(reply.reason, 400)
         if reply.broken:
-            unproven = Finding.open("the judge reported a breach, but cited nothing that is in the diff")
-            return Finding.settled(0, reason, citations) if citations else unproven
+            unproven = Rating.open("the judge reported a breach, but cited nothing that is in the diff")
+            return Rating.settled(0, reason, citations) if citations else unproven
         if self.unread:
-            return Finding.open(f"no breach was seen, but {len(self.unread)} files were too large to read in full")
-        return Finding.settled(100, reason, citations)
+            return Rating.open(f"no breach was seen, but {len(self.unread)} files were too large to read in full")
+        return Rating.settled(100, reason, citations)
 
-    async def _band(self, system: str, question: str) -> Finding:
+    async def _band(self, system: str, question: str) -> Rating:
         reply = await self.judge.ask(
             system,
             f"{self._diff()}\n\n{question}",
@@ -102,8 +102,8 @@ class CodeReview:
         )
         citations = self._cited(reply.evidence)
         if reply.band and not citations:
-            return Finding.settled(0, f"the judge gave {reply.band}% but cited nothing that is in the diff")
-        return Finding.settled(reply.band, shorten(reply.reason, 400), citations)
+            return Rating.settled(0, f"the judge gave {reply.band}% but cited nothing that is in the diff")
+        return Rating.settled(reply.band, shorten(reply.reason, 400), citations)
 
     def _diff(self) -> str:
         listing = self.judge.shown("\n".join(file.path for file in self.changes[:500]))

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 
 from playwright.async_api import Error
 
-from expertbank.candidates.addresses import host_of, origin_of, within
 from expertbank.candidates.browser.launch import first_line
 from expertbank.candidates.browser.signing_in import (
     LOGIN_PATH,
@@ -20,6 +19,7 @@ from expertbank.candidates.browser.signing_in import (
 )
 from expertbank.candidates.browser.tab import Tab
 from expertbank.candidates.gates import GateName
+from expertbank.candidates.network.addresses import host_of, origin_of, within
 
 _SECONDS_TO_GET_IN = 300
 _PROVIDERS = ("vercel.com", "app.netlify.com", "cloudflareaccess.com", "share.streamlit.io", "dashboard.render.com")
@@ -47,29 +47,33 @@ _SLEEPING_STATUSES = (408, 425, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524
 class Obstacle:
     gate: GateName
     reason: str
-    hopeless: bool = False
+    not_deployed: bool = False
     """Whether the runtime is not a deployment, which no operator can mend."""
-    may_pass: bool = False
+    worth_retrying: bool = False
     """Whether waiting might help."""
-    open_anyway: bool = False
+    front_page_is_public: bool = False
     """Whether the front page can be used without the login that failed."""
 
 
-async def arrive(tab: Tab, cold_start_seconds: float, announce: Callable[[str], None]) -> Obstacle | None:
+async def open_app(tab: Tab, cold_start_seconds: float, announce: Callable[[str], None]) -> Obstacle | None:
     await tab.start()
-    tab.home = tab.visit.url
+    tab.home = tab.config.url
     try:
         # Playwright's own timeouts do not cover a page whose script never returns.
         async with asyncio.timeout(cold_start_seconds + _SECONDS_TO_GET_IN):
-            return await _arrive(tab, cold_start_seconds, announce)
+            return await _open_app(tab, cold_start_seconds, announce)
     except (TimeoutError, Error) as error:
         tab.require_browser()
         return Obstacle(GateName.RUNTIME, f"the page stopped responding ({first_line(error)})")
 
 
-async def _arrive(tab: Tab, cold_start_seconds: float, announce: Callable[[str], None]) -> Obstacle | None:
+async def _open_app(tab: Tab, cold_start_seconds: float, announce: Callable[[str], None]) -> Obstacle | None:
     started, pause = time.monotonic(), 0.5
-    while (obstacle := await _knock(tab)) and obstacle.may_pass and time.monotonic() - started < cold_start_seconds:
+    while (
+        (obstacle := await _try_to_open(tab))
+        and obstacle.worth_retrying
+        and time.monotonic() - started < cold_start_seconds
+    ):
         if pause == 0.5:
             announce(f"The app is not up ({obstacle.reason}). Waiting up to {cold_start_seconds:g} s for it.")
         await asyncio.sleep(pause := min(pause * 1.5, 5))
@@ -79,7 +83,7 @@ async def _arrive(tab: Tab, cold_start_seconds: float, announce: Callable[[str],
     actual = (obstacle.reason if obstacle else tab.outcome()) + waited
     await tab.check("Open the runtime URL", "the candidate's app opens", actual, not obstacle)
     if obstacle:
-        return Obstacle(obstacle.gate, actual, obstacle.hopeless)
+        return Obstacle(obstacle.gate, actual, obstacle.not_deployed)
     if obstacle := None if tab.login else await _get_past_the_login(tab):
         return obstacle
     if tab.login:
@@ -111,21 +115,21 @@ def _is_signed_out(tab: Tab) -> bool:
     return is_login_wall(tab.view) and (same_page or tab.view.text == tab.login_page.text)
 
 
-async def _knock(tab: Tab) -> Obstacle | None:
+async def _try_to_open(tab: Tab) -> Obstacle | None:
     tab.traffic.clear()
-    problem = await tab.open(tab.visit.url)
+    problem = await tab.open(tab.config.url)
     reached, status = host_of(tab.traffic.last_navigation), tab.traffic.status or 200
-    if refusal := tab.guard.refused.get(reached):
-        moved = f"it redirects to {reached}, which is " if reached != host_of(tab.visit.url) else f"{reached} is "
-        return Obstacle(GateName.RUNTIME, moved + refusal, hopeless=True)
+    if refusal := tab.proxy.refused.get(reached):
+        moved = f"it redirects to {reached}, which is " if reached != host_of(tab.config.url) else f"{reached} is "
+        return Obstacle(GateName.RUNTIME, moved + refusal, not_deployed=True)
     if problem:
         return Obstacle(
-            GateName.RUNTIME, f"the app could not be reached: {problem}", may_pass="ERR_CERT" not in problem
+            GateName.RUNTIME, f"the app could not be reached: {problem}", worth_retrying="ERR_CERT" not in problem
         )
-    return await _in_the_apps_place(tab, reached, status)
+    return await _why_not_the_app(tab, reached, status)
 
 
-async def _in_the_apps_place(tab: Tab, reached: str, status: int) -> Obstacle | None:
+async def _why_not_the_app(tab: Tab, reached: str, status: int) -> Obstacle | None:
     # An app may talk about any of these. A host's own page says little else.
     words = f"{tab.view.title}\n{tab.view.text}".lower() if len(tab.view.text) < 1200 or status >= 400 else ""
     if within(reached, _PROVIDERS) or _PROVIDER_WALL.search(words):
@@ -139,22 +143,24 @@ async def _in_the_apps_place(tab: Tab, reached: str, status: int) -> Obstacle | 
             if await (button := tab.page.get_by_role("button", name=_WAKE_BUTTON).first).count():
                 async with tab.acting(None):
                     await button.click()
-        return Obstacle(GateName.RUNTIME, "the host is still waking the app", may_pass=True)
+        return Obstacle(GateName.RUNTIME, "the host is still waking the app", worth_retrying=True)
     if status >= 400 and not (status in (401, 403) and is_login_wall(tab.view)):
-        return Obstacle(GateName.RUNTIME, f"the address answers HTTP {status}", may_pass=status in _SLEEPING_STATUSES)
+        return Obstacle(
+            GateName.RUNTIME, f"the address answers HTTP {status}", worth_retrying=status in _SLEEPING_STATUSES
+        )
     if tab.view.is_blank:
-        for host, refusal in tab.guard.refused.items():
+        for host, refusal in tab.proxy.refused.items():
             return Obstacle(GateName.RUNTIME, f"the page is blank, and asks for {host}, which is {refusal}")
-        return Obstacle(GateName.RUNTIME, "the page is blank", may_pass=True)
+        return Obstacle(GateName.RUNTIME, "the page is blank", worth_retrying=True)
     return None
 
 
 async def _basic_login(tab: Tab) -> Obstacle | None:
-    if not tab.visit.logins or origin_of(tab.traffic.last_navigation) not in tab.visit.login_origins:
+    if not tab.config.logins or origin_of(tab.traffic.last_navigation) not in tab.config.login_origins:
         return Obstacle(GateName.CREDENTIALS, "the app asks for a login, and none was given for it")
     for login in tab.untried_logins:
         await tab.start(basic_login=login)
-        obstacle = await _knock(tab)
+        obstacle = await _try_to_open(tab)
         if tab.traffic.status != 401:
             tab.login = login
             return obstacle
@@ -165,15 +171,15 @@ async def _get_past_the_login(tab: Tab) -> Obstacle | None:
     problem, walled = None, is_login_wall(tab.view)
     for login in tab.untried_logins:
         if problem:
-            await tab.open(tab.visit.url)
+            await tab.open(tab.config.url)
         if not await find_login_form(tab):
             break
         if not (problem := await sign_in(tab, login)):
             return None
     if not problem and is_login_wall(tab.view):
-        if tab.visit.logins:
+        if tab.config.logins:
             problem = "the app's login is not a form that takes a name and password"
         else:
-            stale = "the saved browser state did not get past it" if tab.visit.state else "none was given"
+            stale = "the saved browser state did not get past it" if tab.config.state else "none was given"
             problem = f"the app asks for a login, and {stale}"
-    return Obstacle(GateName.CREDENTIALS, problem, open_anyway=not walled) if problem else None
+    return Obstacle(GateName.CREDENTIALS, problem, front_page_is_public=not walled) if problem else None

@@ -36,7 +36,7 @@ def _render(result: DrillResult, longest: int, most_points: int | None) -> str:
 
 @functools.cache
 def _template() -> Template:
-    return markdown_templates("expertbank.drills").get_template("feedback.md.jinja")
+    return markdown_templates(__package__).get_template("feedback.md.jinja")
 
 
 def _prose(text: str, indent: int) -> Markdown:

@@ -6,7 +6,7 @@ from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from expertbank.drills.problems import Problem
+from expertbank.drills.practice.problems import Problem
 from expertbank.drills.web.access import COOKIE, Access, is_same_origin
 from expertbank.drills.web.replies import reply_to_problem
 
@@ -24,7 +24,7 @@ _HEADERS = {
 }
 
 
-class Gate:
+class AccessMiddleware:
     def __init__(self, app: ASGIApp, access: Access) -> None:
         self._app, self._access = app, access
 

@@ -5,7 +5,7 @@ import re
 import yaml
 from pydantic import BaseModel, Field
 
-from expertbank.candidates.assignment import Rubric, Weights, parse_assignment
+from expertbank.candidates.assignment.rubric import Rubric, Weights, parse_assignment
 from expertbank.files.authored import validate
 from expertbank.llm.client import ModelClient
 from expertbank.llm.models import Message, Model, Request

@@ -3,41 +3,41 @@
 import re
 from collections.abc import Iterator
 
-from expertbank.candidates.addresses import within
-from expertbank.candidates.assignment import Boundary
-from expertbank.candidates.diff import ChangedFile
-from expertbank.candidates.record import Record
-from expertbank.candidates.scorecard import Citation, Finding
-from expertbank.candidates.withholding import Withheld
+from expertbank.candidates.assignment.rubric import Boundary
+from expertbank.candidates.browser.record import Record
+from expertbank.candidates.masking import Masker
+from expertbank.candidates.network.addresses import within
+from expertbank.candidates.scorecard import Citation, Rating
+from expertbank.candidates.submission.diff import ChangedFile
 from expertbank.safety.escaping import shorten
 
 _COMMENT = re.compile(r"^\s*(#|//|/\*|\* |<!--|-- ).*|\s(#|//) .*")
 
 
-def check_rules(boundary: Boundary, record: Record, changes: list[ChangedFile] | None, withheld: Withheld) -> Finding:
+def check_rules(boundary: Boundary, record: Record, changes: list[ChangedFile] | None, masker: Masker) -> Rating:
     breaches = [
-        Citation.of(number, f"the page called {withheld.hide(host)}")
+        Citation.of(number, f"the page called {masker.hide(host)}")
         for host, number in record.hosts.items()
         if within(host, boundary.forbid_hosts)
     ]
-    breaches += _lines_with([*boundary.forbid_hosts, *boundary.forbid_code], changes or [], withheld)
+    breaches += _lines_with([*boundary.forbid_hosts, *boundary.forbid_code], changes or [], masker)
     if breaches:
         places = "one place" if len(breaches) == 1 else f"{len(breaches)} places"
-        return Finding.settled(0, f"what the boundary forbids is used in {places}", breaches[:5])
+        return Rating.settled(0, f"what the boundary forbids is used in {places}", breaches[:5])
 
-    uses = [*_calls_with(boundary.require, record), *_lines_with(boundary.require, changes or [], withheld)]
+    uses = [*_calls_with(boundary.require, record), *_lines_with(boundary.require, changes or [], masker)]
     wants_code = boundary.forbid_code or (boundary.require and not uses)
     if changes is None and wants_code:
-        return Finding.open("no request broke it, but there is no diff to check")
+        return Rating.open("no request broke it, but there is no diff to check")
     if wants_code and (unread := [file.path for file in changes or [] if file.is_code and not file.whole]):
-        return Finding.open(f"no breach was seen, but {withheld.hide(unread[0])} is too large for GitHub to show")
+        return Rating.open(f"no breach was seen, but {masker.hide(unread[0])} is too large for GitHub to show")
     if boundary.require and not uses:
-        return Finding.settled(0, f"neither the requests nor the added code use {' or '.join(boundary.require)}")
+        return Rating.settled(0, f"neither the requests nor the added code use {' or '.join(boundary.require)}")
     read = "" if changes is None else f" or in {sum(file.is_source for file in changes)} changed source files"
-    return Finding.settled(100, f"nothing forbidden in the page's requests{read}", uses[:2])
+    return Rating.settled(100, f"nothing forbidden in the page's requests{read}", uses[:2])
 
 
-def _lines_with(words: list[str], changes: list[ChangedFile], withheld: Withheld) -> Iterator[Citation]:
+def _lines_with(words: list[str], changes: list[ChangedFile], masker: Masker) -> Iterator[Citation]:
     if not words:
         return
     # "psycopg" finds psycopg2, but "redis" does not find "redistribute".
@@ -46,8 +46,8 @@ def _lines_with(words: list[str], changes: list[ChangedFile], withheld: Withheld
         if file.is_source and not file.path.endswith("ignore"):
             for number, line in file.added:
                 if pattern.search(line) and pattern.search(_COMMENT.sub("", line)):
-                    where = f"{withheld.hide(file.path)}, line {number}"
-                    yield Citation(where=where, text=shorten(withheld.hide(line.strip()), 160))
+                    where = f"{masker.hide(file.path)}, line {number}"
+                    yield Citation(where=where, text=shorten(masker.hide(line.strip()), 160))
 
 
 def _calls_with(words: list[str], record: Record) -> Iterator[Citation]:

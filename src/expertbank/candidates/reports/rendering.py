@@ -9,7 +9,7 @@ from pathlib import Path
 
 from expertbank.candidates.gates import GateStatus
 from expertbank.candidates.job import Graded
-from expertbank.candidates.scorecard import DemoSeen, Grade, Row, Scorecard
+from expertbank.candidates.scorecard import DemoSeen, Grade, Scorecard, ScoreRow
 from expertbank.errors import UserError
 from expertbank.files.output import write_text
 from expertbank.safety.templates import html_templates, markdown_templates
@@ -33,7 +33,7 @@ def headline(card: Scorecard) -> str:
     return "No score yet: waiting for the operator" if card.needs_operator else "Inconclusive, no score"
 
 
-def band_of(row: Row) -> str:
+def band_of(row: ScoreRow) -> str:
     if row.band is None:
         return "not scored" if row.unscored == row.weight else "—"
     return f"{row.band}%" + " or more" * bool(row.unscored)

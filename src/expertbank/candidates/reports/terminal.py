@@ -4,9 +4,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from expertbank.candidates.ranking import Ranking
-from expertbank.candidates.rendering import band_of, headline
-from expertbank.candidates.scorecard import Row, Scorecard
+from expertbank.candidates.reports.ranking import Ranking
+from expertbank.candidates.reports.rendering import band_of, headline
+from expertbank.candidates.scorecard import Scorecard, ScoreRow
 from expertbank.safety.escaping import log_text, shorten
 
 _STYLES = {"pass": "green", "fail": "red", "failed": "red", "unchecked": "dim", "skipped": "none"}
@@ -54,7 +54,7 @@ def show_ranking(result: Ranking, console: Console) -> None:
         console.print(log_text(f"Left out: {problem}"))
 
 
-def _scores(title: str, rows: list[Row]) -> Table:
+def _scores(title: str, rows: list[ScoreRow]) -> Table:
     table = _table(title, "Band", "Points", "Why")
     for row in rows:
         lost = row.points + row.unscored < row.weight

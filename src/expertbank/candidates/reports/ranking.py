@@ -56,4 +56,4 @@ def rank(cards: Sequence[Scorecard], unreadable: Sequence[str] = ()) -> Ranking:
 
 
 def markdown(ranking: Ranking) -> str:
-    return markdown_templates("expertbank.candidates").get_template("ranking.md.jinja").render(ranking=ranking)
+    return markdown_templates(__package__).get_template("ranking.md.jinja").render(ranking=ranking)

@@ -9,7 +9,7 @@ import unicodedata
 from pathlib import Path
 
 from expertbank.drills.drill import Position
-from expertbank.drills.report import render
+from expertbank.drills.reports.markdown import render
 from expertbank.drills.result import DrillResult
 from expertbank.errors import UserError
 from expertbank.files.output import write_text

@@ -84,11 +84,11 @@ def is_public(address: Address) -> bool:
     return address.is_global and not (address.is_multicast or address.is_reserved or str(address) == "168.63.129.16")
 
 
-def why_not_deployed(host: str, admitted: Mapping[str, str]) -> str | None:
+def why_not_deployed(host: str, allowed_hosts: Mapping[str, str]) -> str | None:
     """What `host` is, when its spelling alone shows that it is not a deployment."""
     if within(host, _TUNNELS):
         return "a tunnel to the candidate's own machine or workspace"
-    if host in admitted:
+    if host in allowed_hosts:
         return None
     spelled = _ADDRESS_IN_A_NAME.search(host)
     if address := address_of(spelled[1].replace("-", ".") if spelled else host):
@@ -101,7 +101,7 @@ def why_not_deployed(host: str, admitted: Mapping[str, str]) -> str | None:
 
 def parse_resolve(entries: Iterable[str]) -> dict[str, str]:
     """The private hosts that the operator admits, each given as HOST=ADDRESS."""
-    admitted = {}
+    allowed_hosts = {}
     for entry in entries:
         host, _, target = (part.strip() for part in entry.partition("="))
         address = address_of(target.strip("[]"))
@@ -109,5 +109,5 @@ def parse_resolve(entries: Iterable[str]) -> dict[str, str]:
             raise UserError(
                 f"resolve: '{entry}' is not HOST=ADDRESS. Write it with no port, like staging.example.com=10.0.0.5."
             )
-        admitted[normal_host(host)] = str(address)
-    return admitted
+        allowed_hosts[normal_host(host)] = str(address)
+    return allowed_hosts

@@ -6,62 +6,62 @@ from dataclasses import dataclass
 
 from playwright.async_api import Error
 
-from expertbank.candidates.assignment import Assignment, Goal
-from expertbank.candidates.browser.arrival import go
+from expertbank.candidates.assignment.rubric import Assignment, Goal
 from expertbank.candidates.browser.counting import count_records
 from expertbank.candidates.browser.driver import Driver
 from expertbank.candidates.browser.launch import first_line
+from expertbank.candidates.browser.opening import go
+from expertbank.candidates.browser.record import Attempt
 from expertbank.candidates.browser.scripted import Progress, describe, expectation_of, run_steps
 from expertbank.candidates.browser.signing_in import is_login_wall
 from expertbank.candidates.browser.tab import Tab
 from expertbank.candidates.browser.traffic import HELD_BACK
-from expertbank.candidates.judge import Models
-from expertbank.candidates.record import Attempt
-from expertbank.candidates.scorecard import Citation, Finding, band_for
-from expertbank.candidates.scoring import Tried, within_limits
+from expertbank.candidates.judging.judge import Models
+from expertbank.candidates.scorecard import Citation, Rating, band_for
+from expertbank.candidates.scoring import GoalResult, within_limits
 from expertbank.llm.failures import BudgetSpent, NoAnswer, Outage
 
 NO_MODEL = "this needs a model, and no key is set"
 
 
 @dataclass
-class Exerciser:
+class GoalRunner:
     tab: Tab
     assignment: Assignment
     models: Models | None
     met_a_login_wall: bool = False
-    _page_is_spoiled: bool = False
+    _needs_new_page: bool = False
 
-    async def try_goal(self, goal: Goal) -> Tried:
+    async def try_goal(self, goal: Goal) -> GoalResult:
         """Raises `Outage` or `BrowserBroke`. Any lesser fault of the grader's leaves the goal unscored."""
         if not (goal.steps or self.models):
-            return Tried(Finding.open(NO_MODEL))
+            return GoalResult(Rating.open(NO_MODEL))
         reason = ""
         for sample in range(2):
             attempt = Attempt()
             try:
-                finding = await self._attempt(goal, attempt, sample)
+                rating = await self._attempt(goal, attempt, sample)
             except Outage:
                 raise
             except BudgetSpent as spent:
-                return Tried(Finding.open(str(spent)))
+                return GoalResult(Rating.open(str(spent)))
             except NoAnswer as failure:
-                finding, attempt.gave_up = None, str(failure)
-            self._page_is_spoiled = not finding
+                rating, attempt.gave_up = None, str(failure)
+            self._needs_new_page = not rating
             self.met_a_login_wall |= not self.tab.login and is_login_wall(self.tab.view)
-            if finding:
-                return Tried(within_limits(finding, attempt, goal.scale), attempt.data)
-            reason = self.tab.visit.withheld.hide(attempt.gave_up)
-        return Tried(Finding.open(f"the grader gave up after two attempts: {reason}"))
+            if rating:
+                return GoalResult(within_limits(rating, attempt, goal.scale), attempt.data)
+            reason = self.tab.config.masker.hide(attempt.gave_up)
+        return GoalResult(Rating.open(f"the grader gave up after two attempts: {reason}"))
 
-    async def _attempt(self, goal: Goal, attempt: Attempt, sample: int) -> Finding | None:
+    async def _attempt(self, goal: Goal, attempt: Attempt, sample: int) -> Rating | None:
         """None when the grader gave up."""
         rubric, first = self.assignment.rubric, len(self.tab.record.checks)
         progress = None
         try:
             # Playwright's own timeouts do not cover a page whose script never returns.
             async with asyncio.timeout(rubric.limits.attempt_seconds):
-                await self.tab.begin(goal.name, rubric.allows_writes(goal), new_page=self._page_is_spoiled)
+                await self.tab.begin(goal.name, rubric.allows_writes(goal), new_page=self._needs_new_page)
                 progress = await self._use_the_app(goal, attempt, sample)
         except TimeoutError:
             attempt.gave_up = f"the attempt took more than {rubric.limits.attempt_seconds:g} s"
@@ -74,9 +74,9 @@ class Exerciser:
             return None
         if progress:
             return _by_steps(progress, attempt)
-        finding = await self.models.judge.point(goal, attempt.checks) if self.models else None
-        attempt.gave_up = "" if finding else "the model stopped before it had tried the feature"
-        return finding
+        rating = await self.models.judge.point(goal, attempt.checks) if self.models else None
+        attempt.gave_up = "" if rating else "the model stopped before it had tried the feature"
+        return rating
 
     async def _use_the_app(self, goal: Goal, attempt: Attempt, sample: int) -> Progress | None:
         """The steps' progress when that settles the goal, or None when it is for the judge."""
@@ -102,11 +102,13 @@ class Exerciser:
                 f"- See that {expectation_of(step)}" if step.is_expectation else f"- {describe(step)}" for step in left
             )
         if self.models:
-            await Driver(tab, self.models.driver, self.assignment, goal, attempt, sample, hint).drive()
+            await Driver(
+                tab, self.models.client, self.models.driver, self.assignment, goal, attempt, sample, hint
+            ).drive()
         return None
 
 
-def _by_steps(progress: Progress, attempt: Attempt) -> Finding:
+def _by_steps(progress: Progress, attempt: Attempt) -> Rating:
     """Cites what went wrong or, when nothing did, what was seen. Each comes with the action that led to it."""
     citations: dict[bool, list[Citation]] = {True: [], False: []}
     actions: list[str] = []
@@ -126,5 +128,5 @@ def _by_steps(progress: Progress, attempt: Attempt) -> Finding:
     if progress.stuck and not progress.app_at_fault:
         # The feature may be there under another label. Only a model or a person could tell.
         reason += "; a step got stuck, and there is no model to look for another way"
-        return Finding(band=band, ceiling=100, reason=reason, citations=telling)
-    return Finding.settled(band, reason, telling)
+        return Rating(band=band, ceiling=100, reason=reason, citations=telling)
+    return Rating.settled(band, reason, telling)

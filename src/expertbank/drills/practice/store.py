@@ -12,7 +12,7 @@ from typing import Any, Literal, TypeVar
 from pydantic import BaseModel, Field, ValidationError
 
 from expertbank.drills.drill import Drill, Position
-from expertbank.drills.feedback import Evaluation
+from expertbank.drills.feedback import DrillEvaluation
 from expertbank.errors import UserError
 
 _APPLICATION_ID = 0x45584452  # "EXDR", which tells our file from another program's.
@@ -52,14 +52,14 @@ class SessionDrill(Drill):
     id: str
 
 
-class Submission(BaseModel):
+class DrillSubmission(BaseModel):
     id: str
     drill_id: str
     solution: str
     submitted_at: datetime = Field(default_factory=lambda: datetime.now(UTC))
     status: Literal["waiting", "scored", "unscored"] = "waiting"
     problem: str | None = Field(default=None, description="Why it is unscored.")
-    evaluation: Evaluation | None = None
+    evaluation: DrillEvaluation | None = None
     feedback_file_path: str | None = None
 
 
@@ -101,18 +101,20 @@ class Store:
     def drills(self, session: Session) -> list[SessionDrill]:
         return self._read(SessionDrill, "drills WHERE session = ? ORDER BY rowid", session.session_id)
 
-    def put_submission(self, session: Session, submission: Submission) -> None:
+    def put_submission(self, session: Session, submission: DrillSubmission) -> None:
         values = (submission.id, session.session_id, submission.status, submission.model_dump_json())
         self._run("INSERT OR REPLACE INTO submissions VALUES (?, ?, ?, ?)", *values)
 
-    def submission(self, session: Session, submission_id: str) -> Submission | None:
-        found = self._read(Submission, "submissions WHERE id = ? AND session = ?", submission_id, session.session_id)
+    def submission(self, session: Session, submission_id: str) -> DrillSubmission | None:
+        found = self._read(
+            DrillSubmission, "submissions WHERE id = ? AND session = ?", submission_id, session.session_id
+        )
         return next(iter(found), None)
 
-    def submissions(self, session: Session, status: str | None = None) -> list[Submission]:
+    def submissions(self, session: Session, status: str | None = None) -> list[DrillSubmission]:
         """Oldest first."""
         rows = "submissions WHERE session = ? AND status = coalesce(?, status)"
-        return sorted(self._read(Submission, rows, session.session_id, status), key=lambda each: each.submitted_at)
+        return sorted(self._read(DrillSubmission, rows, session.session_id, status), key=lambda each: each.submitted_at)
 
     def _prepare(self) -> None:
         self._run("PRAGMA synchronous = FULL")

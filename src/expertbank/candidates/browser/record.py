@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 
 from pydantic import BaseModel
 
-ARRIVAL = "Opening the app"
+OPENING = "Opening the app"
 
 
-class Call(BaseModel):
+class PageRequest(BaseModel):
     """One request that the page made."""
 
     method: str
@@ -25,7 +25,7 @@ class Call(BaseModel):
         return (self.status or 0) >= 500 or self.note.startswith(("net::ERR_CONNECTION", "net::ERR_EMPTY_RESPONSE"))
 
 
-class Check(BaseModel):
+class BrowserCheck(BaseModel):
     number: int
     goal: str
     """The point or criterion that was being tried."""
@@ -42,7 +42,7 @@ class Check(BaseModel):
     screenshot: str | None = None
     console_errors: list[str] = []
     uncaught_errors: list[str] = []
-    requests: list[Call] = []
+    requests: list[PageRequest] = []
 
 
 class Steering(BaseModel):
@@ -74,7 +74,7 @@ class DataCount(BaseModel):
 
 @dataclass
 class Record:
-    checks: list[Check] = field(default_factory=list)
+    checks: list[BrowserCheck] = field(default_factory=list)
     screenshots: dict[str, bytes] = field(default_factory=dict)
     steering: list[Steering] = field(default_factory=list)
     hosts: dict[str, int] = field(default_factory=dict)
@@ -90,7 +90,7 @@ class Record:
 class Attempt:
     """One go at a point or criterion."""
 
-    checks: list[Check] = field(default_factory=list)
+    checks: list[BrowserCheck] = field(default_factory=list)
     data: DataCount | None = None
     gave_up: str = ""
     """Why the grader could not finish. That says nothing about the app."""

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, ConfigDict, Field, model_validator
 
-from expertbank.candidates.addresses import host_of, origin_of, within
+from expertbank.candidates.network.addresses import host_of, origin_of, within
 from expertbank.errors import UserError
 from expertbank.files.authored import Authored, OneOrMany, Version, load
 
@@ -78,18 +78,18 @@ class Grant(Authored):
         return self
 
 
-class Access(Authored):
+class AccessFile(Authored):
     version: Version = 1
     logins: Annotated[list[Grant], OneOrMany]
 
 
 @dataclass(frozen=True)
-class Operator:
+class GradeOptions:
     runtime_url: str | None = None
     demo: str | None = None
     grants: list[Grant] = field(default_factory=list)
     state: BrowserState | None = None
-    admitted: dict[str, str] = field(default_factory=dict)
+    allowed_hosts: dict[str, str] = field(default_factory=dict)
     sent: datetime | None = None
     final: bool = False
     cold_start_seconds: float | None = None
@@ -107,7 +107,7 @@ class Operator:
 
 
 def parse_access(text: str, name: str) -> list[Grant]:
-    grants: list[Grant] = _load_secret(Access, text, name).logins
+    grants: list[Grant] = _load_secret(AccessFile, text, name).logins
     return grants
 
 

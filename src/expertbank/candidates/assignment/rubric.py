@@ -8,7 +8,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
-from expertbank.candidates.steps import Step, Text
+from expertbank.candidates.assignment.steps import Step, Text
 from expertbank.errors import UserError
 from expertbank.files import front_matter
 from expertbank.files.authored import AnyCase, Authored, OneOrMany, Version, suggest

@@ -1,0 +1,1 @@
+"""What a candidate is asked to build, and how it is marked."""

@@ -1,0 +1,1 @@
+"""Rating each point, criterion and dimension from what the app did and from the diff."""

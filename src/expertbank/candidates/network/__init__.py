@@ -1,0 +1,1 @@
+"""Keeping the grader to public hosts."""

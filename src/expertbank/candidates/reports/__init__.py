@@ -1,0 +1,1 @@
+"""Scorecards as Markdown, as HTML, in a terminal and ranked."""

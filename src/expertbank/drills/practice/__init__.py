@@ -1,0 +1,1 @@
+"""Sessions of drills, each aimed at the weak areas of the last."""

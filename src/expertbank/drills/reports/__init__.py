@@ -1,0 +1,1 @@
+"""Feedback as Markdown, in a terminal and in a file."""
