@@ -1,4 +1,8 @@
-"""The lines that a pull request adds."""
+"""The lines that a pull request adds.
+
+The libraries fail on real `git diff` output. unidiff 1.0.1 refuses a whole diff that adds a file under a folder named
+like "plan b", or in which a lone CR has split a line. whatthepatch 1.0.7 reads a binary "my demo.mp4" as "demo.mp4".
+"""
 
 import re
 from dataclasses import dataclass
