@@ -14,10 +14,11 @@ from expertbank.cli.common import command_app, tell
 from expertbank.errors import Explained, UserError
 from expertbank.files.authored import suggest
 from expertbank.github.failures import RateLimited, Unavailable
+from expertbank.llm.models import PROVIDERS
 from expertbank.safety.redaction import redact
 
 _INTERRUPTED = 130
-_SECRET_VARIABLES = ("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GITHUB_TOKEN", "GH_TOKEN")
+_GITHUB_TOKENS = ("GITHUB_TOKEN", "GH_TOKEN")
 
 # Each is a module of this package with an `app`.
 COMMANDS = (
@@ -73,7 +74,8 @@ def main(arguments: list[str] | None = None) -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
-    secrets = [value for name in _SECRET_VARIABLES if len(value := os.environ.get(name, "")) >= 8]
+    variables = (*(row.key_variable for row in PROVIDERS.values()), *_GITHUB_TOKENS)
+    secrets = [value for name in variables if len(value := os.environ.get(name, "")) >= 8]
     try:
         app(arguments, prog_name="expertbank")
     except SystemExit as stopped:

@@ -3,17 +3,30 @@
 import asyncio
 import contextlib
 import json
+import pkgutil
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self
+from typing import Self, cast
 
 from expertbank.errors import UserError, require_extra
 from expertbank.llm.budget import Budget
 from expertbank.llm.cache import ReplyCache, default_folder, key_of
 from expertbank.llm.failures import NoAnswer, TryAgain
-from expertbank.llm.models import Answer, Endpoints, Message, Model, Provider, Reply, Request, ToolCall, Usage
+from expertbank.llm.models import (
+    PROVIDERS,
+    Answer,
+    Connection,
+    ConnectionOptions,
+    Endpoints,
+    Message,
+    Model,
+    Reply,
+    Request,
+    ToolCall,
+    Usage,
+)
 from expertbank.llm.pacing import Pacer, PromptCacheWarmer
 from expertbank.llm.structured import Shape, read_object, schema_of
 from expertbank.safety.redaction import redact
@@ -47,7 +60,7 @@ class ModelClient:
         self._cache = ReplyCache(options.cache_dir)
         self._budget = Budget(options.max_cost, self.usage)
         self._warmer = PromptCacheWarmer()
-        self._providers: dict[str, Provider] = {}
+        self._connections: dict[str, Connection] = {}
         self._pacers: dict[Model, Pacer] = defaultdict(lambda: Pacer(options.concurrency, options.patience))
         self._in_flight: dict[str, asyncio.Task[str]] = {}
         self._drawn: set[str] = set()
@@ -60,8 +73,8 @@ class ModelClient:
         for task in unfinished:
             task.cancel()
         await asyncio.gather(*unfinished, return_exceptions=True)
-        for provider in self._providers.values():
-            await provider.close()
+        for connection in self._connections.values():
+            await connection.close()
         self._cache.close()
 
     async def complete(self, request: Request) -> str:
@@ -161,7 +174,7 @@ class ModelClient:
         return (await self._reply(request)).text.encode(errors="replace").decode()
 
     async def _reply(self, request: Request) -> Reply:
-        provider, batched = self._provider(request.model), self.options.batch
+        connection, batched = self._connection(request.model), self.options.batch
         # The wait for a batch, or for a local model that answers one call at a time, says nothing about its health.
         timeout = None if batched or request.model.is_local else self.options.timeout
 
@@ -170,7 +183,7 @@ class ModelClient:
                 self.usage.requests += 1
                 try:
                     async with asyncio.timeout(timeout):
-                        reply = await provider.send(sent)
+                        reply = await connection.send(sent)
                 except TimeoutError as error:
                     raise TryAgain(f"no reply within {self.options.timeout:g} s") from error
                 self._budget.charge(request.model, reply.tokens)
@@ -187,35 +200,24 @@ class ModelClient:
             raise NoAnswer(f"{request.model} {reply.unfinished}")
         return reply
 
-    def _provider(self, model: Model) -> Provider:
+    def _connection(self, model: Model) -> Connection:
         name = str(model) if model.is_local else model.provider
-        if name not in self._providers:
-            self.endpoints.require(model)
-            self._providers[name] = _connect(model, self.endpoints, self.options, self._cache)
-        return self._providers[name]
+        if name not in self._connections:
+            self._connections[name] = self._connect(model)
+        return self._connections[name]
 
-
-def _connect(model: Model, endpoints: Endpoints, options: ClientOptions, cache: ReplyCache) -> Provider:
-    # Each SDK takes seconds to import, which a run served from the cache never pays.
-    if options.batch:
-        if model.provider != "anthropic":
-            raise UserError(f"--batch works with Anthropic's models only, not {model}. Leave it out.")
-        from expertbank.llm.providers.batches import BatchProvider
-
-        return BatchProvider(endpoints, options.timeout, cache, options.announce)
-    if model.provider == "anthropic":
-        from expertbank.llm.providers.anthropic import AnthropicProvider
-
-        return AnthropicProvider(endpoints, options.timeout)
-    if model.provider == "openai":
-        require_extra("openai", "openai")
-        from expertbank.llm.providers.openai import OpenAIProvider
-
-        return OpenAIProvider(endpoints, options.timeout)
-    require_extra("local", "xllamacpp", "gguf", "huggingface_hub")
-    from expertbank.llm.providers.local import LocalProvider
-
-    return LocalProvider(model, options.announce)
+    def _connect(self, model: Model) -> Connection:
+        self.endpoints.require(model)
+        row, key, url = PROVIDERS[model.provider], self.endpoints.key_of(model), self.endpoints.url_of(model)
+        if self.options.batch and not row.batch_connection:
+            able = " and ".join(f"{name.title()}'s" for name, each in PROVIDERS.items() if each.batch_connection)
+            raise UserError(f"--batch works with {able} models only, not {model}. Leave it out.")
+        if row.extra:
+            require_extra(*row.extra)
+        options = ConnectionOptions(model, key, url, self.options.timeout, self.options.announce)
+        if self.options.batch:
+            return cast(Connection, pkgutil.resolve_name(row.batch_connection)(options, self._cache))
+        return cast(Connection, pkgutil.resolve_name(row.connection)(options))
 
 
 def _with_correction(request: Request, reply: str, problem: str) -> Request:

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Mapping
 
 from expertbank.errors import UserError
-from expertbank.llm.models import Model
+from expertbank.llm.models import PROVIDERS, Model
 from expertbank.safety.escaping import shorten
 
 # Each comes as a 400 or a 429, yet no other request and no wait will help. The last two have no code, only wording.
@@ -55,7 +55,8 @@ def from_status(model: Model, status: int, body: object, headers: Mapping[str, s
     message = detail.get("message", detail) if isinstance(detail, dict) else detail
     said = f"HTTP {status}: {shorten(' '.join(str(message or 'no details').split()), 300)}"
     if status in (401, 403):
-        return UserError(f"The key for {model} was rejected ({said}). Check {model.provider.upper()}_API_KEY.")
+        variable = PROVIDERS[model.provider].key_variable
+        return UserError(f"The key for {model} was rejected ({said}). Check {variable}.")
     if status == 404:
         return UnknownModel(f"The server does not know {model} ({said}). Check the model's name and the base URL.")
     if status == 402 or (status in (400, 429) and any(sign in str(detail) for sign in _OUT_OF_MONEY)):

@@ -1,9 +1,9 @@
 """Naming a model, reaching its provider, and what is sent and comes back, the same for every provider."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol, get_args
+from typing import Any, Literal, Protocol
 
 from pydantic import BaseModel
 
@@ -12,26 +12,65 @@ from expertbank.errors import UserError
 DEFAULT_MODEL = "claude-sonnet-5-6"
 SMALL_LOCAL_MODEL = "local:HuggingFaceTB/SmolLM2-360M-Instruct"
 
-ProviderName = Literal["anthropic", "openai", "local"]
+
+@dataclass(frozen=True)
+class Provider:
+    connection: str
+    """The `Connection` class, as module:name. An SDK takes seconds to import, which a cached run never pays."""
+    key_variable: str = ""
+    url_variable: str = ""
+    self_hosted: bool = False
+    """An address will do without a key."""
+    local: bool = False
+    """Runs in this process: free, and one call at a time."""
+    prompt_cache: bool = False
+    """Takes `Request.cache_prompt`."""
+    batch_connection: str = ""
+    extra: tuple[str, ...] = ()
+    """The extra that it needs, then that extra's modules."""
+
+
+PROVIDERS = {
+    "anthropic": Provider(
+        "expertbank.llm.providers.anthropic:AnthropicProvider",
+        "ANTHROPIC_API_KEY",
+        "ANTHROPIC_BASE_URL",
+        prompt_cache=True,
+        batch_connection="expertbank.llm.providers.batches:BatchProvider",
+    ),
+    "openai": Provider(
+        "expertbank.llm.providers.openai:OpenAIProvider",
+        "OPENAI_API_KEY",
+        "OPENAI_BASE_URL",
+        self_hosted=True,
+        extra=("openai", "openai"),
+    ),
+    "local": Provider(
+        "expertbank.llm.providers.local:LocalProvider",
+        local=True,
+        extra=("local", "xllamacpp", "gguf", "huggingface_hub"),
+    ),
+}
+"""By the prefix of a model's name. A new provider is a row here and a module in `providers`."""
 
 
 @dataclass(frozen=True)
 class Model:
-    provider: ProviderName
+    provider: str
     name: str
 
     @classmethod
     def parse(cls, text: str) -> "Model":
         prefix, colon, name = (part.strip() for part in text.partition(":"))
         provider, name = (prefix.lower(), name) if colon else ("anthropic", prefix)
-        for known in get_args(ProviderName):
-            if name and provider == known:
-                return cls(known, name)
-        raise UserError(f"'{text}' does not name a model. Write anthropic:ID, openai:ID or local:REPO_OR_FILE.")
+        if name and provider in PROVIDERS:
+            return cls(provider, name)
+        *forms, last = (f"{known}:{'REPO_OR_FILE' if row.local else 'ID'}" for known, row in PROVIDERS.items())
+        raise UserError(f"'{text}' does not name a model. Write {', '.join(forms)} or {last}.")
 
     @property
     def is_local(self) -> bool:
-        return self.provider == "local"
+        return PROVIDERS[self.provider].local
 
     def __str__(self) -> str:
         return f"{self.provider}:{self.name}"
@@ -39,38 +78,42 @@ class Model:
 
 @dataclass(frozen=True)
 class Endpoints:
-    anthropic_key: str = field(default="", repr=False)
-    anthropic_url: str = ""
-    openai_key: str = field(default="", repr=False)
-    openai_url: str = ""
+    variables: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """Those of the providers' variables that are set."""
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str]) -> "Endpoints":
-        names = ("ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "OPENAI_API_KEY", "OPENAI_BASE_URL")
-        values = [environment.get(name, "").strip() for name in names]
-        for name, value in zip(names, values, strict=True):
-            if not (value.isascii() and value.isprintable()):
-                raise UserError(f"{name} holds a line break or a character that is not ASCII. Copy it again.")
-            if value and name.endswith("URL") and not value.startswith(("http://", "https://")):
-                raise UserError(f"{name} is not an address. Start it with https:// or http://.")
-        return cls(*values)
+        variables = {}
+        for row in PROVIDERS.values():
+            for name in (row.key_variable, row.url_variable):
+                if not (value := environment.get(name, "").strip()):
+                    continue
+                if not (value.isascii() and value.isprintable()):
+                    raise UserError(f"{name} holds a line break or a character that is not ASCII. Copy it again.")
+                if name == row.url_variable and not value.startswith(("http://", "https://")):
+                    raise UserError(f"{name} is not an address. Start it with https:// or http://.")
+                variables[name] = value
+        return cls(variables)
 
     @property
     def secrets(self) -> list[str]:
         # Self-hosted servers take any key, and masking "x" or "none" everywhere would ruin a report.
-        return [key for key in (self.anthropic_key, self.openai_key) if len(key) >= 8]
+        return [key for row in PROVIDERS.values() if len(key := self.variables.get(row.key_variable, "")) >= 8]
+
+    def key_of(self, model: Model) -> str:
+        return self.variables.get(PROVIDERS[model.provider].key_variable, "")
 
     def url_of(self, model: Model) -> str:
-        return {"anthropic": self.anthropic_url, "openai": self.openai_url, "local": ""}[model.provider]
+        return self.variables.get(PROVIDERS[model.provider].url_variable, "")
 
     def can_reach(self, model: Model) -> bool:
-        if model.provider == "openai":
-            return bool(self.openai_key or self.openai_url)
-        return model.is_local or bool(self.anthropic_key)
+        row = PROVIDERS[model.provider]
+        return bool(not row.key_variable or self.key_of(model) or (row.self_hosted and self.url_of(model)))
 
     def require(self, model: Model) -> None:
         if not self.can_reach(model):
-            needed = "OPENAI_API_KEY or OPENAI_BASE_URL" if model.provider == "openai" else "ANTHROPIC_API_KEY"
+            row = PROVIDERS[model.provider]
+            needed = f"{row.key_variable} or {row.url_variable}" if row.self_hosted else row.key_variable
             raise UserError(
                 f"{model} needs {needed}, which is not set.\n"
                 f"With no key, a small model can run on this machine: add --model {SMALL_LOCAL_MODEL}"
@@ -164,7 +207,18 @@ class Reply:
     rate_limit: RateLimit | None = None
 
 
-class Provider(Protocol):
+@dataclass(frozen=True)
+class ConnectionOptions:
+    model: Model
+    key: str = field(repr=False)
+    url: str
+    timeout: float
+    announce: Callable[[str], None]
+
+
+class Connection(Protocol):
+    """Built from `ConnectionOptions`, on the first call that the cache cannot answer."""
+
     async def send(self, request: Request) -> Reply:
         """One attempt. Raises `TryAgain`, `NoAnswer` or `UserError`."""
 

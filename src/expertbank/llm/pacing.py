@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from expertbank.llm.failures import Outage, TryAgain
-from expertbank.llm.models import RateLimit, Reply, Request, Tokens
+from expertbank.llm.models import PROVIDERS, RateLimit, Reply, Request, Tokens
 
 # A long-lived server must get to try again after an outage; a review has long since ended by then.
 _REST_SECONDS = 10.0
@@ -153,7 +153,7 @@ class PromptCacheWarmer:
     @contextlib.asynccontextmanager
     async def warmed(self, request: Request) -> AsyncIterator[Request]:
         """The request to send. Of those that share a long system prompt, one goes ahead, or all would pay to write."""
-        if request.model.provider != "anthropic" or len(request.system) < SHORTEST_CACHED_PROMPT:
+        if not PROVIDERS[request.model.provider].prompt_cache or len(request.system) < SHORTEST_CACHED_PROMPT:
             yield request
             return
         key = hash((request.model, request.system, str(request.schema), str(request.tools)))

@@ -1,1 +1,1 @@
-"""One module for each way of reaching a model. Only the client imports them, on its first cache miss."""
+"""One module for each way of reaching a model. `models.PROVIDERS` lists them."""

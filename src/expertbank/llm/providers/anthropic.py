@@ -10,7 +10,7 @@ import anthropic
 import httpx2
 
 from expertbank.llm.failures import NoAnswer, TryAgain, from_status, from_transport
-from expertbank.llm.models import Endpoints, Model, Reply, Request, Tokens, ToolCall
+from expertbank.llm.models import ConnectionOptions, Model, Reply, Request, Tokens, ToolCall
 from expertbank.llm.pacing import rate_limit_of
 
 _TAKES_EFFORT = re.compile(r"claude-[a-z]+-(4-[6-9]|[5-9])\b")
@@ -22,11 +22,11 @@ _UNFINISHED = {
 
 
 class AnthropicProvider:
-    def __init__(self, endpoints: Endpoints, timeout: float) -> None:
+    def __init__(self, options: ConnectionOptions) -> None:
         self._sdk = anthropic.AsyncAnthropic(
-            api_key=endpoints.anthropic_key,
-            base_url=endpoints.anthropic_url or "https://api.anthropic.com",
-            timeout=timeout,
+            api_key=options.key,
+            base_url=options.url or "https://api.anthropic.com",
+            timeout=options.timeout,
             max_retries=0,  # The SDK would obey any retry-after, however long.
         )
 

@@ -1,7 +1,6 @@
 """Claude through Message Batches: half the price, for an answer within a day."""
 
 import asyncio
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +8,7 @@ import anthropic
 
 from expertbank.llm.cache import ReplyCache, key_of
 from expertbank.llm.failures import Outage, TryAgain, from_status
-from expertbank.llm.models import Endpoints, Model, Reply, Request
+from expertbank.llm.models import ConnectionOptions, Model, Reply, Request
 from expertbank.llm.providers.anthropic import AnthropicProvider, parameters_of, read_message, translated_errors
 
 GATHER_SECONDS = 0.5
@@ -34,11 +33,9 @@ Results = dict[str, Any]
 class BatchProvider(AnthropicProvider):
     """Calls that arrive together go out as one batch. Its id is saved, so a later run collects what this one began."""
 
-    def __init__(
-        self, endpoints: Endpoints, timeout: float, cache: ReplyCache, announce: Callable[[str], None]
-    ) -> None:
-        super().__init__(endpoints, timeout)
-        self._server, self._cache, self._announce = endpoints.anthropic_url, cache, announce
+    def __init__(self, options: ConnectionOptions, cache: ReplyCache) -> None:
+        super().__init__(options)
+        self._server, self._cache, self._announce = options.url, cache, options.announce
         self._gathered: dict[str, dict[str, Any]] = {}
         self._characters = 0
         self._submission: asyncio.Task[str] | None = None

@@ -9,7 +9,7 @@ from typing import Any
 
 from expertbank.errors import UserError
 from expertbank.llm.failures import Halted, NoAnswer
-from expertbank.llm.models import Model, Reply, Request
+from expertbank.llm.models import ConnectionOptions, Model, Reply, Request
 from expertbank.llm.providers.chat_format import chat_request, read_chat_reply
 from expertbank.llm.providers.weights import gguf_file
 
@@ -20,8 +20,8 @@ MOST_OUTPUT_TOKENS = 1024
 
 
 class LocalProvider:
-    def __init__(self, model: Model, announce: Callable[[str], None]) -> None:
-        self._server = _start(model, announce)
+    def __init__(self, options: ConnectionOptions) -> None:
+        self._server = _start(options.model, options.announce)
         # One call keeps every core busy; more at once would only push each other's prompt out of memory.
         self._worker = ThreadPoolExecutor(max_workers=1)
 

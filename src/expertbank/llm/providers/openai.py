@@ -6,17 +6,17 @@ from dataclasses import replace
 import openai
 
 from expertbank.llm.failures import from_status, from_transport
-from expertbank.llm.models import Endpoints, Reply, Request
+from expertbank.llm.models import ConnectionOptions, Reply, Request
 from expertbank.llm.pacing import rate_limit_of
 from expertbank.llm.providers.chat_format import chat_request, read_chat_reply
 
 
 class OpenAIProvider:
-    def __init__(self, endpoints: Endpoints, timeout: float) -> None:
+    def __init__(self, options: ConnectionOptions) -> None:
         self._sdk = openai.AsyncOpenAI(
-            api_key=endpoints.openai_key or "unused",  # A self-hosted server needs none, but the SDK does.
-            base_url=endpoints.openai_url or "https://api.openai.com/v1",
-            timeout=timeout,
+            api_key=options.key or "unused",  # A self-hosted server needs none, but the SDK does.
+            base_url=options.url or "https://api.openai.com/v1",
+            timeout=options.timeout,
             max_retries=0,
         )
 
