@@ -1,4 +1,8 @@
-"""Markdown with a YAML header. The body comes back untouched, which `frontmatter.parse` would strip."""
+"""Markdown with a YAML header.
+
+Only python-frontmatter's boundary is used. Its parser strips the body, loses the line numbers that errors and blame
+need, and drops prose between two horizontal rules.
+"""
 
 import json
 import re

@@ -1,4 +1,8 @@
-"""The one way to reach GitHub: PyGithub's connection, with retries that never repeat a write blindly."""
+"""The one way to reach GitHub: PyGithub's connection, with retries that never repeat a write blindly.
+
+PyGithub's objects would save no code. Each call would still need its own retry rule and error message, and reading a
+field that a reply lacks makes a request of its own, outside both.
+"""
 
 import itertools
 import threading

@@ -1,4 +1,9 @@
-"""Handlebars as Dotprompt uses it, and Mustache. Every step is counted, so a template always ends."""
+"""Handlebars as Dotprompt uses it, and Mustache. Every step is counted, so a template always ends.
+
+dotpromptz-handlebars 0.2, pydantic-handlebars 0.2 and pybars3 0.9 cannot replace it. None counts steps, so 25 nested
+loops that print nothing would stall a review. None looks a name up in the enclosing section, as Mustache does, or takes
+`{{#if n >= 18}}`, which Dotprompt's own samples use.
+"""
 
 import json
 import operator
