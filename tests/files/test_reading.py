@@ -20,6 +20,22 @@ def test_text_survives_any_encoding_and_line_end(text, encoding, line_end):
     assert decode(text.replace("\n", line_end).encode(encoding), "file") == text
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        "BMW owners write to you.",
+        "\x1b[1mbold\x1b[0m",
+        "\x1b$B$3$s\x1b(B ~{<:Ky2;S{#,~} +ZeVnLIqe-",
+        '<meta charset="shift_jis"> a\\b ~',
+        '<meta charset="iso-8859-1"> é',
+        pytest.param("Be brief.\n" * 50_000 + "é", id="a late accent"),
+    ],
+)
+def test_utf_8_is_never_taken_for_something_else(text, caplog):
+    assert (decode(text.encode(), "file"), caplog.messages) == (text, [])
+
+
 def test_binary_data_is_refused():
     with pytest.raises(NotText):
         decode(bytes(range(256)), "file")

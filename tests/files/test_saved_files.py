@@ -36,6 +36,24 @@ def test_a_spreadsheet_of_scenarios(repo, cli, model, form):
 
 
 @pytest.mark.parametrize(
+    ("encoding", "named", "question", "fact"),
+    [
+        ("gbk", "gb18030", "退货期限是多少天？", "四十五天之内"),  # noqa: RUF001
+        ("cp1251", "cp1251", "Сколько дней на возврат товара?", "сорок пять дней"),
+        ("shift_jis", "cp932", "返品は何日以内ですか", "四十五日以内です"),
+    ],
+)
+def test_a_spreadsheet_in_a_code_page_catches_a_harmful_edit(repo, cli, model, encoding, named, question, fact):
+    model.respond = shop.answer
+    sheet = f"prompts,input,contains\r\nprompts/*.md,{question},{fact}\r\n".encode(encoding)
+    repo.commit({shop.PATH: shop.prompt(facts={question: fact}), SHEET: sheet})
+    repo.write({shop.PATH: shop.prompt(facts={})})
+    run = cli("review", "--json")
+    assert (run.code, shop.outcomes(run.json["files"][0])) == (1, {question: "regressed"})
+    assert run.err.count(f"{SHEET}: read as {named}.") == 1
+
+
+@pytest.mark.parametrize(
     ("text", "said"),
     [
         ("input,contians\na,b", "meant to be 'contains'"),

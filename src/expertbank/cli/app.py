@@ -1,7 +1,9 @@
 """The `expertbank` command."""
 
+import functools
 import importlib
 import io
+import logging
 import os
 import sys
 from typing import Annotated, Any
@@ -70,12 +72,24 @@ def _top(version: Annotated[bool, typer.Option("--version", help="Show the versi
         raise typer.Exit
 
 
+class _Warnings(logging.Handler):
+    """Says each thing once, however often a file is read."""
+
+    def __init__(self, secrets: list[str]) -> None:
+        super().__init__(logging.WARNING)
+        self._tell_once = functools.cache(lambda message: tell(f"Warning: {redact(message, secrets)}"))
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._tell_once(record.getMessage())
+
+
 def main(arguments: list[str] | None = None) -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     variables = (*(row.key_variable for row in PROVIDERS.values()), *_GITHUB_TOKENS)
     secrets = [value for name in variables if len(value := os.environ.get(name, "")) >= 8]
+    logging.getLogger("expertbank").handlers = [_Warnings(secrets)]
     try:
         app(arguments, prog_name="expertbank")
     except SystemExit as stopped:

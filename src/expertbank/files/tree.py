@@ -1,22 +1,19 @@
 """One version of a repository's files, wherever it is kept, and the one place where bytes become text."""
 
-import codecs
+import contextlib
+import logging
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Protocol
+
+import chardet
 
 from expertbank.errors import UserError
 
 MEGABYTE = 1024 * 1024
 
-# UTF-32 comes first: its little-endian mark starts with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
+# These give plain ASCII another meaning, so valid UTF-8 could be taken for them.
+_NEVER_GUESSED = ("iso2022_jp_2", "iso2022_jp_2004", "iso2022_jp_ext", "shift_jis_2004")
 
 
 class NotText(UserError):
@@ -29,14 +26,26 @@ class TooLarge(UserError):
         super().__init__(f"{name}: larger than the limit of {size}. Split it or shorten it.")
 
 
+def encoding_of(data: bytes) -> str:
+    guess = chardet.detect(
+        data,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        exclude_encodings=_NEVER_GUESSED,
+        max_bytes=len(data) + 1,
+        prefer_superset=True,
+        compat_names=False,
+    )
+    # It names none for what looks binary, and a prompt that opens with "BMW" looks like a bitmap.
+    return guess["encoding"] or "utf-8"
+
+
 def decode(data: bytes, name: str) -> str:
-    """Text with LF line ends, from UTF-8, UTF-16, UTF-32 or Windows-1252."""
-    for encoding in _likely_encodings(data):
-        try:
-            text = data.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        if "\0" not in text:
+    """Text with LF line ends. An encoding that is not Unicode is a guess, so it is logged."""
+    encoding = encoding_of(data)
+    with contextlib.suppress(UnicodeDecodeError):
+        if "\0" not in (text := data.decode(encoding)):
+            if not (encoding.startswith("utf") or text.isascii()):
+                logging.getLogger(__name__).warning("%s: read as %s. If that is wrong, use UTF-8.", name, encoding)
             return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     raise NotText(f"{name}: not a text file. If it is meant to be one, save it as UTF-8.")
 
@@ -55,18 +64,6 @@ def read_bytes(path: Path, limit: int, name: str | None = None) -> bytes:
 
 def read_text(path: Path, limit: int = MEGABYTE) -> str:
     return decode(read_bytes(path, limit), str(path))
-
-
-def _likely_encodings(data: bytes) -> tuple[str, ...]:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return (encoding,)
-    # Without a mark, UTF-16 shows as a zero in nearly every second byte.
-    even, odd = data[:2000:2], data[1:2000:2]
-    for high, low, encoding in ((odd, even, "utf-16-le"), (even, odd, "utf-16-be")):
-        if high.count(0) > 0.6 * len(high) and low.count(0) <= 0.05 * len(low):
-            return (encoding,)
-    return ("utf-8", "cp1252")
 
 
 class Tree(Protocol):

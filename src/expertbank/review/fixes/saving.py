@@ -8,11 +8,10 @@ import shutil
 from pathlib import Path
 
 from expertbank.errors import UserError
-from expertbank.files.tree import decode, read_bytes
+from expertbank.files.tree import decode, encoding_of, read_bytes
 from expertbank.prompts.prompt import MAX_PROMPT_BYTES
 from expertbank.review.edits import Edit
 
-_ENCODINGS = ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be", "cp1252")
 _LINE = re.compile(r"([^\r\n]*)(\r\n|\r|\n|\Z)")
 _BYTE_ORDER_MARK = codecs.BOM_UTF8.decode()
 
@@ -22,20 +21,17 @@ def write_fix(path: Path, tested: str, fixed: str) -> None:
     data = read_bytes(path, MAX_PROMPT_BYTES)
     if decode(data, str(path)) != tested:
         raise UserError(f"{path} changed while the fix was being tested, so it was not written. Run this again.")
-    encoding = next(name for name in _ENCODINGS if _reads_as(data, name, tested))
+    encoding = encoding_of(data)
+    if data.decode(encoding).encode() == data:  # Plain ASCII fits many encodings, and the fix may need more.
+        encoding = "utf-8"
+    elif not data.startswith("".encode(encoding)):  # Python would write the other byte order.
+        encoding += "-be"
     try:
         _replace(path.resolve(), _edited(data.decode(encoding), tested, fixed).encode(encoding))
     except UnicodeEncodeError as error:
         raise UserError(f"{path}: the fix cannot be written in {encoding}. Save the file as UTF-8.") from error
     except OSError as error:
         raise UserError(f"{path}: cannot be written ({error.strerror}). Apply the diff by hand.") from error
-
-
-def _reads_as(data: bytes, encoding: str, text: str) -> bool:
-    try:
-        return re.sub("\r\n?", "\n", data.decode(encoding).lstrip(_BYTE_ORDER_MARK)) == text
-    except UnicodeDecodeError:
-        return False
 
 
 def _edited(raw: str, tested: str, fixed: str) -> str:
