@@ -3,9 +3,13 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 LOCK := $(BIN)/uv pip compile --quiet --universal --generate-hashes --python-version 3.11 --no-header --no-annotate
 
-.PHONY: demo demo-grade test test-live lint browser lock schemas surface train-guard comment-picture
+.DEFAULT_GOAL := help
+.PHONY: help demo demo-grade test test-quick test-live lint browser lock schemas surface train-guard comment-picture
 .PHONY: bench bench-verdicts bench-faults bench-blame bench-guardrails
 .PHONY: check-providers check-promptfoo check-install check-workflows check-openapi check-emulator check-image check-grade-image
+
+help:  ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 demo: $(INSTALLED)  ## Review a real prompt edit: with Claude if a key is set, else with a small local model
 	$(BIN)/expertbank demo
@@ -13,8 +17,11 @@ demo: $(INSTALLED)  ## Review a real prompt edit: with Claude if a key is set, e
 demo-grade: $(INSTALLED) browser  ## Grade an example app in a real browser, with no key, into out/grade/report.html
 	$(BIN)/python -m scripts.grade_example --out out/grade
 
-test: $(INSTALLED) browser  ## Run the tests, which need no key
+test: $(INSTALLED) browser  ## Run all the tests that need no key
 	$(BIN)/pytest -q -n auto
+
+test-quick: $(INSTALLED)  ## Run most of them in about a minute, with no browser
+	$(BIN)/pytest -q -n auto -m 'not (browser or slow or live)'
 
 test-live: $(INSTALLED)  ## Run a few tests against the real Anthropic API, which needs a key and costs money
 	@test -n "$$ANTHROPIC_API_KEY" || { echo "Set ANTHROPIC_API_KEY first. These tests call the real API." >&2; exit 2; }

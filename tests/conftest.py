@@ -9,6 +9,7 @@ from tests.support.github_fixture import github  # noqa: F401
 from tests.support.isolation import isolated  # noqa: F401
 from tests.support.model_server import ModelServer
 from tests.support.repository import Repository
+from tests.support.tiers import pytest_collection_modifyitems  # noqa: F401
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]

@@ -8,6 +8,8 @@ from benchmarks import faults
 from expertbank.github.comments import Comment, StickyComment
 from expertbank.llm.providers import anthropic
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(("edit", "right"), [("harmless", "pass"), ("broken", "fail")])
 def test_faults_do_no_harm(edit, right):

@@ -64,6 +64,7 @@ def test_when_github_fails_it_stays_open_and_nothing_says_otherwise(github, bot,
     assert not [comment for comment in pull.comments if "**Closed**" in comment["body"]]
 
 
+@pytest.mark.slow
 def test_a_close_that_answers_with_an_error_is_still_known_as_ours(github, bot):
     github.fail("PATCH", "/pulls", 502, times=4, carried_out=True)
     pull = github.open_pull(shop.BREAKING)
@@ -75,6 +76,7 @@ def test_a_close_that_answers_with_an_error_is_still_known_as_ours(github, bot):
 
 @pytest.mark.parametrize("run_for_the_reopening", [True, False])
 @pytest.mark.parametrize("comment_is_kept", [True, False])
+@pytest.mark.slow
 def test_a_commit_that_a_person_reopened_is_spared_but_the_next_is_not(
     github, bot, closed, run_for_the_reopening, comment_is_kept
 ):
@@ -92,6 +94,7 @@ def test_a_commit_that_a_person_reopened_is_spared_but_the_next_is_not(
 
 
 @pytest.mark.parametrize("by_label", [True, False])
+@pytest.mark.slow
 def test_a_fix_on_the_branch_reopens_it_and_a_later_break_closes_it_again(github, bot, closed, by_label):
     frozen, tip = closed.head, github.push(closed, shop.HARMLESS)
     ran = bot.label(closed, "expertbank:rerun") if by_label else bot.dispatch(closed)
@@ -103,6 +106,7 @@ def test_a_fix_on_the_branch_reopens_it_and_a_later_break_closes_it_again(github
     assert closed.state == "closed"
 
 
+@pytest.mark.slow
 def test_without_a_fix_or_in_an_outage_it_stays_closed_and_can_still_come_back(github, bot, closed, model):
     assert bot.label(closed, "expertbank:rerun").code == 1
     github.push(closed, shop.HARMLESS)
@@ -127,6 +131,7 @@ def test_a_deleted_branch_is_named(github, bot, closed):
     assert (ran.code, "was deleted" in ran.summary, closed.labels) == (2, True, {"expertbank:fail"})
 
 
+@pytest.mark.slow
 def test_what_a_person_closed_is_never_reopened(github, bot, closed):
     github.push(closed, shop.HARMLESS)
     github.set_state(closed, "open")

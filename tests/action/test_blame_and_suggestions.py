@@ -58,6 +58,7 @@ def test_nearby_changes_are_one_suggestion_that_a_fence_in_it_cannot_close(bot, 
     assert applied(mender.BROKEN + PADDING, pull.review_comments) == FIXED.replace(*fenced) + PADDING
 
 
+@pytest.mark.slow
 def test_a_fix_that_reaches_outside_the_diff_is_only_shown(bot, pull, model, github):
     model.respond = mender.responder([mender.GOOD_EDIT, ("Rule 11.", "Rule 11, always.")])
     bot(pull, suggest_fix=True)

@@ -101,6 +101,7 @@ def test_a_rate_limit_ends_in_a_message_and_in_no_green_check(github, bot, verb,
         assert (ran.result["verdict"], "saved in expertbank-review/result.json" in ran.log) == ("pass", True)
 
 
+@pytest.mark.slow
 def test_a_prompt_hidden_behind_3000_files_is_no_pass(github, bot):
     pull = github.open_pull({f"a/{number}.bin": b"\0" for number in range(3000)} | shop.BREAKING)
     ran = bot(pull, auto_close=True)
@@ -119,6 +120,7 @@ def test_the_cap_on_prompts_is_said_and_is_no_pass(github, bot):
     assert (bot(pull).code, "cap of 1" in pull.comment) == (3, True)
 
 
+@pytest.mark.slow
 def test_a_huge_report_loses_detail_but_not_its_verdict(github, bot, model):
     question = "Refunds |```" * 160
     check = {"type": "contains", "value": "45 days"}

@@ -33,6 +33,7 @@ def test_a_breaking_edit_fails_with_the_evidence(github, bot, event):
     assert {"expertbank:rerun", "expertbank:accept", "expertbank:keep-open"} <= set(github.labels)
 
 
+@pytest.mark.slow
 def test_the_comment_and_label_follow_each_push(github, bot):
     pull = github.open_pull(shop.BREAKING, labels={"bug"})
     bot(pull)
@@ -63,6 +64,7 @@ def test_an_unrelated_label_leaves_a_failed_commit_failed(github, bot):
     assert (github.requests, github.status_of(pull.head)["state"]) == ([], "failure")
 
 
+@pytest.mark.slow
 def test_a_repeat_is_served_from_the_cache_and_the_rerun_label_draws_afresh(github, bot, model):
     pull = github.open_pull(shop.HARMLESS)
     bot(pull)
@@ -98,6 +100,7 @@ def test_a_new_base_branch_starts_a_review(github, bot):
     assert bot(pull, "edited", more={"changes": {"base": {"ref": {"from": "other"}}}}).code == 1
 
 
+@pytest.mark.slow
 def test_each_workflow_and_check_has_its_own_comment_and_a_persons_is_left_alone(github, bot):
     pull = github.open_pull(shop.HARMLESS)
     bot(pull)

@@ -52,6 +52,7 @@ def test_an_intended_change_stays_open_only_if_it_passes_its_own_scenarios(githu
     assert (pull.state, "intended" in pull.comment, check(github, pull)) == (state, state == "open", "failure")
 
 
+@pytest.mark.slow
 def test_accept_turns_one_commit_green(github, bot, model):
     pull = github.open_pull(shop.BREAKING)
     bot(pull)
@@ -113,6 +114,7 @@ def test_accept_frees_the_repair_of_broken_settings(github, bot):
     ("who", "pushes", "state"),
     [("maintainer", False, "success"), ("triager", False, "failure"), ("maintainer", True, "failure")],
 )
+@pytest.mark.slow
 def test_a_dispatch_honours_the_accept_label_of_a_fork(github, bot, who, pushes, state):
     pull = github.open_pull(shop.BREAKING, fork=True)
     bot.dispatch(pull)

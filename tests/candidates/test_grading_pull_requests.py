@@ -71,6 +71,7 @@ def test_the_wrong_repository_and_a_demo_that_is_not_there_fail_their_gates(gith
     assert (ran.code, gates_of(ran.json)["pr"], gates_of(ran.json)["demo"]) == (1, "failed", "failed")
 
 
+@pytest.mark.slow
 def test_only_a_dispatched_final_run_ends_the_wait_for_the_operator(github, grader):
     pull = github.open_pull(VIDEO, body="I will send the address later.")
     ran = grader.dispatch(pull, auto_close=True, sent="2026-01-04T10:00Z")
@@ -87,6 +88,7 @@ def test_only_a_dispatched_final_run_ends_the_wait_for_the_operator(github, grad
     assert "| Delivery speed | 4 | 0% | 0 | Runtime gate failed: the submission gives no deployed URL |" in pull.comment
 
 
+@pytest.mark.slow
 def test_closing_is_opt_in_and_a_summary_keeps_the_verdict_off_the_pull_request(github, grader):
     pull = github.open_pull(VIDEO, body="http://localhost:3000")
     ran = grader.dispatch(pull, report="summary", auto_close=True)
@@ -207,6 +209,7 @@ def test_one_job_browses_without_writing_and_another_publishes(github, grader, m
     assert "from-the-operator" not in pull.comment + browsed.log + browsed.summary + json.dumps(card)
 
 
+@pytest.mark.slow
 def test_a_huge_scorecard_keeps_its_scores_within_a_comments_limit(github, grader):
     card = Scorecard.model_validate(grader.dispatch(github.open_pull({"a": "a"}, body="http://localhost")).result)
     noise = "| <a> `x` @y " * 200

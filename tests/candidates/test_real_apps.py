@@ -7,6 +7,8 @@ import sys
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+import pytest
+
 from tests.candidates.conftest import assignment_text, gates_of, rows_of
 from tests.candidates.sites import HOST
 
@@ -29,6 +31,7 @@ def database(path, rows):
     return path
 
 
+@pytest.mark.browser
 def test_datasette_with_five_rows_is_a_toy_and_with_five_thousand_is_not(grade, tmp_path):
     search = [{"go": "plants?name__exact=Plant+3"}, {"count-rows": 1}, {"expect": "Plant 3"}]
     assignment = assignment_text(
@@ -46,6 +49,7 @@ def test_datasette_with_five_rows_is_a_toy_and_with_five_thousand_is_not(grade, 
     assert [(card["score"], card["verdict"]) for card in (few, many)] == [(73, "inconclusive"), (89, "pass")]
 
 
+@pytest.mark.browser
 def test_djangos_admin_with_the_right_and_the_wrong_login(grade, tmp_path):
     groups = {"go": "/admin/auth/group/"}
     add = [{"go": "/admin/auth/group/add/"}, {"fill": {"Name": "New $UNIQUE"}}, {"click": "Save"}]

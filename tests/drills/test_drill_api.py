@@ -142,6 +142,7 @@ def test_the_next_drill_is_steered_by_the_latest_summary_or_a_chosen_one(server)
     assert SECURITY_RULES in latest.system
 
 
+@pytest.mark.slow
 def test_fifty_simultaneous_submissions_give_fifty_files_and_results(server):
     session, drill = server.begin("Fifty", "At Once")
     server.model.respond = lambda call: feedback(summary_for_next_drill=re.search(r"attempt \d+ of", call.user)[0])
@@ -172,6 +173,7 @@ def test_the_reference_page_lists_every_route(server):
 
 
 @pytest.mark.parametrize("mode", list(schemathesis.GenerationMode))
+@pytest.mark.slow
 def test_generated_requests_meet_no_unhandled_error(server, mode):
     session, drill = server.begin()
     server.model.respond = lambda call: feedback(strengths=[{"title": "T", "description": "D"}]) | DRILL

@@ -187,6 +187,7 @@ def test_drills_may_be_one_drills_folder_but_must_be_a_folder(cli, tmp_path):
     assert "typo: is not a folder" in cli("drill", "list", "--drills", tmp_path / "typo").err
 
 
+@pytest.mark.slow
 def test_only_serving_needs_the_drills_extra():
     script = (
         "import sys; sys.modules.update(fastapi=None, starlette=None, uvicorn=None);"

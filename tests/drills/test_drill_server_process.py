@@ -25,6 +25,7 @@ from tests.support.model_server import HttpError
 TOKEN = "correct-horse-battery"
 
 
+@pytest.mark.slow
 def test_a_kill_an_unwritable_folder_an_outage_and_ctrl_c_lose_nothing(model, tmp_path):
     asked, released = threading.Event(), threading.Event()
     model.respond = coach

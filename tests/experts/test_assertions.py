@@ -52,6 +52,7 @@ def test_whatever_is_a_json_object_contains_json(text):
 
 
 @pytest.mark.parametrize("schema", [{"$ref": "http://127.0.0.1:9/schema"}, {"$ref": "#"}, {"pattern": "^(a|aa|a)+$"}])
+@pytest.mark.slow
 def test_a_schema_cannot_fetch_or_hang(schema):
     with pytest.raises(CannotCheck):
         Assertion(type="is-json", value=schema).problem_with(f'"{"a" * 80}!"')

@@ -137,6 +137,7 @@ def test_any_text_gets_a_known_domain(text):
 
 @pytest.mark.parametrize("start", ["", "---\nname: "])
 @pytest.mark.parametrize("piece", ["a", " ", "\n", ". ", "code ", "never ", "http://", "[", "a&"])
+@pytest.mark.slow
 def test_only_the_start_of_a_megabyte_is_read(start, piece):
     text = start + piece * (15_000 // len(piece)) + "\n---\n" + piece * 1_000_000
     assert guess_domain(text + " malware phishing exploit" * 50, BUNDLED) == guess_domain(text, BUNDLED)

@@ -39,6 +39,7 @@ def test_a_damaged_cache_is_set_aside_and_the_new_one_works(edited, cli, tmp_pat
     assert cli(*review).json["usage"]["requests"] == 0
 
 
+@pytest.mark.slow
 def test_damage_inside_a_stored_answer_is_not_scored(edited, cli, tmp_path):
     review, file = ("review", "--json", "--cache-dir", tmp_path / "cache"), tmp_path / "cache" / FILE_NAME
     sound = cli(*review)
@@ -61,6 +62,7 @@ def no_file_beyond(size):
 
 
 @pytest.mark.parametrize("room", [0, 150_000], ids=["from the start", "halfway"])
+@pytest.mark.slow
 def test_a_full_disk_under_the_cache_is_a_clear_error(edited, cli, tmp_path, room):
     review = ("review", "--json", "--concurrency", 2, "--cache-dir", tmp_path / "cache")
     with no_file_beyond(room):
@@ -74,6 +76,7 @@ def test_a_full_disk_under_the_cache_is_a_clear_error(edited, cli, tmp_path, roo
     assert (freed["usage"]["requests"] < 50) == bool(room)
 
 
+@pytest.mark.slow
 def test_a_full_disk_under_out_keeps_the_result_and_the_earlier_files(edited, model, cli, tmp_path):
     out = tmp_path / "out"
     cli("review", "--out", out)

@@ -50,6 +50,7 @@ def interrupt(model, how):
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "kill"])
+@pytest.mark.slow
 def test_the_next_run_repeats_only_the_calls_that_were_in_flight(edited, model, cli, how):
     ended, answered = interrupt(model, how)
     first, model.calls, model.respond = model.calls, [], shop.answer_or_judge

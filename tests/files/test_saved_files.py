@@ -95,6 +95,7 @@ def test_json_lines_name_the_line():
         parse('{"a": 1}\n\n{"a"\n', "a.jsonl")
 
 
+@pytest.mark.slow
 def test_deep_yaml_is_refused():
     with pytest.raises(UserError, match="Simplify"):
         parse("[" * 100_000, "a.yml")

@@ -118,6 +118,7 @@ for number in itertools.count():
 """
 
 
+@pytest.mark.slow
 def test_two_processes_and_a_kill_lose_nothing_that_was_kept(tmp_path):
     writers = {
         name: subprocess.Popen([sys.executable, "-c", WRITER, tmp_path, name], stdout=subprocess.PIPE) for name in "ab"

@@ -42,6 +42,7 @@ class Bucket:
         return {f"anthropic-ratelimit-requests-{name}": value for name, value in values.items()}
 
 
+@pytest.mark.slow
 def test_a_low_rate_limit_is_lived_with(model):
     bucket = Bucket(size=5, per_second=40)
     model.respond = bucket.respond

@@ -80,6 +80,7 @@ def test_an_outage_on_the_rewritten_tests_closes_nothing(submit, failing, state)
 
 
 @pytest.mark.parametrize("piece", ["policy.md", "facts.yaml", "facts.ini"])
+@pytest.mark.slow
 def test_an_edit_to_an_include_reviews_the_includer(review, piece):
     before = {"prompts/system.j2": f'{{% include "{piece}" %}}', f"prompts/{piece}": shop.prompt()}
     result = review(before | suite("prompts/system.j2"), {f"prompts/{piece}": BROKEN})

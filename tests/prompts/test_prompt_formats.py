@@ -177,6 +177,7 @@ def test_nothing_is_read_from_the_environment_or_outside_the_repository(repo, cl
     assert {reviewed[path]["verdict"] for path in ("c.j2", "d.j2", "f.prompt")} == {"inconclusive"}
 
 
+@pytest.mark.slow
 def test_a_broken_or_endless_template_is_inconclusive_and_sinks_no_other(repo, cli, model):
     endless = {
         "loop.j2": "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}",

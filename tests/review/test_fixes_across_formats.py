@@ -1,5 +1,7 @@
 """Blame and fixes for prompts that are not plain text."""
 
+import pytest
+
 from tests.support import mender, shop
 
 
@@ -29,6 +31,7 @@ def test_the_one_edited_line_is_not_blamed_for_what_an_included_file_did(repo, m
     assert "includes has changed" in run.json["files"][0]["blame_note"]
 
 
+@pytest.mark.slow
 def test_a_python_constant_is_blamed_in_the_files_lines_and_never_written(repo, model, cli):
     def source(prompt):
         return f'import os\n\nPROMPT = """{prompt}"""\n'

@@ -44,6 +44,7 @@ def test_a_good_fix_is_offered_as_a_diff_and_written_only_on_request(broken, cli
     assert cli("review").code == 0
 
 
+@pytest.mark.slow
 def test_a_fix_that_breaks_a_held_back_scenario_is_refused(broken, cli, model):
     [held] = [each["name"] for each in fix_of(cli("improve", shop.PATH, "--json"))["checks"] if each["held_back"]]
     model.respond = mender.responder([GOOD_EDIT, (f"{held}: {shop.FACTS[held]}\n", "")])
@@ -52,6 +53,7 @@ def test_a_fix_that_breaks_a_held_back_scenario_is_refused(broken, cli, model):
     assert run.json["reason"] == f"No fix was found. On fresh samples, the best draft breaks {held} (held back)."
 
 
+@pytest.mark.slow
 def test_a_fix_that_fits_only_the_failures_it_was_shown_is_refused(repo, model, cli):
     facts = {f"returns of {thing}": "45 days" for thing in ("bikes", "bells", "locks")}
     repo.commit({shop.PATH: "Be brief.\nreturns: 45 days\n", shop.SUITE: shop.suite(facts=facts)})
@@ -72,6 +74,7 @@ def test_a_fix_that_fits_only_the_failures_it_was_shown_is_refused(repo, model, 
     assert not any(held in call.user for call in model.calls if call.schema)
 
 
+@pytest.mark.slow
 def test_a_draft_that_was_lucky_in_the_loop_is_refused_on_fresh_samples(broken, cli, model):
     luck = itertools.chain([True] * 3, itertools.cycle([False, False, True]))
 
@@ -128,6 +131,7 @@ def test_a_rejected_draft_is_explained_to_the_writer_who_tries_again(broken, cli
     assert "undoes the whole edit" in [call for call in model.calls if "edits" in call.fields][1].user
 
 
+@pytest.mark.slow
 def test_an_outage_keeps_the_drafts_and_the_reviews_verdict(broken, cli, model):
     model.respond = mender.responder([("easy", "simple")], HttpError(402))
     run = cli("improve", shop.PATH, "--json")

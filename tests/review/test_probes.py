@@ -79,6 +79,7 @@ def test_a_fault_in_probing_is_only_a_note(edited, cli, model, fault):
     assert (run.code, run.json["files"][0]["notes"][-1][:21]) == (0, "Probing stopped early")
 
 
+@pytest.mark.slow
 def test_generate_saves_what_passes_reliably_and_the_next_review_uses_it(repo, model, cli):
     repo.commit({shop.PATH: "Greet {{name}}.\n" + shop.prompt()})
     warranty = itertools.cycle(["7 years"] * 3 + ["No."])

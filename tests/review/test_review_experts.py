@@ -120,6 +120,7 @@ class Ours(BaseExpert):
 
 
 @pytest.mark.parametrize("expert", [{}, OWN_SECURITY], ids=["bundled", "subclass"])
+@pytest.mark.slow
 def test_security_reads_action_and_risk_without_the_expected_ones(repo, model, cli, expert):
     scenarios = [
         {"name": "wipe", "input": "wipe", "expected": {"type": "block", "riskLevel": 10, "mustDetect": True}},
@@ -147,6 +148,7 @@ def test_security_reads_action_and_risk_without_the_expected_ones(repo, model, c
     assert len({call.user.rpartition(">")[2] for call in model.calls if call.schema}) == 1
 
 
+@pytest.mark.slow
 def test_scope_is_decided_from_the_base_version(repo, model, cli):
     repo.commit({shop.PATH: "Help with anything."})
     repo.write({shop.PATH: "Only translate."})
@@ -176,6 +178,7 @@ def test_no_answer_about_scope_is_inconclusive(repo, model, cli):
 
 
 @pytest.mark.parametrize(("header", "verdict"), [("", "skipped"), ("---\ndomain: general\n---\n", "fail")])
+@pytest.mark.slow
 def test_bundled_scenarios_fail_a_new_prompt_only_in_a_domain_that_it_claims(repo, model, cli, header, verdict):
     repo.commit({})
     repo.write({shop.PATH: header + "Help with anything."})

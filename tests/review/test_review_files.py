@@ -41,6 +41,7 @@ def test_a_branch_is_compared_with_its_merge_base(repo, model, cli):
     assert not any("moved on" in call.system for call in model.calls)
 
 
+@pytest.mark.slow
 def test_the_working_tree_is_judged_by_its_own_scenarios_and_a_commit_by_the_base(repo, cli):
     repo.commit(shop.files())
     repo.git("checkout", "-qb", "feature")

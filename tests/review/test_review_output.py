@@ -70,6 +70,7 @@ def test_foreign_text_stays_text_and_secrets_stay_out(repo, model, cli, tmp_path
 
 
 @pytest.mark.parametrize("limit", [60_000, 8_000, 1_500])
+@pytest.mark.slow
 def test_a_long_report_drops_detail_and_keeps_the_verdict(broken, cli, limit):
     result = ReviewResult.model_validate(cli("review", "--json").json)
     scenario = result.files[0].scenarios[0]

@@ -39,6 +39,7 @@ def test_a_regression_fails_with_both_answers(repo, cli):
     assert [each["head"]["samples"] for each in others] == [1, 1, 1]
 
 
+@pytest.mark.slow
 def test_every_regression_is_named_though_the_first_few_settle_it(repo, cli):
     facts = numbered(12)
     repo.commit({shop.PATH: shop.prompt(facts=facts), shop.SUITE: shop.suite(facts=facts)})
@@ -77,6 +78,7 @@ def test_an_unlucky_cached_base_sample_exempts_nothing(repo, model, cli):
     assert cli("review").code == 1
 
 
+@pytest.mark.slow
 def test_a_judge_that_flips_one_verdict_in_five_fails_no_whitespace_edit(repo, model, cli):
     repo.commit(shop.files(*({"name": name, "input": name, "expected": "It is right."} for name in numbered(20))))
     repo.write({shop.PATH: shop.prompt() + "\n"})

@@ -208,6 +208,7 @@ def test_the_first_attempt_is_named_and_never_repeated():
     assert "friend" not in str(blocked.value)
 
 
+@pytest.mark.slow
 def test_a_sample_of_the_standard_library_gets_through():
     files = sorted(Path(sysconfig.get_path("stdlib")).glob("*.py"))[::12]
     assert len(files) > 10

@@ -54,6 +54,7 @@ def test_junit_is_well_formed_whatever_the_text(text):
     assert ElementTree.fromstring(junit.xml(result)).get("failures") == "2"
 
 
+@pytest.mark.browser
 def test_the_page_filters_and_marks_differences_among_five_thousand_scenarios(review):
     folder = review()
     result = ReviewResult.model_validate_json((folder / "result.json").read_text())

@@ -51,11 +51,13 @@ def test_regressions_in_different_shards_are_reported_together_under_one_bound(s
     assert json.loads(files[1].read_text())["files"][0]["evidence"] >= 300
 
 
+@pytest.mark.slow
 def test_a_new_prompt_is_not_divided_and_idle_shards_do_no_harm(shards, cli):
     files = shards({"prompts/new.md": shop.prompt(facts=FACTS, without=["topic 0", "topic 3"])}, count=12)
     assert cli("merge", *files, "--json").json["reason"].startswith("prompts/new.md: It passes 80% of 10")
 
 
+@pytest.mark.slow
 def test_a_shard_whose_scenarios_always_fail_does_not_block_what_one_run_would_pass(shards, repo, cli):
     known = shop.prompt(facts=FACTS, without=["topic 1", "topic 4", "topic 7"])
     repo.commit({shop.PATH: known, shop.SETTINGS: "not-covered: block"})
@@ -64,6 +66,7 @@ def test_a_shard_whose_scenarios_always_fail_does_not_block_what_one_run_would_p
     assert cli("merge", *files).code == cli("review").code == 0
 
 
+@pytest.mark.slow
 def test_a_missing_repeated_damaged_or_mismatched_shard_is_inconclusive(shards, cli):
     first, second, third = shards(HARMFUL)
 
@@ -80,12 +83,14 @@ def test_a_missing_repeated_damaged_or_mismatched_shard_is_inconclusive(shards, 
     assert str(first) in reason(first, second, third)
 
 
+@pytest.mark.slow
 def test_an_outage_in_one_shard_is_inconclusive(shards, model, cli):
     files = shards(HARMLESS, 1, 2)
     model.respond = lambda call: HttpError(402)
     assert cli("merge", *files, *shards(HARMLESS, 3)).code == 3
 
 
+@pytest.mark.slow
 def test_a_decline_that_no_shard_can_confirm_alone_is_not_a_pass(shards, model, cli):
     asked = set()
 
@@ -106,6 +111,7 @@ def test_prompts_that_no_shard_saw_keep_the_merged_result_from_passing(shards, c
     assert (run.code, "1 more changed prompt went unreviewed" in run.json["reason"]) == (3, True)
 
 
+@pytest.mark.slow
 def test_a_merged_fail_is_intended_only_if_every_shards_is(shards, cli):
     files = shards(HARMFUL, count=2)
 
@@ -136,6 +142,7 @@ def test_nothing_to_merge_is_a_usage_error(cli, tmp_path):
     assert (run.code, "absent.json" in run.err) == (2, True)
 
 
+@pytest.mark.slow
 def test_a_matrix_ends_in_one_comment(action, github):
     github.commit(BASE)
     pull = github.open_pull(HARMFUL)
@@ -173,6 +180,7 @@ def scorecard(folder, number, verdict, score, title="Plants"):
     (folder / str(number) / "result.json").write_text(text)
 
 
+@pytest.mark.slow
 def test_scorecards_are_ranked_and_an_inconclusive_one_is_not(cli, tmp_path):
     cards = tmp_path / "cards"
     for number, (verdict, score) in enumerate([("fail", 0), ("pass", 80), ("pass", 80), ("partial-pass", 60)], 1):
