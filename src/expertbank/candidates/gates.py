@@ -143,10 +143,8 @@ def _follow(url: str, proxy: str) -> tuple[int, str]:
 def operator_request(gate: GateName, reason: str, title: str, has_url: bool) -> OperatorRequest:
     state = "save a signed-in browser state with `playwright open --save-storage=state.json URL`"
     if gate is GateName.CREDENTIALS:
-        need, action = (
-            "a working login",
-            f"Get a login for the deployed app from the candidate, or sign in and {state}.",
-        )
+        need = "a working login"
+        action = f"Get a login for the deployed app from the candidate, or sign in and {state}."
     elif has_url:
         need = "a deployed app that opens"
         action = (

@@ -118,12 +118,7 @@ class Grading:
                 return self._finish(verdict=Grade.INCONCLUSIVE, reason=reason)
 
     async def _in_the_browser(
-        self,
-        url: str,
-        proxy: EgressProxy,
-        models: Models | None,
-        screenshots: bool,
-        announce: Callable[[str], None],
+        self, url: str, proxy: EgressProxy, models: Models | None, screenshots: bool, announce: Callable[[str], None]
     ) -> Graded:
         from expertbank.candidates.browser.launch import chromium
         from expertbank.candidates.browser.opening import open_app

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Annotated, Any, Self
+from typing import Annotated, Self, TypeVar
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, ConfigDict, Field, model_validator
@@ -11,6 +11,8 @@ from pydantic import AfterValidator, ConfigDict, Field, model_validator
 from expertbank.candidates.network.addresses import host_of, origin_of, within
 from expertbank.errors import UserError
 from expertbank.files.authored import Authored, OneOrMany, Version, load
+
+_File = TypeVar("_File", bound=Authored)
 
 
 def _an_origin(url: str) -> str:
@@ -107,13 +109,11 @@ class GradeOptions:
 
 
 def parse_access(text: str, name: str) -> list[Grant]:
-    grants: list[Grant] = _load_secret(AccessFile, text, name).logins
-    return grants
+    return _load_secret(AccessFile, text, name).logins
 
 
 def parse_state(text: str, name: str) -> BrowserState:
-    state: BrowserState = _load_secret(BrowserState, text, name)
-    return state
+    return _load_secret(BrowserState, text, name)
 
 
 def parse_sent(text: str) -> datetime:
@@ -128,7 +128,7 @@ def parse_sent(text: str) -> datetime:
     return moment
 
 
-def _load_secret(model: type[Authored], text: str, name: str) -> Any:
+def _load_secret(model: type[_File], text: str, name: str) -> _File:
     try:
         return load(model, text, name)
     except UserError as error:

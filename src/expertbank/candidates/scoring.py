@@ -10,16 +10,7 @@ from expertbank.candidates.assignment.rubric import Rubric
 from expertbank.candidates.browser.record import Attempt, BrowserCheck, DataCount
 from expertbank.candidates.gates import Gates, GateStatus
 from expertbank.candidates.network.addresses import host_of, within
-from expertbank.candidates.scorecard import (
-    DIMENSIONS,
-    TOY_BAND,
-    Citation,
-    Grade,
-    PointRow,
-    Rating,
-    ScoreRow,
-    band_for,
-)
+from expertbank.candidates.scorecard import DIMENSIONS, TOY_BAND, Citation, Grade, PointRow, Rating, ScoreRow, band_for
 
 SLOW_SECONDS = 3
 PROVEN_BAND = 75
@@ -85,12 +76,7 @@ def _verdict(rubric: Rubric, score: int, unscored: int) -> tuple[Grade, str]:
 
 def within_limits(rating: Rating, attempt: Attempt, scale: int | None) -> Rating:
     """Applies the cap for toy data, and leaves open what the grader itself kept the app from showing."""
-    band, ceiling, reason, citations = (
-        rating.band,
-        rating.ceiling,
-        rating.reason.rstrip("."),
-        list(rating.citations),
-    )
+    band, ceiling, reason, citations = rating.band, rating.ceiling, rating.reason.rstrip("."), list(rating.citations)
     if attempt.held_back and ceiling < 100:
         ceiling, reason = 100, f"{reason}. A write was held back; to score the rest, allow writes in the assignment"
     if data := attempt.data:

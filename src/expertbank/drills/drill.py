@@ -1,4 +1,4 @@
-"""An exercise, whom it is for, and the files that hold written ones."""
+"""An exercise, whom it is for, how a model is shown both, and the files that hold written ones."""
 
 from pathlib import Path, PurePosixPath
 from typing import Annotated
@@ -9,8 +9,12 @@ from expertbank.errors import UserError
 from expertbank.files import authored, front_matter
 from expertbank.files.authored import Authored, OneOrMany, Version, suggest
 from expertbank.files.tree import Folder, Tree, bundled_root, read_text
+from expertbank.safety.escaping import shorten
+from expertbank.safety.fencing import fence
+from expertbank.safety.guardrails import refuse_injection
 
 MAX_DRILL_BYTES = 100 * 1024
+_MOST_NAME_CHARACTERS = 200
 DRILL_FILES = ("drill.md", "drill.yml", "drill.yaml", "drill.json")
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
@@ -98,3 +102,21 @@ def load_drill(path: Path) -> Drill:
 
 def _read(path: Path) -> Drill:
     return parse_drill(read_text(path, MAX_DRILL_BYTES), str(path))
+
+
+def check_position(position: Position) -> None:
+    refuse_injection(position.company_name, "The company")
+    refuse_injection(position.role, "The role")
+
+
+def describe_position(position: Position) -> str:
+    company, role = (shorten(name, _MOST_NAME_CHARACTERS) for name in (position.company_name, position.role))
+    return "The job that the person is practising for:\n" + fence("position", f"Company: {company}\nRole: {role}")
+
+
+def describe_drill(drill: Drill) -> str:
+    requirements = "\n".join(f"{number}. {text}" for number, text in enumerate(drill.requirements, 1))
+    parts = [f"Title: {drill.title}\nType: {drill.type}", drill.description, f"Requirements:\n{requirements}"]
+    if drill.starter_code.strip():
+        parts.append(f"Starter code:\n{drill.starter_code}")
+    return "The drill:\n" + fence("drill", "\n\n".join(parts))

@@ -5,8 +5,7 @@ import re
 
 from pydantic import Field
 
-from expertbank.drills.briefing import check_position, describe_drill, describe_position
-from expertbank.drills.drill import Drill, Position
+from expertbank.drills.drill import Drill, Position, check_position, describe_drill, describe_position
 from expertbank.drills.feedback import MAX_SUMMARY, DrillEvaluation, Feedback, Improvement, Strength
 from expertbank.drills.quotes import Source, quotes_in
 from expertbank.llm.client import ModelClient

@@ -6,8 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from expertbank.drills.briefing import describe_position
-from expertbank.drills.drill import Drill, Position, Text
+from expertbank.drills.drill import Drill, Position, Text, describe_position
 from expertbank.llm.client import ModelClient
 from expertbank.llm.models import Message, Model, Request
 from expertbank.safety.fencing import SECURITY_RULES, fence

@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from expertbank.drills.briefing import check_position
-from expertbank.drills.drill import Drill, Position
+from expertbank.drills.drill import Drill, Position, check_position
 from expertbank.drills.evaluator import MAX_SOLUTION_BYTES, evaluate
 from expertbank.drills.practice.generator import generate_drill
 from expertbank.drills.practice.problems import Problem, explained, not_found
