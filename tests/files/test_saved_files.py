@@ -99,3 +99,8 @@ def test_json_lines_name_the_line():
 def test_deep_yaml_is_refused():
     with pytest.raises(UserError, match="Simplify"):
         parse("[" * 100_000, "a.yml")
+
+
+def test_a_no_break_space_that_breaks_yaml_is_named():
+    with pytest.raises(UserError, match="no-break space"):
+        parse("a: 1\nb:\xa02\nc: 3\n", "a.yml")

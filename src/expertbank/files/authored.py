@@ -231,6 +231,8 @@ def _parse_yaml(text: str, name: str) -> Any:
         mark = getattr(error, "problem_mark", None)
         where = f"{name}, line {mark.line + 1}" if mark else name
         problem = getattr(error, "problem", None) or getattr(error, "reason", "unreadable")
+        if ":\xa0" in text:  # Pasted from a web page, and no editor shows it.
+            problem = f"{problem}; a colon is followed by a no-break space"
         raise BadYaml(
             f"{where}: not valid YAML ({problem}). "
             "Indent with spaces, and put quotes around values that start with * or { or hold a colon.",
