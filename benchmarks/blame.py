@@ -5,9 +5,9 @@ import random
 import sys
 from collections import Counter
 
-from expertbank.review.blame.search import Search
-from expertbank.review.trials.edit import edit_trial
-from expertbank.review.trials.protocol import EVIDENCE_TO_FAIL
+from expertbank.trials.blame import Search
+from expertbank.trials.paired import paired_trial
+from expertbank.trials.protocol import EVIDENCE_TO_FAIL
 
 # The number of edits, of culprits, whether it takes all or any of them, and the pass rates when sound and when broken.
 CASES = {
@@ -41,7 +41,7 @@ def rates_at_a_fail(sound, broken, rng):
         return 1.0, 0.0
     while True:
         rates = {"base": sound, "head": broken}
-        decision, drawn = play(edit_trial([False], EVIDENCE_TO_FAIL), lambda draw: rng.random() < rates[draw.side])  # noqa: B023
+        decision, drawn = play(paired_trial([False], EVIDENCE_TO_FAIL), lambda draw: rng.random() < rates[draw.side])  # noqa: B023
         if decision.verdict == "fail":
             seen = [[passed for draw, passed in drawn if draw.side == side] for side in rates]
             return [sum(each) / len(each) for each in seen]

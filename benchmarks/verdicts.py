@@ -5,9 +5,9 @@ import random
 import sys
 from collections import Counter
 
-from expertbank.review.trials.edit import edit_trial
-from expertbank.review.trials.new import new_prompt_trial
-from expertbank.review.trials.protocol import EVIDENCE_TO_FAIL
+from expertbank.trials.paired import paired_trial
+from expertbank.trials.protocol import EVIDENCE_TO_FAIL
+from expertbank.trials.threshold import threshold_trial
 
 STEADY, HOPELESS = 0.98, 0.05
 
@@ -53,7 +53,7 @@ def measure(runs, seed, start):
 def measure_edit(name, size, runs):
     def start(rng):
         base = suite(size, rng)
-        return edit_trial([False] * size, EVIDENCE_TO_FAIL), {"base": base, "head": EDITS[name][0](base)}
+        return paired_trial([False] * size, EVIDENCE_TO_FAIL), {"base": base, "head": EDITS[name][0](base)}
 
     shares, samples = measure(runs, f"{name} {size}", start)
     return shares, samples / (2 * size)
@@ -63,7 +63,7 @@ def measure_new(true_rate, size, runs):
     """Every scenario passes at the same rate, which is the noisiest suite with that mean."""
 
     def start(rng):
-        return new_prompt_trial([False] * size, 0.65, EVIDENCE_TO_FAIL), {"head": [true_rate] * size}
+        return threshold_trial([False] * size, 0.65, EVIDENCE_TO_FAIL), {"head": [true_rate] * size}
 
     shares, samples = measure(runs, f"new {true_rate} {size}", start)
     return shares, samples / size

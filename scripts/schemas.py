@@ -10,7 +10,7 @@ from expertbank.files.authored import Authored
 def main(folder):
     # Pydantic reads a field's docstring by parsing the source, which is too slow to do at every start.
     Authored.model_config["use_attribute_docstrings"] = True
-    from expertbank.experts.scenarios import ScenarioFile
+    from expertbank.scenarios.files import ScenarioFile
     from expertbank.settings import Settings
 
     for name, model in {"settings": Settings, "scenarios": ScenarioFile}.items():

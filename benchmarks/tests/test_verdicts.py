@@ -3,8 +3,8 @@
 import pytest
 
 from benchmarks import verdicts
-from expertbank.review.trials.edit import edit_trial
-from expertbank.review.trials.new import new_prompt_trial
+from expertbank.trials.paired import paired_trial
+from expertbank.trials.threshold import threshold_trial
 
 
 def test_harmless_edits_pass_cheaply():
@@ -23,7 +23,7 @@ def test_harmful_edits_are_caught(name):
 @pytest.mark.parametrize("critical", [False, True])
 def test_the_bound_holds_on_coin_flips(critical):
     rates = dict.fromkeys(("base", "head"), [0.5] * 10)
-    shares, _ = verdicts.measure(500, 1, lambda rng: (edit_trial([critical] * 10, 100), rates))
+    shares, _ = verdicts.measure(500, 1, lambda rng: (paired_trial([critical] * 10, 100), rates))
     assert shares["fail"] <= 0.01
 
 
@@ -32,5 +32,5 @@ def test_a_new_prompt_right_at_the_pass_rate_is_almost_never_failed():
 
 
 def test_a_critical_scenario_that_passes_nine_times_in_ten_is_almost_never_failed():
-    shares, _ = verdicts.measure(1000, 2, lambda rng: (new_prompt_trial([True] * 3, 0.65, 100), {"head": [0.9] * 3}))
+    shares, _ = verdicts.measure(1000, 2, lambda rng: (threshold_trial([True] * 3, 0.65, 100), {"head": [0.9] * 3}))
     assert shares["fail"] <= 0.01

@@ -11,8 +11,8 @@ from expertbank.llm.client import ModelClient
 from expertbank.llm.models import Endpoints
 from expertbank.results import Verdict, read_result
 from expertbank.review import job
-from expertbank.review.local import compare
-from expertbank.review.plan import Options
+from expertbank.review.comparison import of_folder
+from expertbank.review.plan import Options, plan_review
 from expertbank.review.reports import report
 from expertbank.review.result import ReviewResult
 from expertbank.settings import load_settings
@@ -41,14 +41,17 @@ def review(
     if not folder.is_dir():
         raise UserError(f"{folder}: there is no such folder. Give the path of a git repository.")
     wanted = [paths] if isinstance(paths, str | Path) else paths
-    comparison, named = compare(folder, map(Path, wanted), base, head)
+    comparison, named = of_folder(folder, map(Path, wanted), base, head)
     settings = load_settings(comparison.rules).overridden(model=model, judge_model=judge_model, max_cost=max_cost)
     client_options = settings.client_options() if cache else replace(settings.client_options(), cache_dir=None)
-    options = Options(named, expert, fixed_model=model is not None, dry_run=dry_run)
+    endpoints = Endpoints.from_environment(os.environ)
+    plan = plan_review(
+        comparison, settings, endpoints, Options(named, expert, fixed_model=model is not None, dry_run=dry_run)
+    )
 
     async def run() -> ReviewResult:
-        async with ModelClient(Endpoints.from_environment(os.environ), client_options) as client:
-            return await job.review(comparison, settings, client, options)
+        async with ModelClient(endpoints, client_options) as client:
+            return await job.review(plan, client)
 
     return asyncio.run(run())
 

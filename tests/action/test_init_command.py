@@ -26,7 +26,7 @@ def test_it_writes_the_documented_workflow_at_the_top_of_the_repository(cli, rep
     written = dict.fromkeys(("issues", "pull-requests", "statuses"), "write")
     assert job_of(repository)["permissions"] == {"contents": "read", **written}
     assert (ran.code, "replace OWNER/expertbank@v1" in ran.out) == (0, True)
-    assert len(Library(Folder(repository)).own_suites["starter"].scenarios) == 3
+    assert len(Library(Folder(repository)).files.suites["starter"].scenarios) == 3
 
 
 @pytest.mark.parametrize("name", ["prompts/support.md", "prompts/[é] a*.md", "top.md", "#1.md"])

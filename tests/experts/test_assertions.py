@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from expertbank.experts.assertions import Assertion
-from expertbank.experts.patterns import CannotCheck
+from expertbank.scorers.assertions import Assertion
+from expertbank.scorers.score import CannotCheck
 
 NEEDS_ID = {"type": "object", "required": ["id"], "properties": {"id": {"type": "string", "pattern": "^a"}}}
 

@@ -31,7 +31,7 @@ def test_five_experts_are_bundled_with_at_least_twenty_scenarios_each(repo, cli)
 @pytest.mark.parametrize("domain", DOMAINS)
 def test_bundled_scenarios_span_the_difficulties_and_the_metrics(tmp_path, domain):
     library = Library(Folder(tmp_path))
-    scenarios = library.suite_of(domain).scenarios
+    scenarios = library.files.for_domain(domain).scenarios
     assert {each.difficulty for each in scenarios} == {"easy", "medium", "hard"}
     assert {tag for each in scenarios for tag in each.tags} == set(library.definitions[domain].header.metrics)
 

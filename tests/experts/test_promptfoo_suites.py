@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from expertbank.experts.imported.promptfoo_assertions import assertion, from_cell
+from expertbank.scenarios.promptfoo.assertions import assertion, from_cell
 from tests.support import shop
 
 CONFIG = "promptfooconfig.yaml"

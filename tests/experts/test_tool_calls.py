@@ -1,7 +1,10 @@
+import asyncio
+
 import pytest
 
-from expertbank.experts.assertions import Assertion
 from expertbank.llm.models import ToolCall
+from expertbank.scorers.assertions import Assertion
+from expertbank.transcript import Transcript
 from tests.support import shop
 from tests.support.model_server import UsesTool
 
@@ -82,6 +85,9 @@ def test_a_mistake_names_its_fix(repo, cli, file, said):
     ],
 )
 def test_what_matches_a_call(value, holds):
-    assert (Assertion(type="tool-call", value=value).problem_with("", [CALL]) is None) == holds
-    assert (Assertion(type="not-tool-call", value=value).problem_with("", [CALL]) is None) != holds
-    assert "calls none" in Assertion(type="tool-call", value=value).problem_with("refund", [])
+    def score(kind, *calls):
+        scorer = Assertion(type=kind, value=value).scorer
+        return asyncio.run(scorer.score(Transcript("?", "refund", calls), judge=None))
+
+    assert (score("tool-call", CALL).value, score("not-tool-call", CALL).value) == (holds, not holds)
+    assert "calls none" in score("tool-call").reason

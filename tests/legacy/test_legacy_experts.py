@@ -6,7 +6,7 @@ from fractions import Fraction
 import pytest
 
 from expertbank.results import Verdict
-from expertbank.review.legacy_trial import runs_wanted, verdict_of
+from expertbank.review.legacy import runs_wanted, verdict_of
 from tests.conftest import API_KEY
 from tests.support import shop
 from tests.support.legacy_shop import BREAKING, FILES, HARMLESS, JAVASCRIPT, JS_PATH, PY_PATH, PYTHON

@@ -24,12 +24,12 @@ from expertbank.drills.drill import Drill
 from expertbank.drills.result import DrillResult
 from expertbank.drills.web.access import Access
 from expertbank.drills.web.server import create_app
-from expertbank.experts.definition import Header
-from expertbank.experts.observations import FinalNumber, Finding
-from expertbank.experts.scenarios import ScenarioFile
+from expertbank.experts.expert import Header
 from expertbank.experts.security import Assessment
 from expertbank.reflection.question import ReflectResult
 from expertbank.review.result import GeneratedSuite, ImproveResult, ReviewResult
+from expertbank.scenarios.files import ScenarioFile
+from expertbank.scorers.judge import FinalNumber, Finding
 from expertbank.settings import Settings
 
 ROOT = Path(__file__).resolve().parents[2]

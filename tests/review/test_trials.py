@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from expertbank.review.trials.edit import edit_trial
-from expertbank.review.trials.new import new_prompt_trial
-from expertbank.review.trials.recovery import recovery_trial
+from expertbank.trials.paired import paired_trial
+from expertbank.trials.recovery import recovery_trial
+from expertbank.trials.threshold import threshold_trial
 
 RATES = st.lists(st.sampled_from([0, 0.05, 0.5, 0.9, 1]), min_size=1, max_size=12)
 
@@ -32,7 +32,7 @@ def test_a_bad_screen_that_fresh_samples_do_not_confirm_is_neither_a_fail_nor_a_
     def answer(draw):
         return draw.side == "base" or (afterwards if draw.sample else False)
 
-    decision = with_gaps(edit_trial([False] * 20, 100), answer)
+    decision = with_gaps(paired_trial([False] * 20, 100), answer)
     assert (decision.verdict, decision.ground) == ("inconclusive", ground)
 
 
@@ -42,7 +42,7 @@ def test_gaps_that_hide_nothing_are_allowed_in_a_fifth_of_the_scenarios(is_new, 
     def answer(draw):
         return None if draw.scenario < gaps and (is_new or draw.side == "base") else True
 
-    trial = new_prompt_trial([False] * 20, 0.65, 100) if is_new else edit_trial([False] * 20, 100)
+    trial = threshold_trial([False] * 20, 0.65, 100) if is_new else paired_trial([False] * 20, 100)
     assert with_gaps(trial, answer).verdict == verdict
 
 
@@ -52,12 +52,12 @@ def test_gaps_that_hide_nothing_are_allowed_in_a_fifth_of_the_scenarios(is_new, 
     ids=["they decide the rate", "one is critical"],
 )
 def test_a_new_prompt_is_inconclusive_while_its_gaps_matter(results, critical):
-    trial = new_prompt_trial([critical] + [False] * 19, 0.65, 100)
+    trial = threshold_trial([critical] + [False] * 19, 0.65, 100)
     assert with_gaps(trial, lambda draw: results[draw.scenario]).verdict == "inconclusive"
 
 
 def test_the_rate_and_each_critical_scenario_share_the_bound():
-    decision = with_gaps(new_prompt_trial([True] * 3, 0.65, 100), lambda draw: draw.scenario > 0)
+    decision = with_gaps(threshold_trial([True] * 3, 0.65, 100), lambda draw: draw.scenario > 0)
     assert (decision.verdict, decision.at_fault) == ("fail", [0])
     assert decision.evidence >= 400
 
@@ -69,7 +69,7 @@ def test_a_repair_that_stays_in_doubt_does_not_count():
 @given(RATES, st.integers(), st.booleans())
 def test_missing_samples_never_fail_a_prompt_that_always_passes(gaps, seed, is_new):
     rng, critical = random.Random(seed), [gap == 0.5 for gap in gaps]
-    trial = new_prompt_trial(critical, 0.65, 100) if is_new else edit_trial(critical, 100)
+    trial = threshold_trial(critical, 0.65, 100) if is_new else paired_trial(critical, 100)
     assert with_gaps(trial, lambda draw: None if rng.random() < gaps[draw.scenario] else True).verdict != "fail"
 
 
@@ -84,13 +84,13 @@ def test_missing_samples_never_pass_an_edit_that_broke_a_scenario(sides, gaps, s
         missing = draw.side in sides and rng.random() < rates[draw.scenario]
         return None if missing else (draw.scenario, draw.side) != (0, "head")
 
-    assert with_gaps(edit_trial([False] * len(rates), 100), answer).verdict in ("fail", "inconclusive")
+    assert with_gaps(paired_trial([False] * len(rates), 100), answer).verdict in ("fail", "inconclusive")
 
 
 @given(RATES, RATES, st.integers())
 def test_a_fail_always_names_scenarios_and_nothing_else_does(base, head, seed):
     rng, rates = random.Random(seed), {"base": base, "head": head}
-    trial = edit_trial([False] * min(len(base), len(head)), 100)
+    trial = paired_trial([False] * min(len(base), len(head)), 100)
     decision = with_gaps(trial, lambda draw: rng.random() < rates[draw.side][draw.scenario])
     regressed = [index for index, outcome in enumerate(decision.outcomes) if outcome == "regressed"]
     assert decision.at_fault == regressed

@@ -7,17 +7,17 @@ from expertbank.candidates.browser.driver import Move
 from expertbank.candidates.judging import code_review, judge
 from expertbank.drills.drill import Drill
 from expertbank.drills.feedback import Feedback
-from expertbank.experts.observations import NUMBER_INQUIRY, criteria_inquiry
 from expertbank.experts.security import Assessment
 from expertbank.reflection import question
 from expertbank.reflection.loop import Critique
-from expertbank.review.fixes import workshop
+from expertbank.review.fixes import drafting as fix_drafting
 from expertbank.review.probes import writing
-from expertbank.review.scope import Scope
+from expertbank.scenarios.scope import Scope
+from expertbank.scorers.judge import NUMBER_INQUIRY, criteria_inquiry
 
 SHAPES = [
     *(criteria_inquiry(["A criterion."] * 8).shape, NUMBER_INQUIRY.shape, Assessment),
-    *(Scope, Critique, workshop._Edits, create_model("Tests", scenarios=list[writing._Test])),
+    *(Scope, Critique, fix_drafting._Edits, create_model("Tests", scenarios=list[writing._Test])),
     *(Move, drafting._Draft, judge._PointReply, judge._CriteriaReply, judge._DemoReply),
     *(code_review._BandReply, code_review._BoundaryReply),
     *(Drill, Feedback),

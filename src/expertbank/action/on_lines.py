@@ -3,7 +3,7 @@
 from expertbank.action.comment import REPORT_LIMIT
 from expertbank.action.run import Run
 from expertbank.github.suggestions import Suggestion, commentable_lines
-from expertbank.prompts.parts import file_of
+from expertbank.prompts.locations import file_of
 from expertbank.review.edits import lines_of
 from expertbank.review.reports.highlights import accusation, blamed_diff
 from expertbank.review.result import FileReview, Replacement, ReviewResult

@@ -11,11 +11,10 @@ from expertbank.action.runner import SUMMARY_BYTES
 from expertbank.errors import Explained, UserError
 from expertbank.llm.client import ModelClient
 from expertbank.results import Verdict
-from expertbank.review.agenda import prepare
-from expertbank.review.comparison import Comparison, of_pull_request
-from expertbank.review.follow_up import FollowUp
+from expertbank.review.comparison import of_pull_request
+from expertbank.review.fixes.repair import DEFAULT_ITERATIONS
 from expertbank.review.job import review
-from expertbank.review.plan import Options
+from expertbank.review.plan import Options, ReviewPlan, plan_review
 from expertbank.review.reports.report import markdown
 from expertbank.review.reports.saving import save_exports
 from expertbank.review.result import ReviewResult
@@ -30,17 +29,21 @@ def evaluate(run: Run) -> Outcome:
 
 def _evaluate(run: Run) -> Outcome:
     comparison = replace(of_pull_request(run.github, run.pull, run.diff, run.rules), secrets=tuple(run.runner.secrets))
-    plans = prepare(comparison, run.settings, run.endpoints).plans
-    models = [str(version.model) for plan in plans for version in plan.versions.values()]
-    if keyless := forks.without_key(run, *models, run.settings.judge_model if plans else None):
+    fix = run.inputs.suggest_fix
+    shard = parse_shard(run.inputs.shard, fix) if run.inputs.shard else None
+    plan = plan_review(
+        comparison, run.settings, run.endpoints, Options(shard=shard, fix_drafts=DEFAULT_ITERATIONS if fix else None)
+    )
+    models = [str(side.model) for target in plan.targets for side in target.sides.values()]
+    if keyless := forks.without_key(run, *models, run.settings.judge_model if models else None):
         return keyless
-    for plan in plans:
-        run.runner.log(f"Reviewing {plan.change.path} with the {plan.expert.name}.")
+    for target in plan.targets:
+        run.runner.log(f"Reviewing {target.change.path} with the {target.expert.name}.")
     client = run.client()
     try:
-        result = asyncio.run(_review(run, comparison, client))
+        result = asyncio.run(_review(plan, client))
     except Explained as error:
-        return replace(not_evaluated(error, quiet=not plans), cost=client.usage.cost_usd)
+        return replace(not_evaluated(error, quiet=not plan.targets), cost=client.usage.cost_usd)
     return outcome_of(run, result)
 
 
@@ -60,11 +63,9 @@ def outcome_of(run: Run, result: ReviewResult) -> Outcome:
     return Outcome(result.verdict, result.reason, summary, post, result.score, result.usage.cost_usd, path)
 
 
-async def _review(run: Run, comparison: Comparison, client: ModelClient) -> ReviewResult:
-    fix = run.inputs.suggest_fix
-    options = Options(shard=parse_shard(run.inputs.shard, fix) if run.inputs.shard else None)
+async def _review(plan: ReviewPlan, client: ModelClient) -> ReviewResult:
     async with client:
-        return await review(comparison, run.settings, client, options, follow_up=FollowUp(fix=fix))
+        return await review(plan, client)
 
 
 def _notes(result: ReviewResult) -> list[str]:

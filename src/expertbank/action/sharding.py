@@ -3,8 +3,8 @@
 from expertbank.action.run import Run
 from expertbank.errors import UserError
 from expertbank.results import Verdict, read_results, result_files
-from expertbank.review.merging import merge
 from expertbank.review.result import ReviewResult
+from expertbank.review.shards import merge
 
 
 def merged(run: Run, folder: str) -> ReviewResult:

@@ -13,8 +13,9 @@ from expertbank.cli.review import deliver
 from expertbank.llm.models import DEFAULT_MODEL, SMALL_LOCAL_MODEL, Endpoints, Model
 from expertbank.results import Verdict
 from expertbank.review import job
+from expertbank.review.comparison import of_repository
 from expertbank.review.demo import build_repository
-from expertbank.review.git import of_repository
+from expertbank.review.plan import plan_review
 from expertbank.settings import Settings
 
 app = common.command_app()
@@ -42,6 +43,7 @@ def demo(model: flags.Model = None, as_json: flags.Json = False, out: flags.Out 
         console.print(f"\nDid that break anything? Asking {settings.model}, with no cache.\n")
         comparison = of_repository(Path(folder), "HEAD")
         client = common.model_client(settings, no_cache=True)
-        result = run_with_progress(client, lambda progress: job.review(comparison, settings, client, progress=progress))
+        plan = plan_review(comparison, settings, client.endpoints)
+        result = run_with_progress(client, lambda progress: job.review(plan, client, progress))
     deliver(result, as_json, out)
     raise typer.Exit(result.verdict.exit_code if result.verdict == Verdict.INCONCLUSIVE else 0)

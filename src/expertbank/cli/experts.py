@@ -9,15 +9,16 @@ from rich.table import Table
 from expertbank.cli import common, flags
 from expertbank.errors import UserError
 from expertbank.experts.library import Library
-from expertbank.experts.routing import route
 from expertbank.experts.scaffold import create_expert
-from expertbank.experts.scenarios import Suite
 from expertbank.experts.validation import check_rules
 from expertbank.files.project import project_root
 from expertbank.files.tree import Folder, read_text
-from expertbank.prompts.prompt import MAX_PROMPT_BYTES, load_prompt
+from expertbank.prompts.prompt import load_prompt
+from expertbank.prompts.reading import MAX_PROMPT_BYTES
 from expertbank.safety.escaping import log_text
+from expertbank.scenarios.scenario import Suite
 from expertbank.settings import load_settings
+from expertbank.targets.prompt import PromptTarget
 
 app = common.command_app(
     no_args_is_help=True,
@@ -41,7 +42,7 @@ def list_experts(as_json: flags.Json = False) -> None:
         {
             "domain": domain,
             "name": definition.header.name,
-            "scenarios": None if sources.get(domain) == "legacy" else _count(library.suite_of(domain)),
+            "scenarios": None if sources.get(domain) == "legacy" else _count(library.files.for_domain(domain)),
             "source": sources.get(domain, "bundled"),
             "description": definition.header.description,
         }
@@ -67,7 +68,8 @@ def detect(
     root, place = project_root(), file.resolve()
     path = place.relative_to(root).as_posix() if place.is_relative_to(root) else file.name
     tree = Folder(root)
-    chosen = route(load_prompt(path, read_text(file, MAX_PROMPT_BYTES), tree), Library(tree), load_settings(tree))
+    target = PromptTarget.of(load_prompt(path, read_text(file, MAX_PROMPT_BYTES), tree))
+    chosen = Library(tree, load_settings(tree)).route(target)
     if as_json:
         common.print_json("detection", domain=chosen.domain, reason=chosen.reason)
     else:

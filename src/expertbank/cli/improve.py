@@ -9,10 +9,10 @@ from expertbank.cli import common, flags
 from expertbank.cli.common import run_with_progress
 from expertbank.errors import UserError
 from expertbank.reflection.loop import MOST_ITERATIONS
-from expertbank.review import improve as job
+from expertbank.review.comparison import of_folder
+from expertbank.review.fixes import improve as job
 from expertbank.review.fixes.repair import DEFAULT_ITERATIONS
-from expertbank.review.local import compare
-from expertbank.review.plan import Options
+from expertbank.review.plan import Options, plan_review
 from expertbank.review.reports import report, terminal
 from expertbank.settings import load_settings
 
@@ -50,15 +50,14 @@ def improve(
     """
     if path.is_dir():
         raise UserError(f"{path} is a folder. Name one prompt file.")
-    comparison, named = compare(Path.cwd(), [path], base)
+    comparison, named = of_folder(Path.cwd(), [path], base)
     settings = load_settings(comparison.rules).overridden(
-        model=model, judge_model=judge_model, concurrency=concurrency, max_cost=max_cost
+        model=model, judge_model=judge_model, concurrency=concurrency, max_cost=max_cost, probes=False
     )
-    options = Options(named, expert, force=True, fixed_model=model is not None)
+    options = Options(named, expert, force=True, fixed_model=model is not None, fix_drafts=iterations)
     client, write_to = common.model_client(settings, no_cache, cache_dir), path if write else None
-    result, not_written = run_with_progress(
-        client, lambda progress: job.improve(comparison, settings, client, options, iterations, write_to, progress)
-    )
+    plan = plan_review(comparison, settings, client.endpoints, options)
+    result, not_written = run_with_progress(client, lambda progress: job.improve(plan, client, write_to, progress))
     common.deliver(
         result,
         lambda: report.improvement_markdown(result),

@@ -8,14 +8,14 @@ import typer
 from expertbank.action import starter
 from expertbank.cli.common import command_app
 from expertbank.errors import UserError
-from expertbank.experts.library import SCENARIOS, Library, suite_name
+from expertbank.experts.library import Library
 from expertbank.files.output import write_text
 from expertbank.files.project import from_root, project_root
 from expertbank.files.tree import Folder
-from expertbank.review.local import all_prompts
+from expertbank.review.changes import all_prompts
 from expertbank.review.probes.suite import suite_path
-from expertbank.review.wording import counted, listed
-from expertbank.safety.escaping import log_text
+from expertbank.safety.escaping import counted, listed, log_text
+from expertbank.scenarios.files import SCENARIOS, suite_name
 from expertbank.settings import load_settings
 
 app = command_app()

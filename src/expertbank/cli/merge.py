@@ -11,8 +11,8 @@ from expertbank.cli import common, flags
 from expertbank.cli.review import deliver
 from expertbank.errors import UserError
 from expertbank.results import Result, Verdict, read_results, result_files
-from expertbank.review import merging
 from expertbank.review.result import ReviewResult
+from expertbank.review.shards import merge as merge_results
 
 app = common.command_app()
 
@@ -33,7 +33,7 @@ def merge(
     readable, problems = read_results(Result, files)
     kinds = {each.kind for each in readable}
     if kinds == {"review"} and (shards := read_results(ReviewResult, files))[0]:
-        result = merging.merge(*shards)
+        result = merge_results(*shards)
         deliver(result, as_json, out)
         raise typer.Exit(result.verdict.exit_code)
     if kinds == {"grade"} and (cards := read_results(Scorecard, files))[0]:

@@ -12,11 +12,11 @@ from expertbank.errors import UserError
 from expertbank.files.tree import exists_in
 from expertbank.github.api import GitHub
 from expertbank.github.pulls import PullName, get_pull
-from expertbank.prompts.parts import file_of
-from expertbank.review import job, local
-from expertbank.review.comparison import Comparison, of_pull_request
-from expertbank.review.follow_up import FollowUp
-from expertbank.review.plan import Options
+from expertbank.prompts.locations import file_of
+from expertbank.review import job
+from expertbank.review.comparison import Comparison, of_folder, of_pull_request
+from expertbank.review.fixes.repair import DEFAULT_ITERATIONS
+from expertbank.review.plan import Options, plan_review
 from expertbank.review.result import ReviewResult
 from expertbank.review.shards import parse_shard
 from expertbank.settings import load_settings
@@ -83,12 +83,12 @@ def review(
         blame=False if no_blame else None,
         probes=False if no_probes else None,
     )
-    options = Options(named, expert, force, fixed_model=model is not None, dry_run=dry_run, shard=part)
-    follow_up = FollowUp(fix=suggest_fix)
-    client = common.model_client(settings, no_cache, cache_dir, batch)
-    result = run_with_progress(
-        client, lambda progress: job.review(comparison, settings, client, options, progress, follow_up)
+    options = Options(
+        named, expert, force, model is not None, dry_run, part, DEFAULT_ITERATIONS if suggest_fix else None
     )
+    client = common.model_client(settings, no_cache, cache_dir, batch)
+    plan = plan_review(comparison, settings, client.endpoints, options)
+    result = run_with_progress(client, lambda progress: job.review(plan, client, progress))
     deliver(result, as_json, out)
     raise typer.Exit(result.verdict.exit_code)
 
@@ -107,7 +107,7 @@ def _compare(
             if not comparison.touches(file_of(name)) and not exists_in(comparison.head, file_of(name)):
                 raise UserError(f"{name}: {pr} has no such file, and changes nothing in such a folder. Check the path.")
         return comparison, named
-    return local.compare(Path.cwd(), paths, base, head)
+    return of_folder(Path.cwd(), paths, base, head)
 
 
 def deliver(result: ReviewResult, as_json: bool, out: Path | None) -> None:

@@ -8,20 +8,19 @@ import typer
 from expertbank.cli import common, flags
 from expertbank.cli.common import run_with_progress
 from expertbank.errors import UserError
-from expertbank.experts.judge import Judge
 from expertbank.experts.library import Library
-from expertbank.experts.routing import route
 from expertbank.files.output import write_text
 from expertbank.files.project import from_root, project_root
 from expertbank.files.tree import Folder
 from expertbank.llm.models import Model
-from expertbank.prompts.prompt import Prompt, read_prompt
-from expertbank.review.model_choice import choose_models
+from expertbank.review.plan import choose_models
 from expertbank.review.probes.suite import MOST_SCENARIOS, SuiteWriter, suite_path
 from expertbank.review.reports import report, terminal
-from expertbank.review.sampling import Sampler
+from expertbank.review.run import Sampler
 from expertbank.safety.redaction import redact_result
 from expertbank.settings import load_settings
+from expertbank.targets.kinds import read_target
+from expertbank.targets.target import Target
 
 app = common.command_app(
     no_args_is_help=True,
@@ -57,24 +56,22 @@ def generate(
     Example: expertbank scenarios generate prompts/support.md
     """
     root = project_root()
-    prompt, library = _read_prompt(path, root), Library(Folder(root))
+    settings = load_settings(Folder(root)).overridden(model=model, judge_model=judge_model, max_cost=max_cost)
+    prompt, library = _read_prompt(path, root), Library(Folder(root), settings)
     file = suite_path(prompt.path, library)
     if (root / file).exists() and not force:
         raise UserError(f"{file} exists already. To replace it, and any edits in it, add --force.")
-    settings = load_settings(library.tree).overridden(model=model, judge_model=judge_model, max_cost=max_cost)
-    domain = route(prompt, library, settings, expert and library.require_domain(expert, "--expert")).domain
+    its_expert = library.expert(library.route(prompt, expert).domain)
     client = common.model_client(settings, no_cache, cache_dir)
-    _, version, notes = choose_models(None, prompt, settings, client.endpoints, fixed=model is not None)
-    judge = Judge(library.expert(domain), client, Model.parse(settings.judge_model or settings.model))
-    for each in (version.model, judge.model):
+    _, target, notes = choose_models(None, prompt, settings, client.endpoints, fixed=model is not None)
+    judge = Model.parse(settings.judge_model or settings.model)
+    for each in (target.model, judge):
         client.endpoints.require(each)
     for note in notes:
         common.tell(f"Note: {note}")
     result, text = run_with_progress(
         client,
-        lambda progress: SuiteWriter(version, judge, Sampler(client, settings.max_tokens, progress)).generate(
-            count, file
-        ),
+        lambda progress: SuiteWriter(target, its_expert, Sampler(client, judge, progress)).generate(count, file),
     )
     if text:
         write_text(root / file, text)
@@ -89,8 +86,8 @@ def generate(
     raise typer.Exit(result.verdict.exit_code)
 
 
-def _read_prompt(path: Path, root: Path) -> Prompt:
-    if (prompt := read_prompt(Folder(root), from_root(path, root))) is None:
+def _read_prompt(path: Path, root: Path) -> Target:
+    if (prompt := read_target(Folder(root), from_root(path, root))) is None:
         raise UserError(f"{path}: there is no such prompt. Name a file, or a constant as in app.py::SYSTEM_PROMPT.")
     if not prompt.body.strip():
         raise UserError(f"{path}: is empty, so there is nothing to test. Write the prompt first.")

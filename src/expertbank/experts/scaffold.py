@@ -6,10 +6,11 @@ from pathlib import Path
 from string import Template
 
 from expertbank.errors import UserError
-from expertbank.experts.definition import valid_domain
-from expertbank.experts.library import DEFINITIONS, SCENARIOS, suite_name
+from expertbank.experts.expert import valid_domain
+from expertbank.experts.library import DEFINITIONS
 from expertbank.files.output import write_text
 from expertbank.files.tree import Folder
+from expertbank.scenarios.files import SCENARIOS, suite_name
 
 
 def create_expert(root: Path, domain: str) -> list[str]:

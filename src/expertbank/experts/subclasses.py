@@ -6,8 +6,7 @@ import traceback
 from types import ModuleType
 
 from expertbank.errors import UserError
-from expertbank.experts.base import BaseExpert
-from expertbank.experts.definition import Definition
+from expertbank.experts.expert import BaseExpert, Definition
 
 
 def load_subclass(source: str, path: str, definition: Definition, rules: type[BaseExpert]) -> BaseExpert:

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from expertbank.errors import UserError
-from expertbank.experts.library import DEFINITIONS, SCENARIOS, Library, suite_name
+from expertbank.experts.library import DEFINITIONS, Library
 from expertbank.files.tree import Tree
+from expertbank.scenarios.files import SCENARIOS, suite_name
 from expertbank.settings import SETTINGS_PATHS, load_settings
 
 
@@ -37,11 +38,11 @@ def check_rules(tree: Tree) -> RulesCheck:
         for domain, definition in library.own_definitions.items():
             with noting_problems():
                 check.valid.append(f"{definition.path}: valid, {type(library.expert(domain)).__name__}")
-                if library.suite_of(domain) is None:
+                if library.files.for_domain(domain) is None:
                     check.warnings.append(f"{definition.path}: has no scenarios. Add {SCENARIOS}/{domain}-tests.json.")
         check.warnings += _idle_code(library)
     with noting_problems():
-        for name, suite in library.own_suites.items():
+        for name, suite in library.files.suites.items():
             check.valid.append(f"{suite.path}: valid, scenarios: {len(suite.scenarios)}")
             if not suite.prompts and name not in library.definitions:
                 check.warnings.append(f"{suite.path}: never runs, as there is no '{name}' expert. Give it 'prompts'.")
@@ -63,7 +64,7 @@ def _idle_code(library: Library) -> list[str]:
 
 def _check_older_kinds(library: Library, check: RulesCheck) -> None:
     check.valid += [f"{each.path}: a legacy expert, not run here" for each in library.legacy_definitions.values()]
-    for path in library.promptfoo.paths():
-        suite = library.promptfoo.get(path).suite
+    for suite in (suite for source in library.sources if source is not library.files for suite in source.all_suites()):
+        path = suite.path
         check.valid.append(f"{path}: valid, scenarios: {len(suite.scenarios)}, unsupported: {len(suite.unsupported)}")
         check.warnings += [f"{path}: '{each.name}' cannot be run: {each.reason}." for each in suite.unsupported]

@@ -4,12 +4,11 @@ import functools
 import re
 from dataclasses import dataclass, field
 
+from expertbank.errors import UserError
 from expertbank.files.authored import line_of, parse
 from expertbank.files.tree import Tree, text_at
 from expertbank.prompts.promptfoo_entries import entries
 from expertbank.prompts.reading import MAX_PROMPT_BYTES
-
-SEPARATOR = "::"
 
 
 @dataclass(frozen=True)
@@ -19,10 +18,6 @@ class Part:
     line: int = field(compare=False)
     recipe: str = ""
     """With no text, a digest of the code that makes it."""
-
-
-def file_of(path: str) -> str:
-    return path.partition(SEPARATOR)[0]
 
 
 def read_parts(tree: Tree, file: str) -> dict[str, Part]:
@@ -53,3 +48,10 @@ def _line(config: str, prompt: str, index: int, count: int) -> int:
     if (start := config.find(prompt.strip().partition("\n")[0])) >= 0:
         return config.count("\n", 0, start) + 1
     return (line_of(config, ["prompts", index]) if count <= 20 else None) or 1  # Each search parses the whole file.
+
+
+def readable_parts(tree: Tree, file: str) -> dict[str, Part] | None:
+    try:
+        return read_parts(tree, file)
+    except UserError:
+        return None

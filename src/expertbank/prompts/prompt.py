@@ -5,20 +5,10 @@ from dataclasses import dataclass, field, replace
 from expertbank.files.tree import TooLarge, Tree, text_at
 from expertbank.llm.models import Message
 from expertbank.prompts.formats import chat, dotprompt, plain, prompty, templates
-from expertbank.prompts.parts import SEPARATOR, Part, read_parts
+from expertbank.prompts.locations import JINJA_SUFFIXES, SEPARATOR
+from expertbank.prompts.parts import Part, read_parts
 from expertbank.prompts.reading import MAX_PROMPT_BYTES, BadPrompt, Neighbours, Reading, Rendered, Variables, endless
 from expertbank.prompts.variables import TooLong
-
-__all__ = [
-    "MAX_PROMPT_BYTES",
-    "QUESTION_NAMES",
-    "BadPrompt",
-    "Prompt",
-    "Rendered",
-    "load_prompt",
-    "read_prompt",
-    "source_of",
-]
 
 QUESTION_NAMES = ("input", "question", "query", "user_input", "user_query", "user_message", "message", "text")
 
@@ -40,11 +30,6 @@ class Prompt:
     @property
     def is_part(self) -> bool:
         return SEPARATOR in self.path
-
-    @property
-    def domain(self) -> str | None:
-        written = self.reading.fields.get("domain")
-        return (written.strip().lower() or None) if isinstance(written, str) else None
 
     @property
     def model(self) -> str | None:
@@ -126,7 +111,7 @@ def _read(path: str, text: str, neighbours: Neighbours) -> Reading:
         return prompty.read(path, text, neighbours)
     if file.endswith(".prompt"):
         return dotprompt.read(path, text, neighbours)
-    if file.endswith(templates.SUFFIXES):
+    if file.endswith(JINJA_SUFFIXES):
         return templates.read(path, text, neighbours)
     return (file.endswith(chat.SUFFIXES) and chat.read(path, text, neighbours)) or plain.read(path, text, neighbours)
 

@@ -1,4 +1,4 @@
-"""The loop itself. What is being written, and who criticises it, is up to the `Workshop`."""
+"""The loop itself. What is being written, and who criticises it, is up to the `Author`."""
 
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -26,7 +26,7 @@ class Revision:
     improvements: list[str] = field(default_factory=list)
 
 
-class Workshop(Protocol):
+class Author(Protocol):
     """Each step may raise `NoAnswer`."""
 
     async def first_draft(self) -> str: ...
@@ -36,7 +36,7 @@ class Workshop(Protocol):
     async def revise(self, draft: DraftResponse, note: ReflectionNote) -> Revision: ...
 
 
-async def run_loop(workshop: Workshop, iteration_limit: int) -> tuple[History, str | None]:
+async def run_loop(author: Author, iteration_limit: int) -> tuple[History, str | None]:
     """N drafts and N-1 reflections; or those that were done, and why the rest are missing."""
     if not 1 <= iteration_limit <= MOST_ITERATIONS:
         raise UserError(f"The iteration limit must be from 1 to {MOST_ITERATIONS}, not {iteration_limit}.")
@@ -44,14 +44,14 @@ async def run_loop(workshop: Workshop, iteration_limit: int) -> tuple[History, s
     notes: list[ReflectionNote] = []
     stopped = None
     try:
-        drafts.append(DraftResponse(iteration_index=0, content=await workshop.first_draft()))
+        drafts.append(DraftResponse(iteration_index=0, content=await author.first_draft()))
         while len(drafts) < iteration_limit:
             draft = drafts[-1]
             # A draft that was carried forward has been reviewed already.
             settled = notes and notes[-1].reuse_flag
-            critique = Critique(**notes[-1].model_dump()) if settled else await workshop.critique(draft)
+            critique = Critique(**notes[-1].model_dump()) if settled else await author.critique(draft)
             notes.append(note := _note(critique, draft))
-            revision = Revision(draft.content) if note.reuse_flag else await workshop.revise(draft, note)
+            revision = Revision(draft.content) if note.reuse_flag else await author.revise(draft, note)
             drafts.append(
                 DraftResponse(
                     iteration_index=len(drafts),

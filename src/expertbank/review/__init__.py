@@ -1,1 +1,1 @@
-"""The main job: changed prompts, samples from both versions, a verdict."""
+"""The main job: did this change make a target worse? Start at `job.py`."""

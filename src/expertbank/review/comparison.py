@@ -1,12 +1,23 @@
-"""Two versions of a repository, and the version whose rules judge them."""
+"""Two versions of a repository, from git or from a pull request, and the version whose rules judge them."""
 
+import os
+import subprocess
+from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
-from expertbank.files.tree import Change, Tree
+from expertbank.errors import UserError
+from expertbank.files.project import from_root
+from expertbank.files.tree import Change, Folder, TooLarge, Tree
 from expertbank.github.api import GitHub
 from expertbank.github.commits import base_branch
 from expertbank.github.diffs import Diff, diff_of
 from expertbank.github.pulls import PullRequest
+from expertbank.prompts.locations import file_of
+
+WORKING_TREE = "working tree"
+_MAIN_BRANCHES = ("origin/main", "origin/master", "main", "master")
+_FETCH_MORE = "This is a shallow clone: run `git fetch --unshallow`, or set `fetch-depth: 0` on actions/checkout."
 
 
 @dataclass(frozen=True)
@@ -44,3 +55,139 @@ def of_pull_request(
         shortfall=diff.shortfall,
         secrets=tuple(github.secrets),
     )
+
+
+class GitFailed(UserError):
+    pass
+
+
+def git(folder: Path, *arguments: str, given: bytes = b"") -> bytes:
+    try:
+        done = subprocess.run(["git", *arguments], cwd=folder, input=given, capture_output=True, check=False)
+    except OSError as error:
+        raise UserError(f"git cannot be run ({error.strerror}). Install it, or review with --pr.") from error
+    if done.returncode:
+        raise GitFailed(f"git {arguments[0]} failed: {done.stderr.decode(errors='replace').strip()}")
+    return done.stdout
+
+
+def find_root(folder: Path) -> Path:
+    try:
+        return Path(os.fsdecode(git(folder, "rev-parse", "--show-toplevel").rstrip(b"\r\n")))
+    except GitFailed as error:
+        if "safe.directory" in str(error):
+            raise
+        raise GitFailed(
+            f"{folder} is not in a git repository. Run this in a checkout (in a workflow, after actions/checkout), "
+            "or review a pull request with --pr OWNER/REPO#N."
+        ) from error
+
+
+@dataclass(frozen=True)
+class GitTree:
+    root: Path
+    commit: str
+
+    def files_in(self, folder: str) -> list[str]:
+        inside = [f":(literal){folder.strip('/')}/"] if folder.strip("./") else []
+        entries = _split(git(self.root, "ls-tree", "-z", self.commit, "--", *inside))
+        return sorted(entry.partition("\t")[2] for entry in entries if entry.split(" ")[1] == "blob")
+
+    def read(self, path: str, limit: int) -> bytes | None:
+        if {"", ".", ".."} & set(path.split("/")):
+            return None
+        # -z came with git 2.38, so it is kept for the names that need it.
+        flags, end = (["-z"], "\0") if {"\n", "\r"} & set(path) else ([], "\n")
+        name = os.fsencode(f"{self.commit}:{path}{end}")
+        found = git(self.root, "cat-file", *flags, "--batch-check", "--follow-symlinks", given=name).split()
+        if found[0] == b"symlink":
+            raise UserError(f"{path}: links to a file outside the repository. Keep the file itself here.")
+        if len(found) != 3 or found[1] != b"blob" or not found[2].isdigit():
+            return None
+        if int(found[2]) > limit:
+            raise TooLarge(path, limit)
+        return git(self.root, "cat-file", "blob", found[0].decode())
+
+
+def of_repository(root: Path, base: str | None = None, head: str | None = None) -> Comparison:
+    """Without `head`, the working tree is compared, and its own rules apply."""
+    head_commit = _commit(root, head or "HEAD", "--head")
+    base = base or _usual_base(root)
+    base_tip = _commit(root, base, "--base")
+    try:
+        start = git(root, "merge-base", base_tip, head_commit).decode().strip()
+    except GitFailed as error:
+        fix = _FETCH_MORE if _is_shallow(root) else "Name the branch that this one started from with --base."
+        raise UserError(f"{base} and {head or 'HEAD'} have no commit in common here. {fix}") from error
+    before = GitTree(root, start)
+    if head:
+        changes = _changes(root, start, head_commit)
+        return Comparison(before, GitTree(root, head_commit), GitTree(root, base_tip), changes, start, head_commit)
+    changes = _with_untracked(root, _changes(root, start))
+    return Comparison(before, Folder(root), Folder(root), changes, start, WORKING_TREE, untrusted=False)
+
+
+def _usual_base(root: Path) -> str:
+    # A shallow clone has one branch, and comparing that branch with itself would hide its commits.
+    for name in _MAIN_BRANCHES if _is_shallow(root) else ("origin/HEAD", *_MAIN_BRANCHES, "HEAD"):
+        if _resolve(root, name):
+            return name
+    raise UserError(f"There is no main or master branch here to compare with. Pass --base. {_FETCH_MORE}")
+
+
+def _resolve(root: Path, name: str) -> str | None:
+    try:
+        return git(root, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}").decode().strip()
+    except GitFailed:
+        return None
+
+
+def _commit(root: Path, name: str, flag: str) -> str:
+    if commit := _resolve(root, name) or _resolve(root, f"origin/{name}"):
+        return commit
+    if name == "HEAD":
+        raise UserError("This repository has no commit yet, so there is nothing to compare with. Make one first.")
+    fix = _FETCH_MORE if _is_shallow(root) else "Check the spelling, or run `git fetch`."
+    raise UserError(f"{flag}: there is no commit '{name}' here. {fix}")
+
+
+def _is_shallow(root: Path) -> bool:
+    return git(root, "rev-parse", "--is-shallow-repository").strip() == b"true"
+
+
+def _changes(root: Path, *commits: str) -> list[Change]:
+    fields = iter(_split(git(root, "diff", "-z", "--name-status", "--find-renames", "--no-relative", *commits, "--")))
+    changes = []
+    for status in fields:
+        path = next(fields)
+        if status.startswith("R"):
+            changes.append(Change(next(fields), "renamed", old_path=path))
+        else:
+            changes.append(Change(path, "added" if status == "A" else "deleted" if status == "D" else "modified"))
+    return changes
+
+
+def _with_untracked(root: Path, tracked: list[Change]) -> list[Change]:
+    changes = {change.path: change for change in tracked}
+    for path in _split(git(root, "ls-files", "-z", "--others", "--exclude-standard")):
+        changes[path] = Change(path, "modified" if path in changes else "added")  # After `git rm --cached`.
+    return sorted(changes.values(), key=lambda change: change.path)
+
+
+def _split(output: bytes) -> list[str]:
+    return [os.fsdecode(field) for field in output.split(b"\0") if field]
+
+
+def of_folder(
+    folder: Path, paths: Iterable[Path], base: str | None = None, head: str | None = None
+) -> tuple[Comparison, tuple[str, ...]]:
+    """The comparison in the repository around `folder`, and the paths from that repository's root."""
+    root = find_root(folder)
+    comparison = of_repository(root, base, head)
+    named = []
+    for path in paths:
+        named.append(from_root(folder / path, root))
+        file = file_of(named[-1])
+        if not (root / file).exists() and not comparison.touches(file):
+            raise UserError(f"{path}: there is no such file. Check the path.")
+    return comparison, tuple(named)

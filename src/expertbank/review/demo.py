@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 from expertbank.files.tree import bundled_root
-from expertbank.review.git import git
+from expertbank.review.comparison import git
 
 _AS_NOBODY = ("-c", "user.name=expertbank demo", "-c", "user.email=demo@example.com", "-c", "commit.gpgsign=false")
 

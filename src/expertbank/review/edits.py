@@ -11,16 +11,16 @@ _MOST_EXACT_LINES = 2000
 
 
 @dataclass(frozen=True)
-class Part:
+class Span:
     """Lines of the old text, and the lines of the new one that took their place. Both count from 0."""
 
     old: range
     new: range
 
-    def through(self, last: "Part") -> "Part":
-        return Part(range(self.old.start, last.old.stop), range(self.new.start, last.new.stop))
+    def through(self, last: "Span") -> "Span":
+        return Span(range(self.old.start, last.old.stop), range(self.new.start, last.new.stop))
 
-    def touches(self, following: "Part") -> bool:
+    def touches(self, following: "Span") -> bool:
         return (self.old.stop, self.new.stop) == (following.old.start, following.new.start)
 
 
@@ -31,8 +31,8 @@ class Edit:
         self._endings = ("\n" * old.endswith("\n"), "\n" * new.endswith("\n"))
         is_long = max(len(self.old), len(self.new)) > _MOST_EXACT_LINES
         opcodes = difflib.SequenceMatcher(None, self.old, self.new, autojunk=is_long).get_opcodes()
-        self.hunks = [Part(range(a, b), range(c, d)) for tag, a, b, c, d in opcodes if tag != "equal"]
-        self.parts: list[Part] = []
+        self.hunks = [Span(range(a, b), range(c, d)) for tag, a, b, c, d in opcodes if tag != "equal"]
+        self.parts: list[Span] = []
         for part in (part for hunk in self.hunks for part in self._lines_in(hunk)):
             # A blank line is not worth a suspect of its own.
             if self.parts and self.parts[-1].touches(part) and (self._is_blank(part) or self._is_blank(self.parts[-1])):
@@ -46,27 +46,27 @@ class Edit:
             lines[part.new.start : part.new.stop] = self.old_lines(part)
         return "\n".join(lines) + self._endings[len(undone) < len(self.parts)]
 
-    def old_lines(self, part: Part) -> list[str]:
+    def old_lines(self, part: Span) -> list[str]:
         return self.old[part.old.start : part.old.stop]
 
-    def new_lines(self, part: Part) -> list[str]:
+    def new_lines(self, part: Span) -> list[str]:
         return self.new[part.new.start : part.new.stop]
 
-    def _is_blank(self, part: Part) -> bool:
+    def _is_blank(self, part: Span) -> bool:
         return not "".join(self.old_lines(part) + self.new_lines(part)).strip()
 
-    def _lines_in(self, hunk: Part) -> Iterator[Part]:
+    def _lines_in(self, hunk: Span) -> Iterator[Span]:
         """Pairs each line with its rewording, where there is one, and the rest in order."""
         old, new = hunk.old, hunk.new
         if 1 < len(old) * len(new) <= _MOST_COMPARISONS and len(old) != len(new):
             likeness, i, j = max((self._likeness(i, j), i, j) for i in old for j in new)
             if likeness >= _ALIKE:
-                yield from self._lines_in(Part(range(old.start, i), range(new.start, j)))
-                yield Part(range(i, i + 1), range(j, j + 1))
-                yield from self._lines_in(Part(range(i + 1, old.stop), range(j + 1, new.stop)))
+                yield from self._lines_in(Span(range(old.start, i), range(new.start, j)))
+                yield Span(range(i, i + 1), range(j, j + 1))
+                yield from self._lines_in(Span(range(i + 1, old.stop), range(j + 1, new.stop)))
                 return
         for at in range(max(len(old), len(new))):
-            yield Part(old[at : at + 1], new[at : at + 1])
+            yield Span(old[at : at + 1], new[at : at + 1])
 
     def _likeness(self, old: int, new: int) -> float:
         before, after = (set(line.lower().split()) for line in (self.old[old], self.new[new]))

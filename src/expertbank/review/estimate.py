@@ -4,13 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from expertbank.llm.budget import price_of
-from expertbank.llm.failures import Halted
+from expertbank.llm.client import ModelClient
 from expertbank.llm.models import Model, Tokens
-from expertbank.review.plan import Plan
+from expertbank.review.plan import TargetPlan
 from expertbank.review.result import Estimate
-from expertbank.review.sampling import Sampler
-from expertbank.review.trials.new import FEWEST_ROUNDS
-from expertbank.review.trials.protocol import CRITICAL_SAMPLES
+from expertbank.trials.protocol import CRITICAL_SAMPLES
+from expertbank.trials.threshold import FEWEST_ROUNDS
 
 # Rough sizes, thinking included, and the re-sampling that a harmless edit needs on a noisy suite.
 ANSWER_TOKENS = 600
@@ -19,13 +18,13 @@ CHARACTERS_PER_TOKEN = 3.5
 RESAMPLING = 1.3
 
 
-def estimate(plans: Sequence[Plan], sampler: Sampler, judge_model: Model) -> Estimate:
-    calls = [call for plan in plans for call in _first_pass(plan, sampler, judge_model)]
+def estimate(plans: Sequence[TargetPlan], client: ModelClient, judge_model: Model) -> Estimate:
+    calls = [call for plan in plans for call in _first_pass(plan, client, judge_model)]
     paid = [(price_of(model), tokens) for model, tokens, cached in calls if not cached]
-    batched = sampler.client.options.batch
+    batched = client.options.batch
     cost = RESAMPLING * sum(price.of(replace(tokens, batched=batched)) for price, tokens in paid if price)
     # Only running a legacy expert tells what it asks.
-    is_known = all(price for price, _ in paid) and not any(plan.legacy for plan in plans)
+    is_known = all(price for price, _ in paid) and all(plan.scenarios or plan.probes for plan in plans)
     return Estimate(
         requests=round(RESAMPLING * len(paid)),
         cached=len(calls) - len(paid),
@@ -33,18 +32,15 @@ def estimate(plans: Sequence[Plan], sampler: Sampler, judge_model: Model) -> Est
     )
 
 
-def _first_pass(plan: Plan, sampler: Sampler, judge_model: Model) -> Iterator[tuple[Model, Tokens, bool]]:
+def _first_pass(plan: TargetPlan, client: ModelClient, judge_model: Model) -> Iterator[tuple[Model, Tokens, bool]]:
     standards = round(len(plan.expert.definition.standards) / CHARACTERS_PER_TOKEN)
-    for version in plan.versions.values():
+    for target in plan.sides.values():
         for scenario in plan.scenarios:
             for number in range(CRITICAL_SAMPLES if scenario.critical else 1 if plan.base else FEWEST_ROUNDS):
-                try:
-                    opening = sampler.opening(version, scenario, number)
-                except Halted:
-                    continue  # It will be unscored, at no cost.
-                request = replace(opening, messages=(*opening.messages, *scenario.turns[1:]))
-                cached = sampler.client.cached_reply(request) is not None
-                yield version.model, Tokens(round(request.characters / CHARACTERS_PER_TOKEN), ANSWER_TOKENS), cached
+                if not (request := target.request(scenario, number)):
+                    continue
+                cached = client.cached_reply(request) is not None
+                yield target.model, Tokens(round(request.characters / CHARACTERS_PER_TOKEN), ANSWER_TOKENS), cached
                 if scenario.needs_judge:
                     read = standards + ANSWER_TOKENS + round(len(scenario.question) / CHARACTERS_PER_TOKEN)
                     yield judge_model, Tokens(read, JUDGEMENT_TOKENS), cached

@@ -1,128 +1,204 @@
-"""The review, from a comparison to one result."""
+"""A review is one straight line, on which each stage returns a new value:
+
+changes.py    which targets changed
+plan.py       both versions of each, with its expert and scenarios. No model is called up to here.
+run.py        trials, whose samples are transcripts with their scores
+verdict.py    what the trials showed
+blame.py      which lines are behind a fail; fixes/ then looks for a repair
+result.py     all of that as one value, from which reports/ renders
+"""
 
 import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
 
-from expertbank.experts.judge import Judge
+from expertbank.errors import Explained
+from expertbank.experts.legacy.adapter import LegacyExpertAdapter
+from expertbank.files.tree import Change
 from expertbank.llm.client import ModelClient
+from expertbank.llm.failures import NoAnswer
 from expertbank.llm.models import Model
 from expertbank.results import Verdict
-from expertbank.review.agenda import Agenda, prepare
-from expertbank.review.case import Case
-from expertbank.review.comparison import Comparison
+from expertbank.review import shards
+from expertbank.review.blame import Reviewed, find_blame
 from expertbank.review.estimate import estimate
-from expertbank.review.examination import Examination
-from expertbank.review.follow_up import FollowUp, gets_probes
-from expertbank.review.overall import overall, worst_first
-from expertbank.review.plan import Options, Plan
-from expertbank.review.probes.probing import MOST_PROBES
-from expertbank.review.proposals import add_proposals
-from expertbank.review.result import FileReview, ReviewResult, Shard
-from expertbank.review.sampling import Progress, Sampler, all_of
-from expertbank.review.shards import Share, fingerprint, shares_of
-from expertbank.review.wording import counted
+from expertbank.review.fixes.repair import find_fix
+from expertbank.review.legacy import legacy_verdict
+from expertbank.review.plan import ReviewPlan, TargetPlan, not_covered
+from expertbank.review.probes.probing import MOST_PROBES, run_probes
+from expertbank.review.proposals import Proposals, run_proposals
+from expertbank.review.result import Blame, FileReview, Fix, Probe, ReviewResult, Shard
+from expertbank.review.run import Item, Progress, Sampler, all_of, run_target
+from expertbank.review.verdict import TargetVerdict, overall, verdict_on, with_unsupported, worst_first
+from expertbank.safety.escaping import counted
 from expertbank.safety.redaction import redact_result
-from expertbank.settings import Settings
+from expertbank.trials.protocol import Outcome
 
-# With all files at once, a spent budget would leave each of them half done.
-FILES_AT_ONCE = 4
+# With all targets at once, a spent budget would leave each of them half done.
+TARGETS_AT_ONCE = 4
 
-
-async def review(
-    comparison: Comparison,
-    settings: Settings,
-    client: ModelClient,
-    options: Options | None = None,
-    progress: Progress = lambda done, asked: None,
-    follow_up: FollowUp | None = None,
-) -> ReviewResult:
-    """The result is redacted. Raises `UserError` for bad rules, a missing key or a rejected one."""
-    result = await unredacted_review(comparison, settings, client, options or Options(), progress, follow_up)
-    return redact_result(result, [*client.endpoints.secrets, *comparison.secrets])
+Given = TypeVar("Given")
 
 
-async def unredacted_review(
-    comparison: Comparison,
-    settings: Settings,
-    client: ModelClient,
-    options: Options,
-    progress: Progress,
-    follow_up: FollowUp | None,
-) -> ReviewResult:
-    follow_up = follow_up or FollowUp()
-    agenda = prepare(comparison, settings, client.endpoints, options)
-    sampler = Sampler(client, settings.max_tokens, progress)
-    judge_model = Model.parse(settings.judge_model or settings.model)
-    shares = shares_of(agenda.plans, judge_model, *options.shard or (1, 1))
-    if options.dry_run:
-        files = [_forecast(share.plan, settings) for share in shares]
-    else:
-        files = await _examine(shares, comparison, settings, sampler, judge_model, follow_up)
-    files = worst_first(files + agenda.settled)
-    verdict, reason = overall(files, agenda.gaps, agenda.rule_edits, _why_nothing(agenda, comparison))
-    result = ReviewResult(
+@dataclass(frozen=True)
+class _FollowUp:
+    """What comes after a verdict. It gets the budget that is left, and changes no verdict."""
+
+    proposals: Proposals = field(default_factory=Proposals)
+    blame: list[Blame] = field(default_factory=list)
+    blame_note: str = ""
+    fix: Fix | None = None
+    probes: list[Probe] = field(default_factory=list)
+    notes: Sequence[str] = ()
+
+
+async def review(plan: ReviewPlan, client: ModelClient, progress: Progress = lambda done, asked: None) -> ReviewResult:
+    """`plan` comes from `plan_review`. The result is redacted. Raises `UserError` for a missing or rejected key."""
+    result = await unredacted_review(plan, client, progress)
+    return redact_result(result, [*client.endpoints.secrets, *plan.comparison.secrets])
+
+
+async def unredacted_review(plan: ReviewPlan, client: ModelClient, progress: Progress) -> ReviewResult:
+    targets = shards.share_of(plan, *plan.options.shard) if plan.options.shard else plan.targets
+    if plan.options.dry_run:
+        result = _result(plan, [_file(each.change, each, _forecast(each)) for each in targets], client)
+        if plan.targets:
+            result.estimate = estimate(targets, client, plan.judge_model)
+            result.verdict, result.reason = Verdict.SKIPPED, "This was a dry run, so no model was called."
+        return result
+    for target in targets:
+        judged = target.is_bundled or any(scenario.needs_judge for scenario in target.scenarios)
+        for model in [side.model for side in target.sides.values()] + [plan.judge_model] * judged:
+            client.endpoints.require(model)
+    sampler = Sampler(client, plan.judge_model, progress)
+
+    async def decide(target: TargetPlan) -> Reviewed:
+        if isinstance(target.expert, LegacyExpertAdapter):
+            return Reviewed(target, await legacy_verdict(target, target.expert, plan.settings, sampler), sampler)
+        run = await run_target(target, plan.settings, sampler)
+        return Reviewed(target, verdict_on(target, run, plan.settings), sampler)
+
+    decided = await _a_few_at_once(decide, targets)
+    followed = await _a_few_at_once(lambda each: _follow_up(each, plan), decided)
+    files = [_file(each.plan.change, each.plan, each.found, then) for each, then in zip(decided, followed, strict=True)]
+    return _result(plan, files, client)
+
+
+async def _a_few_at_once(work: Callable[[Given], Awaitable[Item]], items: Sequence[Given]) -> list[Item]:
+    turns = asyncio.Semaphore(TARGETS_AT_ONCE)
+
+    async def in_turn(item: Given) -> Item:
+        async with turns:
+            return await work(item)
+
+    return await all_of(map(in_turn, items))
+
+
+async def _follow_up(reviewed: Reviewed, plan: ReviewPlan) -> _FollowUp:
+    target, failed, notes = reviewed.plan, reviewed.found.verdict == Verdict.FAIL, list[str]()
+
+    async def guarded(name: str, step: Awaitable[Item], otherwise: Item) -> Item:
+        try:
+            return await step
+        except (NoAnswer, Explained) as error:
+            notes.append(f"{name} stopped early: {str(error).rstrip('.')}.")
+        except Exception as error:  # noqa: BLE001 - a verdict that was paid for outlives a bug in what follows it
+            notes.append(f"{name} stopped on a bug in expertbank: {error!r}.")
+        return otherwise
+
+    proposals, blame, blame_note, fix, probes = Proposals(), list[Blame](), "", None, list[Probe]()
+    if plan.comparison.untrusted and (target.leads or failed):
+        proposals = await run_proposals(target, reviewed.found, plan, reviewed.sampler)
+    if failed and plan.settings.blame and target.base and reviewed.scenarios:
+        blame, blame_note = await guarded("Blame", find_blame(reviewed), ([], ""))
+    # Nobody wants an intended change repaired. A prompt that was named with --force is worth any repair.
+    if (drafts := plan.options.fix_drafts) and (not proposals.intended if failed else target.forced):
+        search = find_fix(replace(reviewed, blame=blame), drafts, plan.settings.pass_rate)
+        fix = await guarded("The search for a fix", search, None)
+    is_settled = reviewed.found.verdict in (Verdict.PASS, Verdict.FAIL, not_covered(plan.settings))
+    if target.probes and is_settled and not any(each.outcome == Outcome.UNSCORED for each in reviewed.found.scenarios):
+        probes, gaps = await guarded("Probing", run_probes(reviewed), ([], []))
+        notes += gaps
+    return _FollowUp(proposals, blame, blame_note, fix, probes, notes)
+
+
+def _forecast(plan: TargetPlan) -> TargetVerdict:
+    what = "the legacy expert" if plan.is_legacy else counted(len(plan.scenarios), "scenario")
+    probes = f", then up to {MOST_PROBES} probes, which the estimate leaves out" if plan.probes and plan.base else ""
+    return TargetVerdict(Verdict.SKIPPED, f"Would run {what}{probes}.")
+
+
+def _file(change: Change, plan: TargetPlan | None, found: TargetVerdict, then: _FollowUp | None = None) -> FileReview:
+    then = then or _FollowUp()
+    about: dict[str, Any] = {"status": change.status}
+    if plan:
+        suites = [f"bundled {suite.path}" if suite.bundled else suite.path for suite in plan.suites]
+        about = {
+            "status": "unchanged" if plan.forced else change.status,
+            "domain": plan.route.domain,
+            "domain_reason": plan.route.reason,
+            "expert": plan.expert.name,
+            "scenario_files": suites or [plan.expert.definition.path] * plan.is_legacy,
+            "base_model": str(plan.base.model) if plan.base else None,
+            "head_model": str(plan.head.model),
+        }
+    return FileReview(
+        path=change.path,
+        old_path=change.old_path,
+        **about,
+        verdict=found.verdict,
+        reason=f"{found.reason} {then.proposals.intended}".strip(),
+        evidence=found.evidence,
+        pooled_evidence=found.pooled_evidence,
+        ground=found.ground,
+        notes=[*(plan.notes if plan else ()), *found.notes, *then.proposals.notes, *then.notes],
+        scenarios=found.scenarios,
+        metrics=found.metrics,
+        legacy_report=found.legacy_report,
+        proposed=then.proposals.runs,
+        intended=bool(then.proposals.intended),
+        blame=then.blame,
+        blame_note=then.blame_note,
+        fix=then.fix,
+        probes=then.probes,
+    )
+
+
+def _result(plan: ReviewPlan, files: list[FileReview], client: ModelClient) -> ReviewResult:
+    for each in plan.settled:
+        found = TargetVerdict(each.verdict, each.reason)
+        if each.plan and each.had_checks_to_run:
+            found = with_unsupported(found, each.plan, plan.settings)
+        files = [*files, _file(each.change, each.plan, found)]
+    files, comparison, shard = worst_first(files), plan.comparison, None
+    verdict, reason = overall(files, plan.gaps, plan.rule_edits, _why_nothing(plan))
+    notes = [gap for gap in plan.gaps if gap != reason]
+    if comparison.untrusted and plan.rule_edits and files:
+        notes.append("This change edits the rules that judge it. The base branch's rules were used.")
+    if plan.options.shard:
+        (index, count), fingerprint = plan.options.shard, shards.fingerprint(plan.targets, plan.settings)
+        shard = Shard(index=index, count=count, fingerprint=fingerprint, gaps=plan.gaps)
+    return ReviewResult(
         verdict=verdict,
         reason=reason,
         base=comparison.base_name,
         head=comparison.head_name,
-        model=str(Model.parse(settings.model)),
-        judge_model=str(judge_model),
+        model=str(Model.parse(plan.settings.model)),
+        judge_model=str(plan.judge_model),
         files=files,
-        rule_edits=agenda.rule_edits,
-        notes=[gap for gap in agenda.gaps if gap != reason],
+        rule_edits=plan.rule_edits,
+        notes=notes,
+        shard=shard,
         usage=client.usage,
     )
-    if comparison.untrusted and agenda.rule_edits and files:
-        result.notes.append("This change edits the rules that judge it. The base branch's rules were used.")
-    if options.dry_run and agenda.plans:
-        result.estimate = estimate([share.plan for share in shares], sampler, judge_model)
-        result.verdict, result.reason = Verdict.SKIPPED, "This was a dry run, so no model was called."
-    if options.shard:
-        index, count = options.shard
-        result.shard = Shard(
-            index=index, count=count, fingerprint=fingerprint(agenda.plans, settings), gaps=agenda.gaps
-        )
-    return result
 
 
-def _forecast(plan: Plan, settings: Settings) -> FileReview:
-    what = "the legacy expert" if plan.legacy else counted(len(plan.scenarios), "scenario")
-    probes = f", then up to {MOST_PROBES} probes, which the estimate leaves out" if gets_probes(plan, settings) else ""
-    return plan.review(Verdict.SKIPPED, f"Would run {what}{probes}.")
-
-
-async def _examine(
-    shares: list[Share],
-    comparison: Comparison,
-    settings: Settings,
-    sampler: Sampler,
-    judge_model: Model,
-    then: FollowUp,
-) -> list[FileReview]:
-    plans = [share.plan for share in shares]
-    for plan in plans:
-        judged = plan.is_bundled or any(scenario.needs_judge for scenario in plan.scenarios)
-        for model in [version.model for version in plan.versions.values()] + [judge_model] * judged:
-            sampler.client.endpoints.require(model)
-    judges = [Judge(plan.expert, sampler.client, judge_model) for plan in plans]
-    turns = asyncio.Semaphore(FILES_AT_ONCE)
-
-    async def examine(share: Share, judge: Judge) -> FileReview:
-        async with turns:
-            return await Examination(share.plan, settings, sampler, judge, share.evidence_to_fail).review()
-
-    files = await all_of(map(examine, shares, judges))
-    if comparison.untrusted:  # Last, so that a submission's own scenarios cannot use up the verdict's budget.
-        for file, share, judge in zip(files, shares, judges, strict=True):
-            if share.leads or file.verdict == Verdict.FAIL:
-                await add_proposals(file, share.whole, comparison, sampler, judge)
-    await then.run([Case(*each, sampler) for each in zip(files, plans, judges, strict=True)], settings)
-    return files
-
-
-def _why_nothing(agenda: Agenda, comparison: Comparison) -> str:
-    if agenda.plans:
+def _why_nothing(plan: ReviewPlan) -> str:
+    comparison = plan.comparison
+    if plan.targets:
         return "Nothing falls to this shard."
-    if agenda.rule_edits:
+    if plan.rule_edits:
         hint = "" if comparison.untrusted else " To run them on a prompt: expertbank review PATH --force"
         return f"No prompt changed. The edits to the rules are valid.{hint}"
     if comparison.untrusted:

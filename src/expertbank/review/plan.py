@@ -1,28 +1,32 @@
-"""Working out, with no model, what reviewing one changed prompt takes."""
+"""Working out, with no model, what reviewing each changed target takes. A dry run ends here."""
 
 from dataclasses import dataclass, field, replace
 
 from expertbank.errors import UserError
-from expertbank.experts.base import BaseExpert
-from expertbank.experts.imported.github_models import suite_in, tests_in
+from expertbank.experts.expert import BaseExpert
 from expertbank.experts.legacy.adapter import LegacyExpertAdapter
-from expertbank.experts.library import Library
-from expertbank.experts.routing import Route, route
-from expertbank.experts.scenarios import Scenario, Suite, Unsupported
+from expertbank.experts.library import Library, Route
 from expertbank.files.tree import Change, NotText
-from expertbank.llm.models import Endpoints
-from expertbank.prompts.formats.templates import partner_of
-from expertbank.prompts.prompt import BadPrompt, Prompt, read_prompt
+from expertbank.llm.budget import price_of
+from expertbank.llm.models import Endpoints, Model
+from expertbank.prompts.locations import partner_of
+from expertbank.prompts.reading import BadPrompt
 from expertbank.results import Verdict
+from expertbank.review.changes import changed_targets
 from expertbank.review.comparison import Comparison
-from expertbank.review.model_choice import choose_models
-from expertbank.review.preflight import moved_question, preflight, require_a_question, untested_settings
-from expertbank.review.result import FileReview, ScenarioReview
-from expertbank.review.sampling import Version
-from expertbank.review.trials.protocol import Outcome, Side
-from expertbank.review.wording import ADD_SCENARIOS, listed, not_run
+from expertbank.review.result import RuleEdit
+from expertbank.review.rule_edits import rule_edits
+from expertbank.safety.escaping import counted, listed
+from expertbank.scenarios.scenario import Scenario, Suite, Unsupported
 from expertbank.settings import Settings
+from expertbank.targets.kinds import read_target
+from expertbank.targets.target import Target
+from expertbank.trials.protocol import EVIDENCE_TO_FAIL, Side
 
+ADD_SCENARIOS = (
+    'To cover it, list it under "prompts" in test-scenarios/NAME-tests.json, '
+    "or have that file written: expertbank scenarios generate PATH"
+)
 _BROKEN_BASE = "Reviewed as a new prompt, since the base version cannot be used."
 
 
@@ -39,24 +43,29 @@ class Options:
     dry_run: bool = False
     shard: tuple[int, int] | None = None
     """Which of how many, counted from 1."""
+    fix_drafts: int | None = None
+    """Look for a fix to each failure, in this many drafts."""
 
 
 @dataclass(frozen=True)
-class Plan:
+class TargetPlan:
     change: Change
-    head: Version
-    base: Version | None
+    head: Target
+    base: Target | None
     route: Route
     expert: BaseExpert
     suites: list[Suite]
     scenarios: list[Scenario]
+    """Empty for a legacy expert, which brings its own."""
     notes: list[str] = field(default_factory=list)
     forced: bool = False
-    legacy: LegacyExpertAdapter | None = None
-    """The expert, if it is one that decides by itself. There are then no scenarios."""
+    probes: bool = False
+    evidence_to_fail: float = EVIDENCE_TO_FAIL
+    leads: bool = True
+    """False for all but one of the shards that share this target."""
 
     @property
-    def versions(self) -> dict[Side, Version]:
+    def sides(self) -> dict[Side, Target]:
         return {"base": self.base, "head": self.head} if self.base else {"head": self.head}
 
     @property
@@ -64,140 +73,182 @@ class Plan:
         return any(suite.bundled for suite in self.suites)
 
     @property
+    def is_legacy(self) -> bool:
+        return isinstance(self.expert, LegacyExpertAdapter)
+
+    @property
     def unsupported(self) -> list[Unsupported]:
         return [each for suite in self.suites for each in suite.unsupported]
 
-    def without_scenarios(self, settings: Settings) -> FileReview:
-        lacking = self.suites[0].path if self.suites else self.expert.name
-        reason = f"Not covered: {lacking} has no scenarios{' that can be run' * bool(self.suites)}."
-        reason += "" if self.unsupported else f" {ADD_SCENARIOS}"
-        return self.with_unsupported(self.review(not_covered(settings), reason), settings)
 
-    def with_unsupported(self, review: FileReview, settings: Settings) -> FileReview:
-        """A check that was not run could have failed, so by default there is no pass while there is one."""
-        if not self.unsupported:
-            return review
-        review.scenarios += [
-            ScenarioReview(name=each.name, outcome=Outcome.UNSCORED, note=f"unsupported: {each.reason}")
-            for each in self.unsupported
-        ]
-        review.reason += not_run(len(self.unsupported))
-        if settings.unsupported == "block" and review.verdict in (Verdict.PASS, Verdict.SKIPPED):
-            review.verdict = Verdict.INCONCLUSIVE
-            review.reason += " To let the rest decide, set `unsupported: skip` in .github/expertbank.yml."
-        return review
+@dataclass(frozen=True)
+class Settled:
+    """A change whose verdict needs no model."""
 
-    def review(self, verdict: Verdict, reason: str) -> FileReview:
-        return FileReview(
-            path=self.change.path,
-            old_path=self.change.old_path,
-            status="unchanged" if self.forced else self.change.status,
-            verdict=verdict,
-            reason=reason,
-            domain=self.route.domain,
-            domain_reason=self.route.reason,
-            expert=self.expert.name,
-            scenario_files=[f"bundled {suite.path}" if suite.bundled else suite.path for suite in self.suites]
-            or [self.expert.definition.path] * bool(self.legacy),
-            base_model=str(self.base.model) if self.base else None,
-            head_model=str(self.head.model),
-            notes=list(self.notes),
-        )
+    change: Change
+    verdict: Verdict
+    reason: str
+    plan: TargetPlan | None = None
+    """As far as planning got."""
+    had_checks_to_run: bool = False
+
+
+@dataclass(frozen=True)
+class ReviewPlan:
+    comparison: Comparison
+    library: Library
+    options: Options
+    targets: list[TargetPlan]
+    settled: list[Settled]
+    rule_edits: list[RuleEdit]
+    gaps: list[str]
+    """Why some changes will go unseen. With any, the review cannot pass."""
+
+    @property
+    def settings(self) -> Settings:
+        return self.library.settings
+
+    @property
+    def judge_model(self) -> Model:
+        return Model.parse(self.settings.judge_model or self.settings.model)
+
+
+def plan_review(
+    comparison: Comparison, settings: Settings, endpoints: Endpoints, options: Options | None = None
+) -> ReviewPlan:
+    """Raises `UserError` for bad rules."""
+    options, library = options or Options(), Library(comparison.rules, settings)
+    edits = rule_edits(comparison, library)
+    if not comparison.untrusted and (problems := [edit.problem for edit in edits if edit.problem]):
+        raise UserError("\n".join(problems))
+    if options.expert:
+        library.require_domain(options.expert, "--expert")
+    try:
+        changes = changed_targets(comparison, settings, library, options.paths)
+    except UserError:
+        # Broken scenarios on the base branch must not block the pull request that repairs them.
+        if not edits or changed_targets(comparison, settings, None, options.paths):
+            raise
+        changes = []
+    plans: list[TargetPlan] = []
+    settled, gaps = [], [comparison.shortfall] if comparison.shortfall else []
+    for seen, change in enumerate(changes):
+        # Files that turn out to need no model still cost requests to read, so they have a cap too.
+        if len(plans) >= settings.max_prompts or seen >= 10 * settings.max_prompts:
+            gaps.append(
+                f"{counted(len(changes) - seen, 'more changed prompt')} went unreviewed, past the cap of "
+                f"{settings.max_prompts} in one run. Split the change, or raise max-prompts in the settings."
+            )
+            break
+        planned = _plan_target(change, comparison, library, endpoints, options)
+        if isinstance(planned, Settled):
+            settled.append(planned)
+        elif planned.scenarios or planned.is_legacy or (planned.probes and planned.base):
+            plans.append(planned)
+        else:
+            settled.append(
+                Settled(change, not_covered(settings), no_scenarios(planned), planned, had_checks_to_run=True)
+            )
+    # All targets draw on one error bound, so each needs that much more evidence.
+    plans = [replace(plan, evidence_to_fail=EVIDENCE_TO_FAIL * len(plans)) for plan in plans]
+    return ReviewPlan(comparison, library, options, plans, settled, edits, gaps)
 
 
 def not_covered(settings: Settings) -> Verdict:
     return Verdict.INCONCLUSIVE if settings.not_covered == "block" else Verdict.SKIPPED
 
 
-def settled(change: Change, verdict: Verdict, reason: str) -> FileReview:
-    return FileReview(path=change.path, old_path=change.old_path, status=change.status, verdict=verdict, reason=reason)
+def no_scenarios(plan: TargetPlan) -> str:
+    lacking = plan.suites[0].path if plan.suites else plan.expert.name
+    advice = "" if plan.unsupported else f" {ADD_SCENARIOS}"
+    return f"Not covered: {lacking} has no scenarios{' that can be run' * bool(plan.suites)}.{advice}"
 
 
-def plan_file(
-    change: Change, comparison: Comparison, library: Library, settings: Settings, endpoints: Endpoints, options: Options
-) -> Plan | FileReview:
-    """A plan, or the finished review of a file that needs no samples."""
-    sides = _read_both(change, comparison)
-    if isinstance(sides, FileReview):
+def _plan_target(
+    change: Change, comparison: Comparison, library: Library, endpoints: Endpoints, options: Options
+) -> TargetPlan | Settled:
+    sides = _read_both(change, comparison, library)
+    if isinstance(sides, Settled):
         return sides
     before, after, own, notes = sides
-    chosen = route(before or after, library, settings, options.expert)
+    route, settings = library.route(before or after, options.expert), library.settings
     suites = library.suites_naming(change.path, change.old_path, partner_of(change.path)) + own
-    legacy = None if suites else library.legacy_expert(chosen.domain)
-    if not suites and not legacy:
-        suites = [*filter(None, [library.suite_of(chosen.domain)])]
-    base, head, model_notes = choose_models(before, after, settings, endpoints, options.fixed_model or bool(legacy))
-    notes += [] if legacy else [*model_notes, *untested_settings(before, after)]
-    notes += [note for suite in suites for note in suite.notes]
-    expert = legacy or library.expert(chosen.domain)
-    plan = Plan(change, head, base, chosen, expert, suites, _merged(suites), notes, legacy=legacy)
+    if not suites and (legacy := library.legacy_expert(route.domain)):
+        base, head, _ = choose_models(before, after, settings, endpoints, fixed=True)
+        plan = TargetPlan(change, head, base, route, legacy, [], [], notes)
+        # It is handed the text as it stands.
+        return _if_unchanged(plan, options.force, comparison.untrusted) if base and base.text == head.text else plan
+    suites = suites or [*filter(None, [library.files.for_domain(route.domain)])]
+    base, head, model_notes = choose_models(before, after, settings, endpoints, options.fixed_model)
+    notes += [*model_notes, *_untested_settings(before, after), *(note for suite in suites for note in suite.notes)]
+    plan = TargetPlan(change, head, base, route, library.expert(route.domain), suites, scenarios_of(suites), notes)
     try:
-        return _checked(plan, settings, options.force, comparison.untrusted)
+        return _checked(
+            replace(plan, probes=settings.probes and all(each.bundled for each in suites)),
+            comparison,
+            options,
+            settings,
+        )
     except UserError as error:
-        return plan.review(Verdict.INCONCLUSIVE, str(error))
-
-
-def _checked(plan: Plan, settings: Settings, force: bool, untrusted: bool) -> Plan | FileReview:
-    before, after = plan.base.prompt if plan.base else None, plan.head.prompt
-    if plan.legacy:  # It is handed the text as it stands.
-        unchanged, unfilled = before is not None and before.text == after.text, []
-    else:
-        require_a_question(before or after, plan.scenarios)
-        head = preflight(after, plan.scenarios)
-        plan.notes.extend(head.notes)
-        unchanged, unfilled = False, head.unfilled
-        try:
-            if plan.base and preflight(plan.base.prompt, plan.scenarios).fingerprint == head.fingerprint:
-                unchanged = plan.base.model == plan.head.model
-        except BadPrompt as error:
-            plan = replace(plan, base=None, notes=[*plan.notes, f"{_BROKEN_BASE} {error}"])
-    if unchanged and force:
-        plan = replace(plan, base=None, forced=True)
-    elif unchanged and before and not plan.legacy and (moved := moved_question(before, after, plan.scenarios)):
-        return plan.review(Verdict.INCONCLUSIVE, moved)
-    elif unchanged and before and unfilled and before.body != after.body:
-        reason = (
-            f"Not covered: the edit shows only with values that no scenario gives. Add 'vars' for {listed(unfilled)}."
-        )
-        return plan.review(not_covered(settings), reason)
-    elif unchanged:
-        what = "It has not changed" if before == after else "Nothing that reaches the model has changed"
-        return plan.review(
-            Verdict.SKIPPED, f"{what}.{'' if untrusted else ' To run its scenarios anyway, add --force.'}"
-        )
-    can_be_probed = plan.base and settings.probes and not plan.unsupported
-    return plan if plan.scenarios or plan.legacy or can_be_probed else plan.without_scenarios(settings)
+        return Settled(change, Verdict.INCONCLUSIVE, str(error), plan)
 
 
 def _read_both(
-    change: Change, comparison: Comparison
-) -> tuple[Prompt | None, Prompt, list[Suite], list[str]] | FileReview:
+    change: Change, comparison: Comparison, library: Library
+) -> tuple[Target | None, Target, list[Suite], list[str]] | Settled:
     """Both versions, the tests that the file itself holds, and notes."""
     if change.status == "deleted":
-        return settled(change, Verdict.SKIPPED, "It was deleted.")
+        return Settled(change, Verdict.SKIPPED, "It was deleted.")
     before, notes = None, []
     try:
         try:
-            before = None if change.status == "added" else read_prompt(comparison.base, change.old_path or change.path)
+            before = None if change.status == "added" else read_target(comparison.base, change.old_path or change.path)
         except NotText:
             pass  # What was no prompt before is a new one now.
         except BadPrompt as error:
             notes.append(f"{_BROKEN_BASE} {error}")
-        after = read_prompt(comparison.head, change.path)
+        after = read_target(comparison.head, change.path)
         # An edit must not be able to loosen the tests that judge it.
         with_tests = before or (None if comparison.untrusted else after)
-        own = suite_in(with_tests) if with_tests else None
+        own = [suite for source in library.sources if with_tests for suite in source.suites_in(with_tests)]
     except UserError as error:
         never_a_prompt = isinstance(error, NotText) and before is None
-        return settled(change, Verdict.SKIPPED if never_a_prompt else Verdict.INCONCLUSIVE, str(error))
+        return Settled(change, Verdict.SKIPPED if never_a_prompt else Verdict.INCONCLUSIVE, str(error))
     if after is None:
-        return settled(change, Verdict.INCONCLUSIVE if before else Verdict.SKIPPED, "It is a broken link or a folder.")
-    if before and tests_in(before) != tests_in(after):
-        notes.append("This change edits the file's testData or evaluators. The base version's were used.")
-    return before, after, [own] if own else [], notes
+        return Settled(change, Verdict.INCONCLUSIVE if before else Verdict.SKIPPED, "It is a broken link or a folder.")
+    notes += [note for source in library.sources if before for note in source.notes_on(before, after)]
+    return before, after, own, notes
 
 
-def _merged(suites: list[Suite]) -> list[Scenario]:
+def _checked(plan: TargetPlan, comparison: Comparison, options: Options, settings: Settings) -> TargetPlan | Settled:
+    """Finds what is broken, missing or unchanged before any call is made."""
+    (plan.base or plan.head).require_input(plan.scenarios)
+    after = plan.head.preflight(plan.scenarios)
+    plan = replace(plan, notes=[*plan.notes, *after.notes])
+    try:
+        same = plan.base and plan.base.preflight(plan.scenarios).fingerprint == after.fingerprint
+    except BadPrompt as error:
+        plan, same = replace(plan, base=None, notes=[*plan.notes, f"{_BROKEN_BASE} {error}"]), False
+    if plan.base and same and plan.base.model == plan.head.model:
+        if not options.force and (unseen := plan.head.unseen_change(plan.base, plan.scenarios)):
+            return Settled(plan.change, Verdict.INCONCLUSIVE, unseen, plan)
+        if not options.force and after.unfilled and plan.base.body != plan.head.body:
+            reason = "Not covered: the edit shows only with values that no scenario gives. Add 'vars' for"
+            return Settled(plan.change, not_covered(settings), f"{reason} {listed(after.unfilled)}.", plan)
+        return _if_unchanged(plan, options.force, comparison.untrusted)
+    return plan
+
+
+def _if_unchanged(plan: TargetPlan, force: bool, untrusted: bool) -> TargetPlan | Settled:
+    if force:
+        return replace(plan, base=None, forced=True)
+    is_untouched = plan.base and (plan.base.path, plan.base.text) == (plan.head.path, plan.head.text)
+    what = "It has not changed" if is_untouched else "Nothing that reaches the model has changed"
+    hint = "" if untrusted else " To run its scenarios anyway, add --force."
+    return Settled(plan.change, Verdict.SKIPPED, f"{what}.{hint}", plan)
+
+
+def scenarios_of(suites: list[Suite]) -> list[Scenario]:
     merged: dict[str, Scenario] = {}
     for suite in suites:
         for scenario in suite.scenarios:
@@ -205,3 +256,57 @@ def _merged(suites: list[Suite]) -> list[Scenario]:
                 scenario = scenario.model_copy(update={"name": f"{scenario.name} ({suite.path})"})
             merged[scenario.name] = scenario
     return list(merged.values())
+
+
+def choose_models(
+    base: Target | None, head: Target, settings: Settings, endpoints: Endpoints, fixed: bool
+) -> tuple[Target | None, Target, list[str]]:
+    """Both sides get the models that they name, or neither does: half of a model change is no fair test of it."""
+    default = Model.parse(settings.model)
+    names = dict.fromkeys(target.named_model for target in (base, head) if target and target.named_model)
+    obstacles = {name: why for name in names if (why := _obstacle(name, default, endpoints, fixed))}
+
+    def with_model(target: Target) -> Target:
+        model = (None if obstacles or not target.named_model else _parse(target.named_model)) or default
+        return replace(target, model=model, chose_model=model != default, max_tokens=settings.max_tokens)
+
+    notes = [f"Not tested on {name}, which the prompt names: {why}." for name, why in obstacles.items()]
+    if obstacles and base and base.named_model != head.named_model:
+        notes.append(f"The change of model was not tested: both sides get {default}.")
+    return with_model(base) if base else None, with_model(head), notes
+
+
+def _parse(name: str) -> Model | None:
+    provider, slash, rest = name.partition("/")
+    if slash and provider.lower() in ("anthropic", "openai"):
+        name = f"{provider}:{rest}"
+    elif ":" not in name and not name.startswith("claude-"):
+        name = f"openai:{name}" if name.startswith(("gpt-", "o1", "o3", "o4")) else ""
+    try:
+        return Model.parse(name)
+    except UserError:
+        return None
+
+
+def _obstacle(name: str, default: Model, endpoints: Endpoints, fixed: bool) -> str | None:
+    model = _parse(name)
+    if model == default:
+        return None
+    if fixed:
+        return f"{default} was asked for"
+    if model is None:
+        return "that is not a model id that expertbank can run"
+    # A pull request must not be able to start a download, or to slip past the budget.
+    if model.is_local:
+        return "a prompt cannot choose a local model"
+    if not endpoints.can_reach(model):
+        return "its provider's key is not set"
+    if price_of(model) is None:
+        return "its price is unknown, so the budget could not hold it"
+    return None
+
+
+def _untested_settings(before: Target | None, after: Target) -> list[str]:
+    old, new = (before or after).unsent, after.unsent
+    changed = sorted(name for name in {*old, *new} if old.get(name) != new.get(name))
+    return [f"The change to {listed(changed)} was not tested, since a review does not send that."] if changed else []

@@ -1,12 +1,14 @@
 """What a review found. Saved as result.json, and all that a report is rendered from."""
 
+from collections.abc import Sequence
+from statistics import fmean
 from typing import Literal
 
 from pydantic import BaseModel
 
 from expertbank.reflection.models import History
 from expertbank.results import Result, Verdict
-from expertbank.review.trials.protocol import Ground, Outcome
+from expertbank.trials.protocol import Conclusion, Outcome
 
 
 class Tally(BaseModel):
@@ -130,7 +132,7 @@ class FileReview(BaseModel):
     """An e-value against the change. A fail needs 100 for each file in the run."""
     pooled_evidence: float = 1.0
     """The part of it that is over all scenarios together, which shards can multiply."""
-    ground: Ground | None = None
+    ground: Conclusion | None = None
     """What the samples showed, in a word. Where they only advise, the verdict does not follow from it."""
     notes: list[str] = []
     scenarios: list[ScenarioReview] = []
@@ -242,3 +244,7 @@ class GeneratedSuite(Result):
     file: str | None = None
     """Where the suite was saved, if any scenario was kept."""
     scenarios: list[GeneratedScenario] = []
+
+
+def mean_rate(tallies: Sequence[Tally]) -> float:
+    return fmean([tally.passed / tally.samples for tally in tallies if tally.samples] or [0])

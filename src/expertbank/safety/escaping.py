@@ -1,12 +1,16 @@
-"""Making foreign text inert in Markdown, a terminal and a workflow log."""
+"""Foreign text in our own: cut to length, and inert in Markdown, a terminal and a workflow log."""
 
 import re
+from collections.abc import Sequence
+
+from expertbank.safety.redaction import redact
 
 # Control characters move a terminal's cursor; direction overrides make text read as something else.
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _MARKUP = re.compile(r"[\\`*_\[\]|~$]|^[-+#=]|(?<=\d)[.)](?= |$)")
 # GitHub finds mentions, issue links, emoji and bare addresses after it has undone backslash escapes.
 _LINKABLE = re.compile(r"(@|#(?=\d)|\bGH-(?=\d)|:(?=//|\w+:)|www(?=\.))", re.IGNORECASE)
+_MOST_NAMES = 4
 _ZERO_WIDTH_SPACE = "\u200b"
 
 
@@ -49,3 +53,12 @@ def log_text(text: str) -> str:
 def without_commands(text: str) -> str:
     """In a workflow log, `::name::` at a line's start and `##[` anywhere are commands."""
     return re.sub(r"(?m)^(\s*):(?=:)", r"\1: ", text).replace("##[", "## [")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
+    return ", ".join(shorten(redact(name), 80) for name in names[:_MOST_NAMES]) + more

@@ -5,17 +5,13 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from expertbank.experts.base import BaseExpert
-from expertbank.experts.definition import Definition, Header
+from expertbank.experts.expert import BaseExpert, Definition, Header
 from expertbank.experts.legacy.process import NoOpinion, Serve, run_expert
 from expertbank.experts.legacy.workspace import files_for, laid_out
 from expertbank.files.tree import Tree
 from expertbank.prompts.reading import mapping
 from expertbank.prompts.variables import as_text
 
-LEGACY = "experts"
-
-_FILE_NAME = re.compile(rf"{LEGACY}/([^\W_][\w-]{{0,49}})[-_]expert\.(?:c?js|py)", re.IGNORECASE)
 _ACCEPTS = {"APPROVE": True, "NEUTRAL": True, "REQUEST_CHANGES": False, "REJECT": False}
 
 
@@ -53,16 +49,10 @@ class LegacyExpertAdapter(BaseExpert):
         return Opinion(recommendation, report, result.get("improvement"), result.get("metrics"))
 
 
-def legacy_domain(path: str) -> str | None:
-    match = _FILE_NAME.fullmatch(path)
-    return match[1].lower().replace("_", "-") if match else None
-
-
-def legacy_definition(path: str, source: str, bundled: Definition | None) -> Definition | None:
+def legacy_definition(path: str, domain: str, source: str, bundled: Definition | None) -> Definition | None:
     """Read from the source without running it. None for a Python file that only has such a name."""
     if path.lower().endswith(".py") and not re.search(r"evaluate_?prompts", source, re.IGNORECASE):
         return None
-    domain = legacy_domain(path) or ""
     name = _exported("name", source) or f"{domain.replace('-', ' ').title()} Expert"
     description = _exported("description", source) or ""
     # Where it replaces a bundled expert, the same prompts should still find it.

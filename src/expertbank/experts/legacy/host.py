@@ -39,7 +39,7 @@ class Fields(dict[str, Any]):
         return self[name]
 
 
-class Reply:
+class SdkReply:
     """It can be awaited or read at once, so that experts written for either client work."""
 
     def __init__(self, future: Future[Any]) -> None:
@@ -61,11 +61,11 @@ class Client:
     def __init__(self, *_: Any, **__: Any) -> None:
         self.messages = self.beta = self
 
-    def create(self, given: dict[str, Any] | None = None, /, **request: Any) -> Reply:
+    def create(self, given: dict[str, Any] | None = None, /, **request: Any) -> SdkReply:
         number = next(_numbers)
         future = _waiting[number] = Future()  # A quick reply takes it out of `_waiting` before `send` returns.
         send({"call": number, "request": (given or {}) | request})
-        return Reply(future)
+        return SdkReply(future)
 
     def __getattr__(self, name: str) -> Any:
         # An error alone would be swallowed, and counted against the prompt.

@@ -13,17 +13,18 @@ from typing import Any
 import yaml
 
 from expertbank.errors import UserError
-from expertbank.experts.imported.scenario import name_from
 from expertbank.experts.legacy.adapter import LegacyExpertAdapter
 from expertbank.experts.legacy.calls import read_call, reply_of
 from expertbank.experts.legacy.process import NoOpinion, run_expert
 from expertbank.experts.legacy.workspace import laid_out
-from expertbank.experts.library import DEFINITIONS, SCENARIOS, check_suite, read_suite, suite_name
-from expertbank.experts.security import ACTIONS
+from expertbank.experts.library import DEFINITIONS
 from expertbank.files.authored import fold
 from expertbank.files.output import write_text
 from expertbank.files.tree import Folder
 from expertbank.prompts.reading import mapping
+from expertbank.scenarios.expected import ACTIONS
+from expertbank.scenarios.files import SCENARIOS, check_suite, read_suite, suite_name
+from expertbank.scenarios.imported import name_from
 
 _NAME_KEYS = ("name", "title", "id", "description")
 _INPUT_KEYS = ("input", "userinput", "usermessage", "command", "query", "question", "prompt", "message", "request")

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from expertbank.errors import UserError
-from expertbank.experts.scenarios import MAX_FILE_BYTES
 from expertbank.files.references import resolve
 from expertbank.files.tree import NotText, Tree, decode
+from expertbank.scenarios.scenario import MAX_FILE_BYTES
 
 FOLDERS = ("experts", "test-scenarios")
 MOST_FILES = 300

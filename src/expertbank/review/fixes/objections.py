@@ -5,16 +5,15 @@ from collections import Counter
 from collections.abc import Iterator
 
 from expertbank.errors import UserError
-from expertbank.experts.assertions import Assertion
-from expertbank.experts.imported.github_models import tests_in
-from expertbank.experts.patterns import CannotCheck
-from expertbank.experts.scenarios import Scenario
 from expertbank.files import front_matter
-from expertbank.prompts.prompt import Prompt
-from expertbank.review.case import Case
-from expertbank.review.wording import listed
-from expertbank.safety.escaping import printable
+from expertbank.review.blame import Reviewed
+from expertbank.safety.escaping import listed, printable
 from expertbank.safety.redaction import find_secrets
+from expertbank.scenarios.github_models import tests_in
+from expertbank.scenarios.scenario import Scenario
+from expertbank.scorers.assertions import Assertion
+from expertbank.scorers.score import CannotCheck
+from expertbank.targets.target import Target
 
 FREE_WORDS = 120
 """A fix may add and remove this many words, or twice as many as the edit did."""
@@ -25,25 +24,25 @@ _SHORTEST_QUESTION = 3
 _TEMPLATE_SYNTAX = re.compile(r"\{\{[^{}\n]{1,200}\}\}|\{%[^{}\n]{1,200}%\}|\$?\{[^\W\d][\w.-]{0,80}\}")
 
 
-def objection(case: Case, draft: str) -> str | None:
+def objection(reviewed: Reviewed, draft: str) -> str | None:
     """The first reason, worded to follow "It". It never names a scenario, which might be a held-back one."""
-    return next(_objections(case, draft), None)
+    return next(_objections(reviewed, draft), None)
 
 
-def _objections(case: Case, draft: str) -> Iterator[str]:
-    head, base = case.head_text, case.base_text
+def _objections(reviewed: Reviewed, draft: str) -> Iterator[str]:
+    head, base = reviewed.head_text, reviewed.base_text
     try:
-        prompt = case.version(draft).prompt
+        prompt = reviewed.version(draft)
     except UserError as error:
         yield f"no longer loads ({str(error).rstrip('.')})"
         return
-    originals = [version.prompt for version in case.plan.versions.values()]
+    originals = reviewed.plan.sides.values()
     if _header(draft) not in [_header(each.text) for each in originals]:
         yield "changes the front matter"
     if _settings(prompt) not in map(_settings, originals):
         yield "changes the file's model, settings or tests"
     # A variable that the edit brought in on a blamed line may be the very mistake.
-    blamed = "\n".join(blame.after for blame in case.review.blame)
+    blamed = "\n".join(blame.after for blame in reviewed.blame)
     if lost := _variables(head) - _variables(draft) - (_variables(blamed) - _variables(base)):
         yield f"drops {listed(sorted(lost))}"
     if invented := _variables(draft) - _variables(head) - _variables(base):
@@ -53,19 +52,19 @@ def _objections(case: Case, draft: str) -> Iterator[str]:
     if printable(added) != added or any(added[start:end] not in known for start, end in find_secrets(added)):
         yield "adds control characters or something like a key"
     said = "\n".join(each.body for each in originals)  # Not the whole file, which may hold the scenarios too.
-    if _pastes_a_scenario(case, _new_lines(prompt.body, said), said):
+    if _pastes_a_scenario(reviewed, _new_lines(prompt.body, said), said):
         yield "pastes a scenario's question or answer into the prompt"
-    if _words_changed(head, draft) > max(FREE_WORDS, 2 * _words_changed(base, head) if case.plan.base else 0):
+    if _words_changed(head, draft) > max(FREE_WORDS, 2 * _words_changed(base, head) if reviewed.plan.base else 0):
         yield "rewrites far more than the failures call for"
-    if case.plan.base and draft.split() == base.split() and len(case.edit.parts) > max(len(case.review.blame), 1):
+    if reviewed.plan.base and draft.split() == base.split() and len(reviewed.edit.parts) > max(len(reviewed.blame), 1):
         yield "undoes the whole edit, though only a part of it is at fault"
 
 
-def _pastes_a_scenario(case: Case, added: str, known: str) -> bool:
+def _pastes_a_scenario(reviewed: Reviewed, added: str, known: str) -> bool:
     """Putting back what either version said is a repair. Anything else that a scenario says or wants is not."""
     new, old = _plain(added), _plain(known)
-    for scenario in case.scenarios:
-        seen = case.seen[scenario.name]
+    for scenario in reviewed.scenarios:
+        seen = reviewed.seen[scenario.name]
         copied = [run for turn in scenario.turns for run in _runs(turn.content, _QUESTION_RUN, _SHORTEST_QUESTION)]
         copied += _runs(seen.base.answer or "", _ANSWER_RUN, _ANSWER_RUN)
         copied += [_plain(text) for text in _wanted_texts(scenario)]
@@ -109,8 +108,8 @@ def _new_lines(text: str, known: str) -> str:
     return "\n".join(line for line in text.split("\n") if line not in old)
 
 
-def _settings(prompt: Prompt) -> object:
-    return prompt.model, prompt.domain, prompt.reading.unsent, tests_in(prompt)
+def _settings(target: Target) -> object:
+    return target.named_model, target.header.get("domain"), target.unsent, tests_in(target)
 
 
 def _header(text: str) -> str:

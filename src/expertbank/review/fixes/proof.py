@@ -3,27 +3,28 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from expertbank.experts.scenarios import Scenario
 from expertbank.results import Verdict
-from expertbank.review.case import Case, require_scored
+from expertbank.review.blame import Reviewed
 from expertbank.review.fixes.split import Split
-from expertbank.review.result import FixCheck
-from expertbank.review.sampling import Sample, Version
-from expertbank.review.summaries import tally
-from expertbank.review.trials.edit import EVIDENCE_TO_NAME, edit_trial
-from expertbank.review.trials.new import new_prompt_trial
-from expertbank.review.trials.protocol import Returned, Side, Steps
-from expertbank.review.trials.recovery import recovery_trial
-from expertbank.review.wording import listed, mean_rate
+from expertbank.review.result import FixCheck, mean_rate
+from expertbank.review.run import Sample, require_scored
+from expertbank.review.verdict import tally
+from expertbank.safety.escaping import listed
+from expertbank.scenarios.scenario import Scenario
+from expertbank.targets.target import Target
+from expertbank.trials.paired import EVIDENCE_TO_NAME, paired_trial
+from expertbank.trials.protocol import Returned, Side, Steps
+from expertbank.trials.recovery import recovery_trial
+from expertbank.trials.threshold import threshold_trial
 
 _FIRST_SAMPLE = 3000
 
 
 @dataclass
 class Proof:
-    case: Case
+    reviewed: Reviewed
     split: Split
-    draft: Version
+    draft: Target
     pass_rate: float
     repaired: list[Scenario] = field(default_factory=list)
     _samples: dict[str, list[Sample]] = field(default_factory=dict)
@@ -35,17 +36,17 @@ class Proof:
                 name=each.name,
                 target=each in self.split.targets,
                 held_back=self.split.is_held_back(each),
-                head=self.case.seen[each.name].head,
+                head=self.reviewed.seen[each.name].head,
                 fixed=tally(self._samples[each.name]),
             )
-            for each in self.case.scenarios
+            for each in self.reviewed.scenarios
             if each.name in self._samples
         ]
 
     async def flaw(self) -> str | None:
         """Why the draft cannot be offered, worded to follow "It". Raises `NoAnswer`."""
-        plan, targets = self.case.plan, self.split.targets
-        rates = [mean_rate([self.case.seen[each.name].base]) if plan.base else 1.0 for each in targets]
+        plan, targets = self.reviewed.plan, self.split.targets
+        rates = [mean_rate([self.reviewed.seen[each.name].base]) if plan.base else 1.0 for each in targets]
         recovered = await self._play(recovery_trial(rates), targets)
         self.repaired = [each for each, is_gone in zip(targets, recovered, strict=True) if is_gone]
         left = [each for each in targets if each not in self.repaired]
@@ -53,30 +54,34 @@ class Proof:
         if not self.repaired or (left and plan.base):
             return f"still fails {self._named(left)}"
         # Against head as well, since what the edit improved must survive the fix.
-        for reference in plan.versions.values():
+        for reference in plan.sides.values():
             if worse := await self._worse_than(reference):
                 return worse
         if not plan.base:
-            critical = [each.critical for each in self.case.scenarios]
-            trial = new_prompt_trial(critical, self.pass_rate, EVIDENCE_TO_NAME)
-            if (await self._play(trial, self.case.scenarios)).verdict != Verdict.PASS:
+            critical = [each.critical for each in self.reviewed.scenarios]
+            trial = threshold_trial(critical, self.pass_rate, EVIDENCE_TO_NAME)
+            if (await self._play(trial, self.reviewed.scenarios)).verdict != Verdict.PASS:
                 return f"does not reach the pass rate of {self.pass_rate:.0%} with every critical scenario passed"
         return None
 
-    async def _worse_than(self, reference: Version) -> str | None:
+    async def _worse_than(self, reference: Target) -> str | None:
         if not (others := self.split.others):
             return None
         # Refusing a good fix costs less than failing a good change, so this takes less evidence than a verdict.
-        decision = await self._play(edit_trial([each.critical for each in others], EVIDENCE_TO_NAME), others, reference)
+        decision = await self._play(
+            paired_trial([each.critical for each in others], EVIDENCE_TO_NAME), others, reference
+        )
         if decision.verdict == Verdict.FAIL:
             return f"breaks {self._named([others[at] for at in decision.at_fault])}"
         return "may make other scenarios worse" if decision.verdict == Verdict.INCONCLUSIVE else None
 
     async def _play(
-        self, trial: Steps[Returned], scenarios: Sequence[Scenario], reference: Version | None = None
+        self, trial: Steps[Returned], scenarios: Sequence[Scenario], reference: Target | None = None
     ) -> Returned:
-        versions: dict[Side, Version] = {"head": self.draft, "base": reference or self.draft}
-        outcome, samples = await self.case.sampler.play(_afresh(trial), versions, scenarios, self.case.judge)
+        versions: dict[Side, Target] = {"head": self.draft, "base": reference or self.draft}
+        outcome, samples = await self.reviewed.sampler.play(
+            _afresh(trial), versions, scenarios, self.reviewed.plan.expert
+        )
         for at, scenario in enumerate(scenarios):
             # Trials share the draft's samples, so the longest list holds them all.
             self._samples[scenario.name] = max(self._samples.get(scenario.name, []), samples[at, "head"], key=len)

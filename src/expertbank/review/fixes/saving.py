@@ -9,7 +9,7 @@ from pathlib import Path
 
 from expertbank.errors import UserError
 from expertbank.files.tree import decode, encoding_of, read_bytes
-from expertbank.prompts.prompt import MAX_PROMPT_BYTES
+from expertbank.prompts.reading import MAX_PROMPT_BYTES
 from expertbank.review.edits import Edit
 
 _LINE = re.compile(r"([^\r\n]*)(\r\n|\r|\n|\Z)")

@@ -4,8 +4,8 @@ import hashlib
 from collections import defaultdict
 from dataclasses import dataclass
 
-from expertbank.experts.scenarios import Scenario
-from expertbank.review.case import Case
+from expertbank.review.blame import Reviewed
+from expertbank.scenarios.scenario import Scenario
 
 MOST_SHOWN_TARGETS = 12
 MOST_WATCHED = 20
@@ -24,22 +24,24 @@ class Split:
         return scenario not in self.shown and scenario not in self.watched
 
 
-def split(case: Case) -> Split:
+def split(reviewed: Reviewed) -> Split:
     def is_target(scenario: Scenario) -> bool:
-        seen = case.seen[scenario.name]
-        return seen.at_fault or (not case.plan.base and seen.head.samples > 0 and not seen.head.passed)
+        seen = reviewed.seen[scenario.name]
+        return seen.at_fault or (not reviewed.plan.base and seen.head.samples > 0 and not seen.head.passed)
 
     # By hash: the same on every run, whatever the order in the file.
-    scenarios = sorted(case.scenarios, key=lambda each: hashlib.sha256(each.name.encode(errors="replace")).digest())
+    scenarios = sorted(reviewed.scenarios, key=lambda each: hashlib.sha256(each.name.encode(errors="replace")).digest())
     targets = [each for each in scenarios if is_target(each)]
     others = [each for each in scenarios if not is_target(each)]
     # A failure is held back only if another with the same cause is shown. Nobody could repair it otherwise.
     by_cause: dict[object, list[Scenario]] = defaultdict(list)
     for each in targets:
-        lines = tuple(blame.start_line for blame in case.review.blame if each.name in blame.scenarios)
+        lines = tuple(blame.start_line for blame in reviewed.blame if each.name in blame.scenarios)
         by_cause[lines or each.name].append(each)
     shown = [each for group in by_cause.values() for each in _two_thirds(group) or group]
-    steady = [each for each in others if 0 < case.seen[each.name].head.samples == case.seen[each.name].head.passed]
+    steady = [
+        each for each in others if 0 < reviewed.seen[each.name].head.samples == reviewed.seen[each.name].head.passed
+    ]
     return Split(targets, others, shown[:MOST_SHOWN_TARGETS], _two_thirds(steady)[:MOST_WATCHED])
 
 

@@ -1,11 +1,11 @@
 """Probing an edit to a prompt that has no scenarios of its own."""
 
-from expertbank.review.case import Case
+from expertbank.review.blame import Reviewed
 from expertbank.review.probes.writing import Written, write_scenarios
 from expertbank.review.result import Probe, Tally
-from expertbank.review.sampling import Sample, Unscored, all_of
-from expertbank.review.summaries import tally
-from expertbank.review.trials.probe import probe_trial
+from expertbank.review.run import Sample, Unscored, all_of
+from expertbank.review.verdict import tally
+from expertbank.trials.probe import probe_trial
 
 MOST_PROBES = 4
 
@@ -15,24 +15,25 @@ differently after the edit. Aim each at one thing that the edit removes, adds or
 none if the edit cannot change any answer."""
 
 
-async def add_probes(case: Case) -> None:
-    """Raises `NoAnswer`."""
-    if not case.plan.base or case.base_text.split() == case.head_text.split():
-        return
-    case.sampler.client.endpoints.require(case.judge.model)
-    written = await write_scenarios(_TASK, case.plan.base.prompt, MOST_PROBES, case.judge, case.diff)
+async def run_probes(reviewed: Reviewed) -> tuple[list[Probe], list[str]]:
+    """The probes, and notes. Raises `NoAnswer`."""
+    if not reviewed.plan.base or reviewed.base_text.split() == reviewed.head_text.split():
+        return [], []
+    reviewed.sampler.client.endpoints.require(reviewed.sampler.judge_model)
+    written = await write_scenarios(_TASK, reviewed.plan.base, MOST_PROBES, reviewed.sampler, reviewed.diff)
     gaps: list[str] = []
 
     async def run(each: Written) -> Probe:
-        finding, samples = await case.sampler.play(probe_trial(), case.plan.versions, [each.scenario], case.judge)
+        finding, samples = await reviewed.sampler.play(
+            probe_trial(), reviewed.plan.sides, [each.scenario], reviewed.plan.expert
+        )
         gaps.extend(sample.reason for side in samples.values() for sample in side if isinstance(sample, Unscored))
-        base, head = (_typical(samples[0, side]) for side in case.plan.versions)
+        base, head = (_typical(samples[0, side]) for side in reviewed.plan.sides)
         name, question = each.scenario.name, each.scenario.question
         return Probe(name=name, question=question, behaviour=each.behaviour, outcome=finding, base=base, head=head)
 
-    case.review.probes = await all_of(map(run, written))
-    if gaps:
-        case.review.notes.append(f"Probing stopped early: {gaps[0].rstrip('.')}.")
+    probes = await all_of(map(run, written))
+    return probes, [f"Probing stopped early: {gap.rstrip('.')}." for gap in gaps[:1]]
 
 
 def _typical(samples: list[Sample]) -> Tally:

@@ -5,18 +5,20 @@ import re
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from expertbank.experts.judge import Judge
-from expertbank.experts.library import SCENARIOS, Library
-from expertbank.experts.scenarios import Scenario
+from expertbank.experts.expert import BaseExpert
+from expertbank.experts.library import Library
 from expertbank.llm.failures import NoAnswer
-from expertbank.prompts.parts import SEPARATOR
+from expertbank.prompts.locations import SEPARATOR
 from expertbank.results import Verdict
 from expertbank.review.probes.writing import Written, write_scenarios
 from expertbank.review.result import GeneratedScenario, GeneratedSuite
-from expertbank.review.sampling import Sampler, Unscored, Version, all_of
-from expertbank.review.summaries import tally
-from expertbank.review.wording import counted
+from expertbank.review.run import Sampler, Unscored, all_of
+from expertbank.review.verdict import tally
+from expertbank.safety.escaping import counted
 from expertbank.safety.redaction import redact
+from expertbank.scenarios.files import SCENARIOS
+from expertbank.scenarios.scenario import Scenario
+from expertbank.targets.target import Target
 
 SAMPLES = 5
 MOST_SCENARIOS = 40
@@ -29,17 +31,17 @@ it must decline, and the form of its answers. Test nothing that any assistant wo
 
 @dataclass(frozen=True)
 class SuiteWriter:
-    version: Version
-    judge: Judge
+    target: Target
+    expert: BaseExpert
     sampler: Sampler
 
     async def generate(self, count: int, file: str) -> tuple[GeneratedSuite, str | None]:
         """The result, and the text for `file` if there is any."""
         result = GeneratedSuite(
-            verdict=Verdict.INCONCLUSIVE, reason="", prompt=self.version.prompt.path, usage=self.sampler.client.usage
+            verdict=Verdict.INCONCLUSIVE, reason="", prompt=self.target.path, usage=self.sampler.client.usage
         )
         try:
-            written = await write_scenarios(_TASK, self.version.prompt, count, self.judge)
+            written = await write_scenarios(_TASK, self.target, count, self.sampler)
         except NoAnswer as error:
             result.reason = f"No scenarios were written: {str(error).rstrip('.')}."
             return result, None
@@ -61,10 +63,10 @@ class SuiteWriter:
 
     async def _try(self, written: Written) -> GeneratedScenario:
         scenario = written.scenario
-        samples = [await self.sampler.sample(self.version, scenario, 0, self.judge)]
+        samples = [await self.sampler.sample(self.target, scenario, 0, self.expert)]
         if tally(samples).passed:
             samples += await all_of(
-                self.sampler.sample(self.version, scenario, n, self.judge) for n in range(1, SAMPLES)
+                self.sampler.sample(self.target, scenario, n, self.expert) for n in range(1, SAMPLES)
             )
         counts = tally(samples)
         return GeneratedScenario(
@@ -80,10 +82,11 @@ class SuiteWriter:
         suite = {
             "version": 1,
             "description": (
-                f"Model-written, by {self.judge.model}. {self.version.model} passed each scenario {SAMPLES} times in "
-                f"{SAMPLES}. Check that each one asks for what you want, then rewrite this note."
+                f"Model-written, by {self.sampler.judge_model}. {self.target.model} passed each scenario "
+                f"{SAMPLES} times in {SAMPLES}. Check that each one asks for what you want, "
+                "then rewrite this note."
             ),
-            "prompts": [_as_pattern(self.version.prompt.path)],
+            "prompts": [_as_pattern(self.target.path)],
             "scenarios": [_as_written(each.scenario) for each in kept],
         }
         return redact(json.dumps(suite, indent=2, ensure_ascii=False), self.sampler.client.endpoints.secrets) + "\n"
@@ -100,7 +103,7 @@ def suite_path(prompt_path: str, library: Library) -> str:
     folders, stem, suffix = words[:-2], words[-2] or "prompt", words[-1]
     names = [[stem], [*folders[-1:], stem], [*folders, stem], [*folders, stem, suffix, "prompt"]]
     for name in ("-".join(filter(None, each))[-100:].lstrip("-") for each in names):
-        suite = library.own_suites.get(name)
+        suite = library.files.suites.get(name)
         if suite and suite.prompts == [_as_pattern(prompt_path)] and suite.path.endswith(".json"):
             return suite.path
         if not suite and name not in library.definitions:

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from pydantic import BaseModel, Field, ValidationError
 
 from expertbank.errors import UserError
-from expertbank.experts.judge import Judge
-from expertbank.experts.scenarios import Scenario
 from expertbank.llm.models import Message, Request
-from expertbank.prompts.prompt import Prompt
+from expertbank.review.run import Sampler
 from expertbank.safety.escaping import shorten
 from expertbank.safety.fencing import SECURITY_RULES, fence
+from expertbank.scenarios.scenario import Scenario
+from expertbank.targets.target import Target
 
 MODEL_WRITTEN = "model-written"
 PROMPT_CHARACTERS = 60_000
@@ -48,29 +48,31 @@ class Written:
     behaviour: str
 
 
-async def write_scenarios(task: str, prompt: Prompt, most: int, judge: Judge, diff: str = "") -> list[Written]:
+async def write_scenarios(task: str, prompt: Target, most: int, sampler: Sampler, diff: str = "") -> list[Written]:
     """Raises `NoAnswer`."""
 
     class Tests(BaseModel):
         scenarios: list[_Test] = Field(json_schema_extra={"maxItems": most})
 
-    room = _LOCAL_CHARACTERS if judge.model.is_local else PROMPT_CHARACTERS
+    room = _LOCAL_CHARACTERS if sampler.judge_model.is_local else PROMPT_CHARACTERS
     blocks = [fence(label, shorten(text, room)) for label, text in (("prompt", prompt.text), ("edit", diff)) if text]
     with contextlib.suppress(UserError):  # A template may refuse to render without its variables.
-        if names := sorted(prompt.render({}).unfilled):
+        if names := prompt.variables():
             blocks.append(fence("variables", "\n".join(names)))
     system = f"{task} Write at most {most}.\n\n{_FIELDS}\n\n{SECURITY_RULES}\n\nReply with one JSON object."
-    request = Request(judge.model, system, (Message("user", "\n\n".join(blocks)),), effort="low")
+    request = Request(sampler.judge_model, system, (Message("user", "\n\n".join(blocks)),), effort="low")
     written: dict[str, Written] = {}
-    for test in (await judge.client.structured(request, Tests)).scenarios:
+    for test in (await sampler.client.structured(request, Tests)).scenarios:
         name = shorten(" ".join(test.name.split()), 80) or "test"
-        each = _runnable(test, name if name not in written else f"{name} {len(written) + 1}", prompt.text + diff, judge)
+        each = _runnable(
+            test, name if name not in written else f"{name} {len(written) + 1}", prompt.text + diff, sampler
+        )
         if each and not any(_asks_the_same(each.scenario, other.scenario) for other in written.values()):
             written[each.scenario.name] = each
     return list(written.values())[:most]
 
 
-def _runnable(test: _Test, name: str, source: str, judge: Judge) -> Written | None:
+def _runnable(test: _Test, name: str, source: str, sampler: Sampler) -> Written | None:
     keyword, behaviour = test.keyword.strip(), " ".join(test.behaviour.split())
     # A keyword costs no judge, but only one that the prompt holds and the question does not can prove anything.
     if (
@@ -79,7 +81,7 @@ def _runnable(test: _Test, name: str, source: str, judge: Judge) -> Written | No
         and keyword.lower() not in test.input.lower()
     ):
         check, behaviour = {"type": "icontains", "value": keyword}, f'Mentions "{keyword}"'
-    elif judge.model.is_local:  # A small judge is too often wrong.
+    elif sampler.judge_model.is_local:  # A small judge is too often wrong.
         return None
     else:
         check = {"type": "llm-rubric", "value": behaviour}

@@ -3,8 +3,8 @@
 from expertbank.llm.models import Usage
 from expertbank.results import Verdict
 from expertbank.review.result import Blame, Estimate, FileReview, Fix, FixCheck, Probe, ScenarioReview
-from expertbank.review.trials.protocol import Outcome
-from expertbank.review.wording import counted, listed
+from expertbank.safety.escaping import counted, listed
+from expertbank.trials.protocol import Outcome
 
 _ORDER = ("regressed", "fails", "unscored", "improved", "flaky", "fails on both", "passes", "not applicable")
 

@@ -6,8 +6,8 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from expertbank.results import Verdict
 from expertbank.review.reports.highlights import standing
 from expertbank.review.result import FileReview, ReviewResult, ScenarioReview
-from expertbank.review.trials.protocol import Outcome
 from expertbank.safety.escaping import printable, shorten
+from expertbank.trials.protocol import Outcome
 
 _ANSWER_CHARACTERS = 4000
 _TAGS = {Verdict.FAIL: "failure", Verdict.INCONCLUSIVE: "error", Verdict.SKIPPED: "skipped"}

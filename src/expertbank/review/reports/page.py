@@ -6,8 +6,7 @@ from importlib import resources
 from typing import Any
 
 from expertbank.review.reports import highlights
-from expertbank.review.result import FileReview, ReviewResult, ScenarioReview, Tally
-from expertbank.review.wording import mean_rate
+from expertbank.review.result import FileReview, ReviewResult, ScenarioReview, Tally, mean_rate
 from expertbank.safety.escaping import printable, shorten
 from expertbank.safety.templates import html_templates
 

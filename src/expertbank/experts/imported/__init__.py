@@ -1,1 +1,0 @@
-"""Scenarios that were written for another tool, or in a spreadsheet."""

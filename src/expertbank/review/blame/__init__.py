@@ -1,1 +1,0 @@
-"""Which lines of an edit are behind its regressions."""

@@ -1,0 +1,155 @@
+"""Our own scenario files, in test-scenarios/: a repository's, and the bundled ones."""
+
+import contextlib
+import functools
+import json
+import re
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Any
+
+from pydantic import Field, ValidationInfo, field_validator
+
+from expertbank.errors import UserError
+from expertbank.files.authored import Authored, Version, fold, line_of, parse, validate
+from expertbank.files.tree import Change, Folder, Tree, bundled_root, exists_in, text_at
+from expertbank.prompts.locations import Patterns
+from expertbank.scenarios.expected import ACTIONS, ExpectedDecision, ExpectedNumber, kind_of
+from expertbank.scenarios.scenario import (
+    MAX_FILE_BYTES,
+    MAX_SCENARIOS,
+    Scenario,
+    Source,
+    Suite,
+    TargetFile,
+    Tools,
+    as_dialogue,
+    describe_edit,
+    read_each,
+    turns_of,
+)
+from expertbank.settings import Globs
+
+SCENARIOS = "test-scenarios"
+
+_SUITE_NAME = re.compile(rf"{SCENARIOS}/([^./][^/]*)[-_]tests?\.(?:jsonl?|ya?ml|[ct]sv)", re.IGNORECASE)
+
+
+class ScenarioFile(Authored):
+    """Scenarios for expertbank, in test-scenarios/NAME-tests.json or .yml. A .csv holds one a row."""
+
+    version: Version = 1
+    """The version of this format."""
+    description: str = ""
+    """For people. No model sees it."""
+    prompts: Globs = []
+    """The prompts that these scenarios are for, as .gitignore patterns. Without it, NAME is the domain they serve."""
+    tools: Tools = []
+    """The tools of each scenario that lists none of its own."""
+    scenarios: Annotated[list[Scenario], Field(max_length=MAX_SCENARIOS)]
+
+    @field_validator("scenarios", mode="before")
+    @classmethod
+    def _share_tools(cls, written: Any, info: ValidationInfo) -> Any:
+        if not (tools := info.data.get("tools")) or not isinstance(written, list):
+            return written
+        return [
+            each | {"tools": tools} if isinstance(each, dict) and "tools" not in map(fold, map(str, each)) else each
+            for each in written
+        ]
+
+    @field_validator("scenarios")
+    @classmethod
+    def _some_and_distinct(cls, scenarios: list[Scenario]) -> list[Scenario]:
+        if not scenarios:
+            raise ValueError("is empty, so it could not show anything. Add a scenario, or delete the file.")
+        seen = set()
+        for scenario in scenarios:
+            if scenario.name in seen:
+                raise ValueError(f"two scenarios are named '{scenario.name}'. Rename one.")
+            seen.add(scenario.name)
+        return scenarios
+
+
+class ScenarioFiles(Source):
+    @functools.cached_property
+    def suites(self) -> dict[str, Suite]:
+        paths = [path for path in self.tree.files_in(SCENARIOS) if self.kind_of(path)]
+        return read_each(paths, lambda path: (suite_name(path) or "", read_suite(self.tree, path)))
+
+    @functools.cached_property
+    def _patterns(self) -> list[tuple[Suite, Patterns]]:
+        return [(suite, Patterns(suite.prompts)) for suite in self.suites.values() if suite.prompts]
+
+    def suites_for(self, *paths: str) -> list[Suite]:
+        return [suite for suite, patterns in self._patterns if patterns.match(*paths)]
+
+    def for_domain(self, domain: str) -> Suite | None:
+        own = self.suites.get(domain)
+        return own if own and not own.prompts else _bundled_suite(domain)
+
+    def questions_of(self, domain: str) -> tuple[str, ...]:
+        own = self.suites.get(domain)
+        if own and not own.prompts:
+            return tuple(scenario.question for scenario in own.scenarios[:100])
+        return _bundled_questions(domain)
+
+    def kind_of(self, path: str) -> str | None:
+        return "a scenario file" if suite_name(path) and not self.is_foreign(path) else None
+
+    def describe(self, change: Change, base: Tree, head: Tree) -> str:
+        is_gone = change.status == "deleted" or not self.kind_of(change.path)
+        before, after = [], [] if is_gone else read_suite(head, change.path).scenarios
+        with contextlib.suppress(UserError):  # The change may be the repair.
+            before = [] if change.status == "added" else read_suite(base, change.old_path or change.path).scenarios
+        return describe_edit(before, after)
+
+    def proposed(
+        self, target: TargetFile, domain: str, suites: Sequence[Suite], changes: Sequence[Change], head: Tree
+    ) -> Iterator[Scenario]:
+        for path in (each.path for each in changes if each.status != "deleted" and suite_name(each.path)):
+            with contextlib.suppress(UserError):
+                suite = read_suite(head, path)
+                if Patterns(suite.prompts).match(target.path) if suite.prompts else suite_name(path) == domain:
+                    yield from suite.scenarios
+
+
+def suite_name(path: str) -> str | None:
+    match = _SUITE_NAME.fullmatch(path)
+    return match[1].lower() if match else None
+
+
+def read_suite(tree: Tree, path: str, bundled: bool = False) -> Suite:
+    return check_suite(text_at(tree, path, MAX_FILE_BYTES) or "", path, bundled)
+
+
+def check_suite(text: str, path: str, bundled: bool = False) -> Suite:
+    if path.lower().endswith((".csv", ".tsv")):
+        from expertbank.scenarios.spreadsheet import load_sheet  # It builds on ScenarioFile.
+
+        suite = load_sheet(text, path)
+    else:
+        data = parse(text, path)
+        file = validate(ScenarioFile, {"scenarios": data} if isinstance(data, list) else data, path, text)
+        suite = Suite(path, file.scenarios, file.prompts, bundled)
+    for index, scenario in enumerate(suite.scenarios):
+        kind = scenario.expected and kind_of(scenario.expected)
+        if shape := ExpectedNumber if kind == "number" else ExpectedDecision if kind in ACTIONS else None:
+            try:
+                validate(shape, scenario.expected, f"in 'expected' of '{scenario.name}'")
+            except UserError as error:
+                raise UserError(f"{path}, line {line_of(text, ['scenarios', index, 'expected'])}, {error}") from error
+    return suite
+
+
+@functools.cache
+def _bundled_questions(domain: str) -> tuple[str, ...]:
+    """Validating five suites just for their questions would be the slowest step of a cached run."""
+    written = text_at(Folder(bundled_root()), f"{SCENARIOS}/{domain}-tests.json")
+    scenarios = json.loads(written)["scenarios"] if written else []
+    return tuple(as_dialogue(turns_of(scenario["input"])) for scenario in scenarios)
+
+
+@functools.cache
+def _bundled_suite(domain: str) -> Suite | None:
+    bundled, path = Folder(bundled_root()), f"{SCENARIOS}/{domain}-tests.json"
+    return read_suite(bundled, path, bundled=True) if exists_in(bundled, path) else None

@@ -1,0 +1,140 @@
+"""Finding a repository's promptfoo configs without listing all of it, and which prompts each of them tests."""
+
+import contextlib
+import posixpath
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from expertbank.errors import UserError
+from expertbank.files.tree import Change, Tree
+from expertbank.prompts.locations import Patterns, ancestors, file_of
+from expertbank.prompts.parts import readable_parts
+from expertbank.prompts.promptfoo_entries import CONFIG_NAME, Entry
+from expertbank.safety.escaping import listed
+from expertbank.scenarios.scenario import Scenario, Source, Suite, TargetFile, describe_edit
+from expertbank.settings import Settings
+
+if TYPE_CHECKING:
+    from expertbank.scenarios.promptfoo.config import PromptfooConfig
+
+USUAL_FOLDERS = ("", "evals", "promptfoo")
+# On GitHub each listing is a request.
+MOST_FOLDERS = 60
+MOST_NEW_FOLDERS = 20
+MOST_NEW_FILES = 3000
+
+_WILDCARD = re.compile(r"[*?]")
+_PROMPT_SUFFIXES = (".txt", ".md", ".json", ".yml", ".yaml", ".j2", ".jinja", ".jinja2", ".njk", ".prompt", ".prompty")
+
+
+class Promptfoo(Source):
+    def __init__(self, tree: Tree, settings: Settings, is_foreign: Callable[[str], bool]) -> None:
+        super().__init__(tree, settings, is_foreign)
+        self._ignored = Patterns(settings.ignore)
+        self._named = [path.lstrip("/") for path in settings.promptfoo]
+        self._listings: dict[str, list[str]] = {}
+        self._configs: dict[str, PromptfooConfig] = {}
+        self._adopted: dict[str, dict[PromptfooConfig, Entry]] = {}
+
+    def names(self, path: str) -> bool:
+        return bool(self._naming(path, thorough=False))
+
+    def suites_for(self, *paths: str) -> list[Suite]:
+        configs = {config: entry for path in paths for config, entry in self._naming(path)}
+        return [config.suite_for(entry) for config, entry in configs.items()]
+
+    def all_suites(self) -> Iterator[Suite]:
+        return (self.get(path).suite for path in self.paths())
+
+    def kind_of(self, path: str) -> str | None:
+        is_config = path in self._named or (CONFIG_NAME.search(path) and not self._ignored.match(path))
+        return "a promptfoo suite" if is_config else None
+
+    def describe(self, change: Change, base: Tree, head: Tree) -> str | None:
+        after = None if change.status == "deleted" or not self.kind_of(change.path) else read_config(head, change.path)
+        old, new = [], after.suite.scenarios if after else []
+        with contextlib.suppress(UserError):  # The change may be the repair.
+            before = read_config(base, change.old_path or change.path)
+            old = [] if change.status == "added" else before.suite.scenarios
+        if not old or not after:
+            return describe_edit(old, new)
+        groups = {
+            "now lists": {*after.listed} - {*before.listed},
+            "no longer lists": {*before.listed} - {*after.listed},
+        }
+        listing = [f"{verb} {listed(sorted(files))}" for verb, files in groups.items() if files]
+        # With neither, the edit is to its inline prompts or its providers.
+        return "; ".join(filter(None, [*listing, describe_edit(old, new)])) if listing or old != new else None
+
+    def has_parts(self, change: Change, base: Tree, head: Tree) -> bool:
+        if CONFIG_NAME.search(change.path) or self.kind_of(change.path):
+            return True
+        sides = ((base, change.old_path or change.path), (head, change.path))
+        is_listed_text = change.path.lower().endswith(".txt") and self._naming(change.old_path or change.path)
+        return bool(is_listed_text) and any(len(readable_parts(*side) or ()) > 1 for side in sides)
+
+    def newly_named(self, changes: Sequence[Change], base: Tree, head: Tree, untrusted: bool) -> list[Change]:
+        """They are held to the tests that the config had. One that takes another's place is compared with it."""
+        found = []
+        for change in changes:
+            old_path = change.old_path or change.path
+            if change.status in ("added", "deleted") or not self.kind_of(old_path):
+                continue
+            try:
+                before, after = read_config(base, old_path), read_config(head, change.path)
+                judging = self.get(old_path if untrusted else change.path)
+            except UserError:
+                continue  # Reported with the other edits to the rules.
+            files = [path for path in _new_files(before, after, changes, head) if not before.entry_for(path)]
+            entries = {path: entry for path in files if path != after.path and (entry := after.entry_for(path))}
+            dropped = [path for path in before.listed if not after.entry_for(path)]
+            is_swap = len(entries) == len(dropped) == 1 and not _WILDCARD.search(dropped[0])
+            for path, entry in entries.items():
+                self._adopted.setdefault(path, {})[judging] = entry
+                found.append(Change(path, "renamed", dropped[0]) if is_swap else Change(path, "added"))
+        return found
+
+    def proposed(
+        self, target: TargetFile, domain: str, suites: Sequence[Suite], changes: Sequence[Change], head: Tree
+    ) -> Iterator[Scenario]:
+        for path in (each.path for each in suites if CONFIG_NAME.search(each.path)):
+            with contextlib.suppress(UserError):
+                config = read_config(head, path)
+                yield from config.suite_for(entry).scenarios if (entry := config.entry_for(target.path)) else []
+
+    def paths(self, near: str = "", thorough: bool = True) -> list[str]:
+        """Those in the settings, in the usual folders, and in the folders above `near`."""
+        above = [each for each in ancestors(near) if thorough or len(self._listings) < MOST_FOLDERS]
+        for folder in (*USUAL_FOLDERS, *above):
+            if folder not in self._listings:
+                self._listings[folder] = [path for path in self.tree.files_in(folder) if self.kind_of(path)]
+        found = [path for folder in (*USUAL_FOLDERS, *ancestors(near)) for path in self._listings.get(folder, ())]
+        return list(dict.fromkeys(self._named + found))
+
+    def get(self, path: str) -> "PromptfooConfig":
+        if path not in self._configs:
+            self._configs[path] = read_config(self.tree, path)
+        return self._configs[path]
+
+    def _naming(self, path: str, thorough: bool = True) -> list[tuple["PromptfooConfig", Entry]]:
+        configs = map(self.get, self.paths(path, thorough)) if file_of(path).lower().endswith(_PROMPT_SUFFIXES) else ()
+        listing = {config: entry for config in configs if (entry := config.entry_for(path))}
+        return list((self._adopted.get(file_of(path), {}) | listing).items())
+
+
+def read_config(tree: Tree, path: str) -> "PromptfooConfig":
+    from expertbank.scenarios.promptfoo.config import PromptfooConfig  # Most repositories have none.
+
+    return PromptfooConfig(tree, path)
+
+
+def _new_files(before: "PromptfooConfig", after: "PromptfooConfig", changes: Sequence[Change], head: Tree) -> list[str]:
+    known = set(before.listed)
+    new = [path for path in after.listed if path not in known]
+    files = [path for path in new if not _WILDCARD.search(path)]
+    if folders := list(dict.fromkeys(posixpath.dirname(path) for path in new if _WILDCARD.search(path))):
+        files += [change.path for change in changes if change.status != "deleted"]
+        for folder in folders[:MOST_NEW_FOLDERS]:
+            files += [] if _WILDCARD.search(folder) else head.files_in(folder)
+    return list(dict.fromkeys(files))[:MOST_NEW_FILES]

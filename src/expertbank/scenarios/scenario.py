@@ -1,0 +1,251 @@
+"""A scenario, a suite of them, and what every source of suites can be asked."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Any, Literal, Protocol, Self, TypeVar
+
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+
+from expertbank.errors import UserError
+from expertbank.files.authored import AnyCase, Authored, OneOrMany, suggest
+from expertbank.files.tree import MEGABYTE, Change, Tree
+from expertbank.llm.models import Message
+from expertbank.prompts.prompt import Prompt
+from expertbank.prompts.reading import Rendered
+from expertbank.prompts.tools import read_tools
+from expertbank.prompts.variables import TooLong, as_text, fill
+from expertbank.safety.escaping import counted, listed
+from expertbank.scorers.assertions import Assertion
+from expertbank.settings import Settings
+
+MAX_FILE_BYTES = 20 * MEGABYTE
+MAX_SCENARIOS = 20_000
+
+Loaded = TypeVar("Loaded")
+
+
+def turns_of(written: Any) -> list[Message]:
+    items = written if isinstance(written, list) else [written]
+    turns = []
+    for item in items:
+        fields = {str(key).lower(): value for key, value in item.items()} if isinstance(item, dict) else {}
+        is_turn = isinstance(written, list) and "role" in fields
+        role = str(fields["role"]).lower() if is_turn else "user"
+        content = fields.get("content") if is_turn else item
+        if role not in ("user", "assistant"):
+            raise ValueError(f"a turn's role is user or assistant, not '{role}'. The prompt is the system message.")
+        if content is None or not as_text(content).strip():
+            raise ValueError("is empty, or has a turn with no content. Write what is said.")
+        turns.append(Message("user" if role == "user" else "assistant", as_text(content)))
+    if not turns or turns[-1].role != "user":
+        raise ValueError("must end with a user turn, which the model answers.")
+    return turns
+
+
+def _usable_tools(written: list[Any]) -> list[Any]:
+    read_tools(written)
+    return written
+
+
+Tools = Annotated[list[Any], OneOrMany, AfterValidator(_usable_tools)]
+
+
+class Scenario(Authored):
+    """One question for a prompt, and the checks on its answer."""
+
+    name: str = Field(min_length=1, max_length=300)
+    """Unique in its file."""
+    vars: dict[str, Any] = {}
+    """Values for the prompt's variables."""
+    input: Any = Field(default=None, validate_default=True)
+    """What the user says: text, an object (sent as JSON), or a list of turns. A turn is text, or a role and content.
+    Where two user turns follow one another, the model answers the first.
+    It can be left out where the prompt, filled with `vars`, is the whole request."""
+    tools: Tools = []
+    """Tools that the model may call, each a name, a description and a JSON Schema of `parameters`. None is run."""
+    expected: Annotated[
+        dict[str, Any],
+        BeforeValidator(
+            lambda value: {"criteria": value} if isinstance(value, str | list) else value,
+            json_schema_input_type=dict[str, Any] | str | list[str],
+        ),
+    ] = {}
+    """What the expert judges the answer against: criteria, a number, a security decision, or fields of your own."""
+    assertions: Annotated[list[Assertion], OneOrMany] = Field(default=[], alias="assert")
+    """Checks that must all hold."""
+    critical: bool = False
+    """Sampled several times from the start. A new prompt must pass it."""
+    tags: Annotated[list[Annotated[str, AnyCase]], OneOrMany] = []
+    """Groups the scenario under the expert's metrics."""
+    difficulty: Annotated[Literal["easy", "medium", "hard"], AnyCase] | None = None
+    description: str = ""
+    """For people. No model sees it."""
+
+    @field_validator("input")
+    @classmethod
+    def _readable_turns(cls, written: Any, info: ValidationInfo) -> Any:
+        if written is not None:
+            turns_of(written)
+        elif info.data.get("vars") == {}:
+            raise ValueError("missing. Add it.")
+        return written
+
+    @model_validator(mode="after")
+    def _can_fail(self) -> Self:
+        if not self.expected and not self.assertions:
+            raise ValueError(f"'{self.name}' checks nothing. Give it 'assert' or 'expected'.")
+        return self
+
+    @model_validator(mode="after")
+    def _can_be_asked(self) -> Self:
+        try:
+            _ = self.vars and self.turns
+        except TooLong as error:
+            raise ValueError(f"'{self.name}' grows too long once its 'vars' are filled in. Shorten it.") from error
+        for wanted in (each.read_value().name for each in self.assertions if self.tools and each.is_about_tools):
+            if wanted and wanted not in (offered := [tool.name for tool in read_tools(self.tools)]):
+                raise ValueError(f"'{self.name}' has no tool named '{wanted}'. {suggest(wanted, offered)}")
+        return self
+
+    @property
+    def turns(self) -> list[Message]:
+        written = [] if self.input is None else turns_of(self.input)
+        return [Message(turn.role, fill(turn.content, self.vars)) for turn in written]
+
+    @property
+    def question(self) -> str:
+        if self.input is None:
+            return "\n".join(f"{name}: {as_text(value)}" for name, value in self.vars.items())
+        return as_dialogue(self.turns)
+
+    def opening(self, prompt: Prompt) -> Rendered:
+        """The request up to the first of its turns. Raises `BadPrompt`."""
+        rendered = prompt.ask(self.vars, next(iter(self.turns), None))
+        if not self.tools:
+            return rendered
+        # The prompt's own definition of a tool wins, since that is what a change edits.
+        tools = {tool.name: tool for tool in (*read_tools(self.tools), *rendered.tools)}
+        return replace(rendered, tools=tuple(tools.values()))
+
+    @property
+    def needs_judge(self) -> bool:
+        return bool(self.expected) or any(assertion.needs_judge for assertion in self.assertions)
+
+    def without_judge(self) -> "Scenario | None":
+        """With its text assertions alone, if it has any."""
+        by_code = [assertion for assertion in self.assertions if not assertion.needs_judge]
+        return self.model_copy(update={"expected": {}, "assertions": by_code}) if by_code else None
+
+
+@dataclass(frozen=True)
+class Unsupported:
+    """An imported test, or a part of one, that cannot be run here."""
+
+    name: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Suite:
+    path: str
+    scenarios: list[Scenario]
+    prompts: list[str]
+    bundled: bool = False
+    unsupported: list[Unsupported] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def as_dialogue(turns: list[Message]) -> str:
+    if len(turns) == 1:
+        return turns[0].content
+    return "\n\n".join(f"{turn.role.capitalize()}: {turn.content}" for turn in turns)
+
+
+class TargetFile(Protocol):
+    """A target, as a source that keeps its tests in the target's own file sees it."""
+
+    @property
+    def path(self) -> str: ...
+    @property
+    def header(self) -> Mapping[str, Any]: ...
+    @property
+    def body(self) -> str: ...
+
+
+@dataclass
+class Source:
+    """One place that scenarios come from. Each overrides what it knows about, and keeps its file format to itself."""
+
+    tree: Tree
+    settings: Settings
+    is_foreign: Callable[[str], bool]
+    """Whether a file that is named like scenarios belongs to something else."""
+
+    def names(self, path: str) -> bool:
+        """Whether it has scenarios for this target. It is asked of every changed file, so it must be cheap."""
+        return bool(self.suites_for(path))
+
+    def suites_for(self, *paths: str) -> list[Suite]:
+        """`paths` are the names that one target has, or had."""
+        return []
+
+    def all_suites(self) -> Iterator[Suite]:
+        """For `experts validate`."""
+        return iter(())
+
+    def suites_in(self, target: TargetFile) -> list[Suite]:
+        return []
+
+    def notes_on(self, base: TargetFile, head: TargetFile) -> list[str]:
+        return []
+
+    def kind_of(self, path: str) -> str | None:
+        """What to call the file in a report, if it is one of this source's own."""
+        return None
+
+    def describe(self, change: Change, base: Tree, head: Tree) -> str | None:
+        """What a change to one of its own files does, or None if it leaves the tests alone. Raises `UserError`."""
+        return None
+
+    def has_parts(self, change: Change, base: Tree, head: Tree) -> bool:
+        """Whether it reads this file as several targets."""
+        return False
+
+    def newly_named(self, changes: Sequence[Change], base: Tree, head: Tree, untrusted: bool) -> list[Change]:
+        """The files that become targets through a change to this source's own."""
+        return []
+
+    def proposed(
+        self, target: TargetFile, domain: str, suites: Sequence[Suite], changes: Sequence[Change], head: Tree
+    ) -> Iterator[Scenario]:
+        """Head's own version of the target's scenarios. A file that cannot be read gives none."""
+        return iter(())
+
+
+def describe_edit(before: Sequence[Scenario], after: Sequence[Scenario]) -> str:
+    old, new = ({scenario.name: scenario for scenario in side} for side in (before, after))
+    groups = {
+        "adds": [name for name in new if name not in old],
+        "rewrites": [name for name in new if name in old and new[name] != old[name]],
+        "removes": [name for name in old if name not in new],
+    }
+    return "; ".join(
+        f"{verb} {counted(len(names), 'scenario')} ({listed(names)})" for verb, names in groups.items() if names
+    )
+
+
+def read_each(paths: list[str], read: Callable[[str], tuple[str, Loaded]]) -> dict[str, Loaded]:
+    """Reads every file before it complains, so that one run shows all that is wrong."""
+    loaded, origins, problems = {}, dict[str, str](), []
+    for path in paths:
+        try:
+            name, item = read(path)
+        except UserError as error:
+            problems.append(str(error))
+            continue
+        if name in origins:
+            problems.append(f"{origins[name]} and {path} are both for '{name}'. Keep one of them, or rename one.")
+        loaded[name], origins[name] = item, path
+    if problems:
+        raise UserError("\n".join(problems))
+    return loaded

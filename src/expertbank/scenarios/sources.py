@@ -1,0 +1,12 @@
+"""Every source of scenarios. A new one is a subclass of `Source`, and a line here."""
+
+from expertbank.scenarios.files import ScenarioFiles
+from expertbank.scenarios.github_models import GitHubModels
+from expertbank.scenarios.promptfoo.source import Promptfoo
+from expertbank.scenarios.scenario import Source
+
+SOURCES: list[type[Source]] = [
+    ScenarioFiles,
+    Promptfoo,
+    GitHubModels,
+]

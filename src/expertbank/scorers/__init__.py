@@ -1,0 +1,1 @@
+"""From a transcript to a score. `assertions.SCORERS` lists the kinds that a scenario can ask for."""

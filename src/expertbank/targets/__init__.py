@@ -1,0 +1,1 @@
+"""The things under test. `kinds.KINDS` lists them."""

@@ -1,0 +1,152 @@
+"""A prompt as a target: it is filled in for a scenario, and a model answers."""
+
+import contextlib
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+from expertbank.errors import UserError
+from expertbank.files.tree import Tree
+from expertbank.llm.client import ModelClient
+from expertbank.llm.failures import Halted, UnknownModel
+from expertbank.llm.models import Answer, Message, Request
+from expertbank.prompts.prompt import QUESTION_NAMES, Prompt, read_prompt
+from expertbank.prompts.reading import BadPrompt, Rendered
+from expertbank.safety.escaping import listed, shorten
+from expertbank.scenarios.scenario import Scenario, as_dialogue
+from expertbank.targets.target import Preflight, Target
+from expertbank.transcript import Transcript
+
+
+@dataclass(frozen=True, kw_only=True)
+class PromptTarget(Target):
+    prompt: Prompt
+
+    @classmethod
+    def read(cls, tree: Tree, path: str) -> Self | None:
+        return cls.of(prompt) if (prompt := read_prompt(tree, path)) else None
+
+    @classmethod
+    def of(cls, prompt: Prompt) -> Self:
+        return cls(
+            prompt=prompt,
+            path=prompt.path,
+            text=prompt.text,
+            body=prompt.body,
+            header=prompt.reading.fields,
+            first_line=prompt.first_line,
+            named_model=prompt.model,
+            unsent=prompt.reading.unsent,
+        )
+
+    async def run(self, scenario: Scenario, sample: int, client: ModelClient) -> Transcript:
+        opening, written = self._opening(scenario, sample), scenario.turns
+        turns = written[:1]
+
+        async def answer() -> Answer:
+            try:
+                return await client.answer(replace(opening, messages=(*opening.messages, *turns[1:])))
+            except UnknownModel as error:
+                if not self.chose_model:
+                    raise
+                raise Halted(f"the server does not know {self.model}, which the prompt names. Pass --model") from error
+
+        for turn in written[1:]:
+            if turn.role == turns[-1].role == "user":
+                turns.append(Message("assistant", str(await answer()).strip() or "(no answer)"))
+            turns.append(turn)
+        last = await answer()
+        return Transcript(as_dialogue(turns) if turns else scenario.question, last.text, last.calls, tuple(turns))
+
+    def request(self, scenario: Scenario, sample: int) -> Request | None:
+        try:
+            opening = self._opening(scenario, sample)
+        except Halted:
+            return None  # It will be unscored, at no cost.
+        return replace(opening, messages=(*opening.messages, *scenario.turns[1:]))
+
+    def _opening(self, scenario: Scenario, sample: int) -> Request:
+        """The request up to the scenario's first turn. Raises `Halted`."""
+        try:
+            rendered = scenario.opening(self.prompt)
+        except BadPrompt as error:
+            raise Halted(str(error)) from error
+        if not rendered.tools and any(each.is_about_tools for each in scenario.assertions):
+            raise Halted("it checks for a tool call, but neither it nor the prompt lists any 'tools'")
+        request = Request(self.model, rendered.system, rendered.messages, self.max_tokens, sample=sample)
+        return replace(request, series=scenario.name, schema=rendered.schema, tools=rendered.tools)
+
+    def variables(self) -> list[str]:
+        return sorted(self.prompt.render({}).unfilled)
+
+    def depends_on(self) -> set[str]:
+        with contextlib.suppress(UserError):  # What it had included by then still counts.
+            self.prompt.render({})
+        return set(self.prompt.neighbours.seen)
+
+    def with_text(self, text: str) -> Self:
+        edited = self.of(self.prompt.with_text(text))
+        return replace(edited, model=self.model, chose_model=self.chose_model, max_tokens=self.max_tokens)
+
+    def preflight(self, scenarios: Sequence[Scenario]) -> Preflight:
+        prompt, groups = self.prompt, _alike(scenarios)
+        openings = _openings(prompt, groups) if scenarios else [("", prompt.ask({}, Message("user", "?")))]
+        digest, unfilled = hashlib.sha256(), set[str]()
+        for name, rendered in openings:
+            digest.update(repr((name, rendered.system, rendered.messages, rendered.schema, rendered.tools)).encode())
+            unfilled |= rendered.unfilled
+        notes = [f"A scenario has no value in 'vars' for: {listed(sorted(unfilled))}."] if unfilled else []
+        asking = next((group[0] for group in groups if group[0].input is not None), None)
+        if asking and (slot := prompt.question_slot(asking.vars)) and slot not in QUESTION_NAMES:
+            notes.append(f"With no value in 'vars' for {shorten(slot, 80)}, a scenario's input took its place.")
+        return Preflight(digest.hexdigest(), sorted(unfilled), [*notes, *prompt.reading.notes])
+
+    def require_input(self, scenarios: Sequence[Scenario]) -> None:
+        """A scenario that forgot its `input` would otherwise send the prompt alone, and be scored on the reply."""
+        for scenario in {
+            frozenset(each.vars): each for each in scenarios if type(each) is Scenario and not each.turns
+        }.values():
+            rendered = self.prompt.render(scenario.vars)
+            if not rendered.messages and not any(name in self.body for name in scenario.vars):
+                raise BadPrompt(
+                    f"{self.path}: uses none of the 'vars' of '{scenario.name}', which has no 'input'. Give it one."
+                )
+
+    def unseen_change(self, base: Self, scenarios: Sequence[Scenario]) -> str | None:
+        """The input follows the slot, whatever its name."""
+        asking = [group[0].vars for group in _alike(scenarios) if group[0].input is not None] if scenarios else [{}]
+        for variables in asking:
+            if (old := base.prompt.question_slot(variables)) != (new := self.prompt.question_slot(variables)):
+                was, now = (f"'{shorten(slot, 80)}'" if slot else "a turn of its own" for slot in (old, new))
+                return (
+                    f"The user's input went into {was} and now goes into {now}. Nothing else that reaches the model "
+                    "has changed, and no scenario can show that the application follows. Check the variable's name."
+                )
+        return None
+
+
+def _alike(scenarios: Sequence[Scenario]) -> list[list[Scenario]]:
+    groups: dict[object, list[Scenario]] = {}
+    for each in scenarios:
+        groups.setdefault((repr(each.vars), each.input is None, type(each)), []).append(each)
+    return list(groups.values())
+
+
+def _openings(prompt: Prompt, groups: list[list[Scenario]]) -> Iterator[tuple[str, Rendered]]:
+    """One for each group, and those in which the template does more with the input than put it in the last turn."""
+    for first, *others in groups:
+        yield first.name, (usual := first.opening(prompt))
+        if not others or first.input is None or not prompt.question_slot(first.vars):
+            continue
+        question = first.turns[0].content
+        for each in others:
+            if (rendered := each.opening(prompt)) != _asking(usual, question, each.turns[0].content):
+                yield each.name, rendered
+
+
+def _asking(rendered: Rendered, old: str, new: str) -> Rendered | None:
+    if not rendered.messages or old not in (last := rendered.messages[-1]).content:
+        return None
+    asked = replace(last, content=new.join(last.content.rsplit(old, 1)))
+    return replace(rendered, messages=(*rendered.messages[:-1], asked))

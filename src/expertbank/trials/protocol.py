@@ -1,0 +1,61 @@
+"""A trial is a generator. It yields the samples that it wants, is told which passed, and returns a decision."""
+
+from collections.abc import Generator
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Literal, NamedTuple, TypeVar
+
+from expertbank.results import Verdict
+
+# Evidence is an e-value: if nothing is wrong, the chance that it ever reaches E is at most 1/E.
+EVIDENCE_TO_FAIL = 100
+CRITICAL_SAMPLES = 3
+# Past this share of unscored work there is no pass, even if no single gap could hide a failure.
+MOST_HARMLESS_GAPS = 0.2
+
+Side = Literal["base", "head"]
+Passed = bool | None
+"""None is a sample that could not be scored."""
+
+
+class Draw(NamedTuple):
+    scenario: int
+    side: Side
+    sample: int
+
+
+Returned = TypeVar("Returned")
+Steps = Generator[list[Draw], list[Passed], Returned]
+
+
+class Outcome(StrEnum):
+    SAME = "same"
+    IMPROVED = "improved"
+    REGRESSED = "regressed"
+    FLAKY = "flaky"
+    UNSCORED = "unscored"
+    NOT_APPLICABLE = "not-applicable"
+
+
+Conclusion = Literal[
+    "no-regression",
+    "regression",
+    "decline",
+    "nothing-passes",
+    "rate-met",
+    "rate-missed",
+    "critical-failed",
+    "unscored",
+    "too-close",
+]
+
+
+@dataclass(frozen=True)
+class Decision:
+    verdict: Verdict
+    ground: Conclusion
+    outcomes: list[Outcome]
+    at_fault: list[int] = field(default_factory=list)
+    """The scenarios behind a fail."""
+    evidence: float = 1.0
+    pooled_evidence: float = 1.0
