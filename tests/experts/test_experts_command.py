@@ -97,14 +97,14 @@ def test_rules_read_the_same_however_they_were_saved(repo, encoding):
     }
     repo.write(clean)
     before = Library(Folder(repo.root))
-    expected = before.definitions["legal"].header, before.suite_of("legal").scenarios
+    expected = before.definitions["legal"].header, before.files.for_domain("legal").scenarios
     repo.write(dict.fromkeys(clean))
     for path, text in clean.items():
         folder, name = path.split("/")
         saved = ("\n" + text).replace("\n", "\r\n").replace("name:", "Name:").replace("equals", "Equals")
         repo.write({f"{folder}/{name.upper()}": saved.encode(encoding)})
     after = Library(Folder(repo.root))
-    assert (after.definitions["legal"].header, after.suite_of("legal").scenarios) == expected
+    assert (after.definitions["legal"].header, after.files.for_domain("legal").scenarios) == expected
     assert (expected[1][0].input, expected[1][0].assertions[0].value) == ("no", "007")
 
 
