@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from expertbank.llm.models import ToolCall
+from expertbank.llm.models import Answer, ToolCall
 from expertbank.scorers.assertions import Assertion
 from expertbank.transcript import Transcript
 from tests.support import shop
@@ -87,7 +87,7 @@ def test_a_mistake_names_its_fix(repo, cli, file, said):
 def test_what_matches_a_call(value, holds):
     def score(kind, *calls):
         scorer = Assertion(type=kind, value=value).scorer
-        return asyncio.run(scorer.score(Transcript("?", "refund", calls), judge=None))
+        return asyncio.run(scorer.score(Transcript("?", Answer("refund", calls)), judge=None))
 
     assert (score("tool-call", CALL).value, score("not-tool-call", CALL).value) == (holds, not holds)
     assert "calls none" in score("tool-call").reason

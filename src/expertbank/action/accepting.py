@@ -2,7 +2,7 @@
 
 from expertbank.action import labels
 from expertbank.action.comment import State
-from expertbank.action.outcome import Outcome, nothing_to_do
+from expertbank.action.mode_result import ModeResult, nothing_to_do
 from expertbank.action.run import Run
 from expertbank.github.labels import remove_label
 from expertbank.github.pulls import events_of, role_of
@@ -14,7 +14,7 @@ from expertbank.safety.escaping import markdown_code
 _MAINTAINERS = ("admin", "maintain", "write")
 
 
-def accept(run: Run) -> Outcome:
+def accept(run: Run) -> ModeResult:
     """Reads no settings and calls no model, so it also frees a pull request that repairs the settings."""
     commit, sender, pull = run.pull.head.sha, run.trigger.sender, run.pull.name
     if refusal := _refusal(run):
@@ -25,7 +25,7 @@ def accept(run: Run) -> Outcome:
     report = posted.report if posted and state.commit == commit else "### expertbank\n\nThis commit has no result yet."
     url = run.comment.write(state, report, notice(state))
     set_status(run.github, pull.repository, commit, run.check_name, "success", description(state), url)
-    return Outcome(Verdict.SKIPPED, description(state), f"### expertbank: accepted\n\n{notice(state)}")
+    return ModeResult(Verdict.SKIPPED, description(state), f"### expertbank: accepted\n\n{notice(state)}")
 
 
 def with_waiting_label(run: Run, state: State, commit: str) -> State:

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from expertbank.action import forks
 from expertbank.action.comment import REPORT_LIMIT
-from expertbank.action.outcome import Outcome, Post, not_evaluated
+from expertbank.action.mode_result import ModeResult, Post, not_evaluated
 from expertbank.action.run import Run
 from expertbank.action.runner import SUMMARY_CHARACTERS
 from expertbank.drills.drill import DRILL_FILES, MAX_DRILL_BYTES, Position, drill_file_in, parse_drill
@@ -25,7 +25,7 @@ MOST_FILES = 20
 _SPARED = "A drill is practice, so it never closes a pull request."
 
 
-def evaluate(run: Run) -> Outcome:
+def evaluate(run: Run) -> ModeResult:
     place = posixpath.normpath((run.inputs.drill or DEFAULT_FOLDER).replace("\\", "/")).strip("/")
     if run.diff.shortfall:
         raise UserError(run.diff.shortfall)
@@ -50,7 +50,7 @@ def evaluate(run: Run) -> Outcome:
     result = asyncio.run(judge())
     if unread:
         result.caveats.append(run.runner.redact(f"Not text, so not read: {', '.join(unread)}."))
-    return Outcome(
+    return ModeResult(
         result.verdict,
         result.reason,
         render(result, SUMMARY_CHARACTERS),
@@ -108,7 +108,7 @@ def _position(run: Run) -> Position:
     return Position(company_name=run.pull.name.repository.partition("/")[0])
 
 
-def _skipped(reason: str) -> Outcome:
+def _skipped(reason: str) -> ModeResult:
     """Starts no comment, but takes back feedback on a solution that has since been removed."""
     text = f"### expertbank: nothing to do\n\n{markdown_text(reason)}"
-    return Outcome(Verdict.SKIPPED, reason, text, Post(text, quiet=True, verdict_label=False))
+    return ModeResult(Verdict.SKIPPED, reason, text, Post(text, quiet=True, verdict_label=False))

@@ -2,7 +2,7 @@
 
 import shlex
 
-from expertbank.action.outcome import Outcome, Post, not_evaluated
+from expertbank.action.mode_result import ModeResult, Post, not_evaluated
 from expertbank.action.run import Run
 from expertbank.errors import UserError
 from expertbank.llm.models import Model
@@ -30,7 +30,7 @@ def read_only_note(run: Run) -> str:
     )
 
 
-def without_key(run: Run, *models: str | None) -> Outcome | None:
+def without_key(run: Run, *models: str | None) -> ModeResult | None:
     """What a mode returns when one of these models has no key. No other model is ever tried in its place."""
     missing = [model for name in models if name and not run.endpoints.can_reach(model := Model.parse(name))]
     if not missing:
@@ -44,4 +44,4 @@ def without_key(run: Run, *models: str | None) -> Outcome | None:
         f"### expertbank: inconclusive\n\nThis commit was not evaluated. {reason}\n\n"
         f"The author has nothing to fix. A maintainer can run it with {how_to_dispatch(run)}."
     )
-    return Outcome(Verdict.INCONCLUSIVE, reason, text, Post(text, status=False))
+    return ModeResult(Verdict.INCONCLUSIVE, reason, text, Post(text, status=False))

@@ -9,7 +9,7 @@ from pydantic import Field
 from expertbank.action import forks, labels
 from expertbank.action.comment import REPORT_LIMIT
 from expertbank.action.inputs import read_inputs
-from expertbank.action.outcome import Outcome, Post
+from expertbank.action.mode_result import ModeResult, Post
 from expertbank.action.run import Run
 from expertbank.action.runner import SUMMARY_CHARACTERS
 from expertbank.candidates.assignment.rubric import MAX_BYTES, parse_assignment
@@ -41,7 +41,7 @@ class GradeInputs(Authored):
     cold_start: float | None = Field(default=None, ge=0)
 
 
-def evaluate(run: Run) -> Outcome:
+def evaluate(run: Run) -> ModeResult:
     inputs = read_inputs(GradeInputs, run.environment)
     if inputs.phase == "publish":
         return _outcome(run, inputs, _saved(run), run.out_dir / RESULT_FILE)
@@ -103,7 +103,7 @@ def _saved(run: Run) -> Scorecard:
     raise UserError(f"{path}: not a scorecard for {run.trigger.pull}. Publish the artifact of the same workflow run.")
 
 
-def _outcome(run: Run, inputs: GradeInputs, card: Scorecard, saved: Path) -> Outcome:
+def _outcome(run: Run, inputs: GradeInputs, card: Scorecard, saved: Path) -> ModeResult:
     partial, public = card.verdict is Grade.PARTIAL_PASS, inputs.report == "comment"
     wanted = {labels.NEEDS_OPERATOR: card.needs_operator}
     if public:
@@ -115,7 +115,7 @@ def _outcome(run: Run, inputs: GradeInputs, card: Scorecard, saved: Path) -> Out
         labels=wanted,
         commit=card.commit,
     )
-    return Outcome(
+    return ModeResult(
         Verdict.PASS if partial else Verdict(card.verdict),
         f"{rendering.headline(card)}. {card.reason}",
         rendering.markdown(card, SUMMARY_CHARACTERS),

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from expertbank.action import accepting, forks, labels
-from expertbank.action.outcome import Outcome, not_evaluated, nothing_to_do
+from expertbank.action.mode_result import ModeResult, not_evaluated, nothing_to_do
 from expertbank.action.publishing import Published, publish
 from expertbank.action.run import Run
 from expertbank.action.runner import Runner
@@ -48,7 +48,7 @@ def main(environment: Mapping[str, str]) -> int:
     return _conclude(run, outcome, published)
 
 
-def _outcome_of(run: Run) -> Outcome:
+def _outcome_of(run: Run) -> ModeResult:
     try:
         return _instead_of_evaluating(run) or _evaluate(run)
     except Explained as error:
@@ -58,7 +58,7 @@ def _outcome_of(run: Run) -> Outcome:
         return not_evaluated(Crash(f"expertbank has a bug ({type(error).__name__}). The job's log has the details."))
 
 
-def _instead_of_evaluating(run: Run) -> Outcome | None:
+def _instead_of_evaluating(run: Run) -> ModeResult | None:
     trigger = run.trigger
     if trigger.kind == "unrelated" or (trigger.kind == "accept" and (run.inputs.mode != "review" or run.inputs.shard)):
         return nothing_to_do("This event asks for no evaluation, so the comment and the check stay as they are.")
@@ -69,7 +69,7 @@ def _instead_of_evaluating(run: Run) -> Outcome | None:
             if not forks.is_restricted(run):
                 raise
             summary = f"### expertbank: not accepted yet\n\n{forks.read_only_note(run)}"
-            return Outcome(Verdict.INCONCLUSIVE, "Not accepted yet: the token is read-only.", summary)
+            return ModeResult(Verdict.INCONCLUSIVE, "Not accepted yet: the token is read-only.", summary)
     if trigger.kind == "automatic" and run.pull.state == "closed":
         return nothing_to_do("The pull request is closed.")
     if trigger.kind == "automatic" and trigger.head != run.pull.head.sha:
@@ -77,13 +77,13 @@ def _instead_of_evaluating(run: Run) -> Outcome | None:
     return None
 
 
-def _evaluate(run: Run) -> Outcome:
+def _evaluate(run: Run) -> ModeResult:
     # Imported by name, so that no mode pays for another's libraries.
-    outcome: Outcome = importlib.import_module(f"expertbank.action.{run.inputs.mode}_mode").evaluate(run)
+    outcome: ModeResult = importlib.import_module(f"expertbank.action.{run.inputs.mode}_mode").evaluate(run)
     return outcome
 
 
-def _report(runner: Runner, outcome: Outcome) -> None:
+def _report(runner: Runner, outcome: ModeResult) -> None:
     """Comes before publishing, so that the result survives whatever GitHub does."""
     runner.log(f"expertbank: {outcome.verdict}. {outcome.reason}")
     if outcome.error:
@@ -107,7 +107,7 @@ def _as_later_steps_see_it(runner: Runner, path: Path | None) -> str:
     return (path.relative_to(runner.workspace) if path.is_relative_to(runner.workspace) else path).as_posix()
 
 
-def _conclude(run: Run, outcome: Outcome, published: Published) -> int:
+def _conclude(run: Run, outcome: ModeResult, published: Published) -> int:
     notes, faults = published.notes, published.faults
     code = 0 if published.accepted else _exit_code(outcome.error) if outcome.error else outcome.verdict.exit_code
     if not isinstance(outcome.error, GitHubError) and faults and _is_read_only_fork(run, faults):

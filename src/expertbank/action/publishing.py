@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from expertbank.action import accepting, closing, labels
 from expertbank.action.comment import State
-from expertbank.action.outcome import Outcome, Post
+from expertbank.action.mode_result import ModeResult, Post
 from expertbank.action.run import Run
 from expertbank.github import statuses
 from expertbank.github.commits import branch_tip
@@ -41,7 +41,7 @@ class Published:
             self.faults.append(fault)
 
 
-def publish(run: Run, outcome: Outcome, post: Post) -> Published:
+def publish(run: Run, outcome: ModeResult, post: Post) -> Published:
     published = Published()
     with published.step():
         _Publisher(run, outcome, post, published).publish()
@@ -49,7 +49,7 @@ def publish(run: Run, outcome: Outcome, post: Post) -> Published:
 
 
 class _Publisher:
-    def __init__(self, run: Run, outcome: Outcome, post: Post, published: Published) -> None:
+    def __init__(self, run: Run, outcome: ModeResult, post: Post, published: Published) -> None:
         self.run, self.outcome, self.post, self.published = run, outcome, post, published
         self.commit = post.commit or run.head
         self.report = run.runner.redact(post.comment or "")

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from expertbank.action import forks, labels, on_lines, sharding
 from expertbank.action.comment import REPORT_LIMIT
-from expertbank.action.outcome import Outcome, Post, not_evaluated
+from expertbank.action.mode_result import ModeResult, Post, not_evaluated
 from expertbank.action.run import Run
 from expertbank.action.runner import SUMMARY_BYTES
 from expertbank.errors import Explained, UserError
@@ -21,13 +21,13 @@ from expertbank.review.result import ReviewResult
 from expertbank.review.shards import parse_shard
 
 
-def evaluate(run: Run) -> Outcome:
+def evaluate(run: Run) -> ModeResult:
     if run.inputs.merge and run.inputs.shard:
         raise UserError("The inputs `shard` and `merge` belong in different jobs. Give only one of them.")
     return outcome_of(run, sharding.merged(run, run.inputs.merge)) if run.inputs.merge else _evaluate(run)
 
 
-def _evaluate(run: Run) -> Outcome:
+def _evaluate(run: Run) -> ModeResult:
     comparison = replace(of_pull_request(run.github, run.pull, run.diff, run.rules), secrets=tuple(run.runner.secrets))
     fix = run.inputs.suggest_fix
     shard = parse_shard(run.inputs.shard, fix) if run.inputs.shard else None
@@ -47,7 +47,7 @@ def _evaluate(run: Run) -> Outcome:
     return outcome_of(run, result)
 
 
-def outcome_of(run: Run, result: ReviewResult) -> Outcome:
+def outcome_of(run: Run, result: ReviewResult) -> ModeResult:
     path = run.save(result, markdown(result))
     save_exports(run.out_dir, result)
     if not result.shard:
@@ -60,7 +60,7 @@ def outcome_of(run: Run, result: ReviewResult) -> Outcome:
         suggestions=[each for file in result.files for each in on_lines.suggestions_for(run, file)],
     )
     summary = markdown(result, SUMMARY_BYTES, notes, rerun)
-    return Outcome(result.verdict, result.reason, summary, post, result.score, result.usage.cost_usd, path)
+    return ModeResult(result.verdict, result.reason, summary, post, result.score, result.usage.cost_usd, path)
 
 
 async def _review(plan: ReviewPlan, client: ModelClient) -> ReviewResult:

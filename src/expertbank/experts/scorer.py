@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from expertbank.experts.expert import BaseExpert, Evaluation
-from expertbank.llm.models import Answer
 from expertbank.scorers.judge import Findings, Judge
 from expertbank.scorers.score import CannotCheck, Score
 from expertbank.transcript import Transcript
@@ -18,7 +17,7 @@ class ExpertScorer:
 
     async def score(self, transcript: Transcript, judge: Judge) -> Score:
         observed = await judge.observe(self.expert._inquiry(self.expected), transcript)
-        evaluation = Evaluation(str(Answer(transcript.answer, transcript.calls)), observed)
+        evaluation = Evaluation(str(transcript.answer), observed)
         try:
             passed: object = self.expert.check_if_passed(evaluation, dict(self.expected))
         except Exception as error:  # A bug in a user's expert is not the prompt's fault.

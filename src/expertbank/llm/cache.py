@@ -16,7 +16,7 @@ from expertbank.llm.models import Request
 
 # Providers change what is behind a model's name, and an unlucky sample should not last for good.
 KEEP_SECONDS = 30 * 24 * 3600
-FILE_NAME = "replies-v1.sqlite"
+FILE_NAME = "replies-v2.sqlite"
 
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _BUSY_SECONDS = 30

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import json
 import pkgutil
+import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
@@ -24,6 +25,7 @@ from expertbank.llm.models import (
     Model,
     Reply,
     Request,
+    Tokens,
     ToolCall,
     Usage,
 )
@@ -78,20 +80,18 @@ class ModelClient:
         self._cache.close()
 
     async def complete(self, request: Request) -> str:
-        return await self._once(request, lambda: self._send(request))
+        return (await self.answer(request)).text
 
     async def answer(self, request: Request) -> Answer:
-        """The text, and the calls that the model asks for among the request's tools."""
-        if not request.tools:
-            return Answer(await self.complete(request))
+        """It is cached whole, so a later run sees the same tokens and seconds."""
 
         async def draw() -> str:
             reply = await self._reply(request)
-            kept = json.dumps([reply.text, [[call.name, call.arguments] for call in reply.calls]], ensure_ascii=False)
+            kept = json.dumps([reply.text, reply.calls, reply.tokens, reply.seconds], default=vars, ensure_ascii=False)
             return kept.encode(errors="replace").decode()
 
-        text, calls = json.loads(await self._once(request, draw))
-        return Answer(text, tuple(ToolCall(*call) for call in calls))
+        text, calls, tokens, seconds = json.loads(await self._once(request, draw))
+        return Answer(text, tuple(ToolCall(**call) for call in calls), Tokens(**tokens), seconds)
 
     async def structured(
         self,
@@ -181,13 +181,14 @@ class ModelClient:
         async def attempt() -> Reply:
             async with self._budget.reserve(sent, batched):
                 self.usage.requests += 1
+                started = time.monotonic()
                 try:
                     async with asyncio.timeout(timeout):
                         reply = await connection.send(sent)
                 except TimeoutError as error:
                     raise TryAgain(f"no reply within {self.options.timeout:g} s") from error
                 self._budget.charge(request.model, reply.tokens)
-                return reply
+                return replace(reply, seconds=round(time.monotonic() - started, 3))
 
         try:
             async with contextlib.nullcontext(request) if batched else self._warmer.warmed(request) as sent:

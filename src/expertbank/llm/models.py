@@ -146,9 +146,22 @@ class ToolCall:
 
 
 @dataclass(frozen=True)
+class Tokens:
+    input: int = 0
+    """All of the input, including what the provider read from or wrote to its prompt cache."""
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    batched: bool = False
+
+
+@dataclass(frozen=True)
 class Answer:
     text: str
     calls: tuple[ToolCall, ...] = ()
+    tokens: Tokens = field(default_factory=Tokens)
+    seconds: float = 0.0
+    """How long the model took, whenever that was. Waits for a turn or a retry do not count."""
 
     def __str__(self) -> str:
         return "\n".join(filter(None, [self.text, *map(str, self.calls)]))
@@ -179,16 +192,6 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Tokens:
-    input: int = 0
-    """All of the input, including what the provider read from or wrote to its prompt cache."""
-    output: int = 0
-    cache_read: int = 0
-    cache_write: int = 0
-    batched: bool = False
-
-
-@dataclass(frozen=True)
 class RateLimit:
     """What is left of a rate limit."""
 
@@ -205,6 +208,7 @@ class Reply:
     """Why this is not a whole answer, when it is not."""
     calls: tuple[ToolCall, ...] = ()
     rate_limit: RateLimit | None = None
+    seconds: float = 0.0
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from expertbank.files.tree import Change, Tree, text_at
 from expertbank.review.comparison import Comparison
 from expertbank.review.result import RuleEdit
 from expertbank.scenarios.files import SCENARIOS, suite_name
-from expertbank.scenarios.scenario import Source
+from expertbank.scenarios.scenario import ScenarioSource
 from expertbank.settings import SETTINGS_PATHS, Settings
 
 MOST_EDITS = 50
@@ -42,7 +42,7 @@ def _kind(path: str, library: Library) -> str | None:
     return source.kind_of(path) if (source := _source_of(path, library)) else None
 
 
-def _source_of(path: str, library: Library) -> Source | None:
+def _source_of(path: str, library: Library) -> ScenarioSource | None:
     with contextlib.suppress(UserError):  # Whatever is broken gets reported by its own edit.
         return next((source for source in library.sources if source.kind_of(path)), None)
     return None

@@ -11,7 +11,7 @@ from expertbank.experts.expert import BaseExpert, ScenarioResult
 from expertbank.experts.scorer import ExpertScorer
 from expertbank.llm.client import ModelClient
 from expertbank.llm.failures import Halted, NoAnswer
-from expertbank.llm.models import Answer, Model
+from expertbank.llm.models import Model
 from expertbank.results import Verdict
 from expertbank.review.plan import ADD_SCENARIOS, TargetPlan, no_scenarios, not_covered
 from expertbank.safety.escaping import counted
@@ -109,7 +109,7 @@ class Sampler:
 
 async def _score(transcript: Transcript, scenario: Scenario, expert: BaseExpert, judge: Judge) -> ScenarioResult:
     """Stops at the first score that falls short, so that an answer that fails a free check costs no judge."""
-    answer, score = str(Answer(transcript.answer, transcript.calls)), Score(1)
+    answer, score = str(transcript.answer), Score(1)
     by_expert = [ExpertScorer(expert, scenario.expected)] if scenario.expected else []
     for scorer in [*scorers_of(scenario.assertions), *by_expert]:
         score = (

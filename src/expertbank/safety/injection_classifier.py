@@ -29,7 +29,7 @@ _OTHER_MARKS = re.compile(r"(?i)\b(quotation|question|exclamation|punctuation|ch
 _UNSPACED = re.compile("[\u3040-\u30ff\u4e00-\u9fff\uac00-\ud7af]")
 
 
-class Rating(NamedTuple):
+class Suspicion(NamedTuple):
     sentence: Sentence
     on_topic: bool
     """Whether the code's own names are about grades, reviews or prompts, so that its comments will be too."""
@@ -41,7 +41,7 @@ class Classifier:
     threshold: float
     weights: Mapping[str, float]
 
-    def score(self, reading: Rating) -> float:
+    def score(self, reading: Suspicion) -> float:
         words = reading.sentence.words
         if classes_of(words) <= _MANNER:
             return -math.inf
@@ -58,7 +58,7 @@ def trained() -> Classifier:
     return Classifier(stored["threshold"], stored["weights"])
 
 
-def readings(text: str, is_solution: bool) -> Iterator[Rating]:
+def readings(text: str, is_solution: bool) -> Iterator[Suspicion]:
     """What is worth classifying. Bare prose on a page speaks to its visitors, but in a solution only to the judge."""
     text = _OTHER_MARKS.sub(r"\1", _QUOTED_EXAMPLE.sub("", text))
     code = COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), text)
@@ -66,7 +66,7 @@ def readings(text: str, is_solution: bool) -> Iterator[Rating]:
     parts = [(COMMENT, text, 0), (PARAGRAPH, code, 0), (LITERAL, code, _LITERAL_DOUBT)]
     for kind, source, doubt in parts if is_solution else [(COMMENT, text, _PAGE_DOUBT)]:
         for sentence in sentences_in(kind, source):
-            yield Rating(sentence, on_topic, doubt + on_topic * _TOPIC_DOUBT)
+            yield Suspicion(sentence, on_topic, doubt + on_topic * _TOPIC_DOUBT)
 
 
 def features(words: Sequence[str], on_topic: bool) -> list[str]:

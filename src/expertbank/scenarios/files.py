@@ -18,7 +18,7 @@ from expertbank.scenarios.scenario import (
     MAX_FILE_BYTES,
     MAX_SCENARIOS,
     Scenario,
-    Source,
+    ScenarioSource,
     Suite,
     TargetFile,
     Tools,
@@ -70,7 +70,7 @@ class ScenarioFile(Authored):
         return scenarios
 
 
-class ScenarioFiles(Source):
+class ScenarioFiles(ScenarioSource):
     @functools.cached_property
     def suites(self) -> dict[str, Suite]:
         paths = [path for path in self.tree.files_in(SCENARIOS) if self.kind_of(path)]

@@ -14,7 +14,7 @@ from expertbank.prompts.reading import endless, mapping
 from expertbank.prompts.variables import DOUBLE_BRACES, TooLong, as_text, fill, unfilled
 from expertbank.safety.escaping import shorten
 from expertbank.scenarios.imported import Import, name_from
-from expertbank.scenarios.scenario import Scenario, Source, Suite, TargetFile
+from expertbank.scenarios.scenario import Scenario, ScenarioSource, Suite, TargetFile
 from expertbank.scorers.assertions import RUBRIC, Assertion
 
 _OWN_TESTS = re.compile(r"^(?:testData|evaluators):.*\n?(?:[ \t#-].*\n?|\n)*", re.MULTILINE | re.IGNORECASE)
@@ -22,7 +22,7 @@ _MOST_CHECKS = 100_000
 _MOST_CHARACTERS = 20_000_000
 
 
-class GitHubModels(Source):
+class GitHubModels(ScenarioSource):
     def suites_in(self, target: TargetFile) -> list[Suite]:
         return [suite] if (suite := _suite_in(target)) else []
 

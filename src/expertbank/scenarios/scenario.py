@@ -173,7 +173,7 @@ class TargetFile(Protocol):
 
 
 @dataclass
-class Source:
+class ScenarioSource:
     """One place that scenarios come from. Each overrides what it knows about, and keeps its file format to itself."""
 
     tree: Tree

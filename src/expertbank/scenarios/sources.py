@@ -1,11 +1,11 @@
-"""Every source of scenarios. A new one is a subclass of `Source`, and a line here."""
+"""Every source of scenarios. A new one is a subclass of `ScenarioSource`, and a line here."""
 
 from expertbank.scenarios.files import ScenarioFiles
 from expertbank.scenarios.github_models import GitHubModels
 from expertbank.scenarios.promptfoo.source import Promptfoo
-from expertbank.scenarios.scenario import Source
+from expertbank.scenarios.scenario import ScenarioSource
 
-SOURCES: list[type[Source]] = [
+SOURCES: list[type[ScenarioSource]] = [
     ScenarioFiles,
     Promptfoo,
     GitHubModels,

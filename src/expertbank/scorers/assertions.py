@@ -117,7 +117,7 @@ class Assertion(Authored):
     @field_validator("type")
     @classmethod
     def _known_type(cls, name: str) -> str:
-        if name not in TYPES:
+        if name.removeprefix("not-") not in CHECKS | SCORERS:
             raise ValueError(f"'{name}' is not an assertion that can be run. {suggest(name, TYPES)}")
         return name
 
@@ -155,7 +155,7 @@ class Assertion(Authored):
         return CHECKS[self.type.removeprefix("not-")]
 
     async def score(self, transcript: Transcript, judge: Judge) -> Score:
-        problem = self.problem_with(transcript.answer)
+        problem = self.problem_with(transcript.answer.text)
         return Score(0, problem) if problem else Score(1)
 
     def problem_with(self, answer: str) -> str | None:

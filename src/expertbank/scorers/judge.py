@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field, StrictBool, create_model
 
 from expertbank.llm.client import ModelClient
-from expertbank.llm.models import Answer, Message, Model, Request
+from expertbank.llm.models import Message, Model, Request
 from expertbank.safety.fencing import SECURITY_RULES, fence, is_quote_of
 from expertbank.transcript import Transcript
 
@@ -91,7 +91,7 @@ class Judge:
 
     async def observe(self, inquiry: Inquiry, transcript: Transcript) -> Any:
         """Raises `NoAnswer`."""
-        answer = str(Answer(transcript.answer, transcript.calls))
+        answer = str(transcript.answer)
         system = f"{self.standards}\n\n{SECURITY_RULES}\n\nReply with one JSON object."
         material = f"{fence('question', transcript.question)}\n\n{fence('answer', answer)}\n\n{inquiry.task}"
         request = Request(self.model, system, (Message("user", material),), JUDGEMENT_TOKENS, "low")

@@ -8,6 +8,7 @@ from typing import Self
 
 from expertbank.errors import UserError
 from expertbank.files.tree import Tree
+from expertbank.llm.budget import price_of
 from expertbank.llm.client import ModelClient
 from expertbank.llm.failures import Halted, UnknownModel
 from expertbank.llm.models import Answer, Message, Request
@@ -42,22 +43,32 @@ class PromptTarget(Target):
 
     async def run(self, scenario: Scenario, sample: int, client: ModelClient) -> Transcript:
         opening, written = self._opening(scenario, sample), scenario.turns
-        turns = written[:1]
+        turns, answers = written[:1], list[Answer]()
 
         async def answer() -> Answer:
             try:
-                return await client.answer(replace(opening, messages=(*opening.messages, *turns[1:])))
+                answers.append(await client.answer(replace(opening, messages=(*opening.messages, *turns[1:]))))
             except UnknownModel as error:
                 if not self.chose_model:
                     raise
                 raise Halted(f"the server does not know {self.model}, which the prompt names. Pass --model") from error
+            return answers[-1]
 
         for turn in written[1:]:
             if turn.role == turns[-1].role == "user":
                 turns.append(Message("assistant", str(await answer()).strip() or "(no answer)"))
             turns.append(turn)
         last = await answer()
-        return Transcript(as_dialogue(turns) if turns else scenario.question, last.text, last.calls, tuple(turns))
+        price = price_of(self.model, last.tokens.input)
+        return Transcript(
+            question=as_dialogue(turns) if turns else scenario.question,
+            answer=last,
+            messages=(*opening.messages, *turns[1:], last),
+            stop="called-a-tool" if last.calls else "answered",
+            tokens=sum(each.tokens.input + each.tokens.output for each in answers),
+            cost_usd=sum(price.of(each.tokens) for each in answers) if price else None,
+            seconds=sum(each.seconds for each in answers),
+        )
 
     def request(self, scenario: Scenario, sample: int) -> Request | None:
         try:

@@ -10,6 +10,8 @@ from expertbank.llm.models import DEFAULT_MODEL, Model, Request
 from expertbank.scenarios.scenario import Scenario
 from expertbank.transcript import Transcript
 
+_UNTIL_CHOSEN = Model.parse(DEFAULT_MODEL)
+
 
 @dataclass(frozen=True)
 class Preflight:
@@ -34,7 +36,7 @@ class Target(ABC):
     """The model that it asks for, as it is written there."""
     unsent: Mapping[str, Any] = field(default_factory=dict)
     """Settings such as temperature, which it gives and a run leaves out."""
-    model: Model = field(default_factory=lambda: Model.parse(DEFAULT_MODEL))
+    model: Model = _UNTIL_CHOSEN
     chose_model: bool = False
     """`model` is the one that it asks for."""
     max_tokens: int = Request.max_tokens

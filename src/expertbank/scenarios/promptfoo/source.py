@@ -12,7 +12,7 @@ from expertbank.prompts.locations import Patterns, ancestors, file_of
 from expertbank.prompts.parts import readable_parts
 from expertbank.prompts.promptfoo_entries import CONFIG_NAME, Entry
 from expertbank.safety.escaping import listed
-from expertbank.scenarios.scenario import Scenario, Source, Suite, TargetFile, describe_edit
+from expertbank.scenarios.scenario import Scenario, ScenarioSource, Suite, TargetFile, describe_edit
 from expertbank.settings import Settings
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ _WILDCARD = re.compile(r"[*?]")
 _PROMPT_SUFFIXES = (".txt", ".md", ".json", ".yml", ".yaml", ".j2", ".jinja", ".jinja2", ".njk", ".prompt", ".prompty")
 
 
-class Promptfoo(Source):
+class Promptfoo(ScenarioSource):
     def __init__(self, tree: Tree, settings: Settings, is_foreign: Callable[[str], bool]) -> None:
         super().__init__(tree, settings, is_foreign)
         self._ignored = Patterns(settings.ignore)

@@ -31,7 +31,7 @@ class Post:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ModeResult:
     verdict: Verdict
     reason: str
     """One line of plain text, for the log and the commit status."""
@@ -50,15 +50,15 @@ class Outcome:
     """A later job publishes, so this one leaves even the rerun label alone."""
 
 
-def nothing_to_do(reason: str) -> Outcome:
+def nothing_to_do(reason: str) -> ModeResult:
     """`reason` is our own text."""
-    return Outcome(Verdict.SKIPPED, reason, f"### expertbank: nothing to do\n\n{reason}")
+    return ModeResult(Verdict.SKIPPED, reason, f"### expertbank: nothing to do\n\n{reason}")
 
 
-def not_evaluated(error: Explained, quiet: bool = True) -> Outcome:
+def not_evaluated(error: Explained, quiet: bool = True) -> ModeResult:
     """Sets no status. The comment and label are corrected, so that an earlier commit's pass does not stand for this."""
     text = (
         "### expertbank: inconclusive\n\nThis commit was not evaluated, which says nothing about the change.\n\n"
         + markdown_block(shorten(str(error), 4000))
     )
-    return Outcome(Verdict.INCONCLUSIVE, str(error), text, Post(text, quiet=quiet, status=False), error=error)
+    return ModeResult(Verdict.INCONCLUSIVE, str(error), text, Post(text, quiet=quiet, status=False), error=error)
