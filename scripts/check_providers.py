@@ -11,9 +11,9 @@ import time
 import urllib.request
 from pathlib import Path
 
+from expertbank.cli.demo import build_repository
 from expertbank.llm.models import SMALL_LOCAL_MODEL, Model
 from expertbank.llm.providers.weights import gguf_file
-from expertbank.review.demo import build_repository
 from scripts.tools import program
 
 KEY = "check-providers-key"

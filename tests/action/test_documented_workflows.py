@@ -5,7 +5,7 @@ import re
 import pytest
 import yaml
 
-from expertbank.action.inputs import Inputs, read_inputs
+from expertbank.action.run import Inputs, read_inputs
 from tests.support import shop
 from tests.support.workflows import ROOT, documented_workflows, yaml_blocks
 

@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from expertbank.action.grade_mode import GradeInputs
-from expertbank.action.inputs import Inputs
+from expertbank.action.run import Inputs
 from expertbank.candidates.reports.rendering import markdown
 from expertbank.candidates.scorecard import Citation, Ruling, Scorecard
 from tests.candidates.conftest import EXAMPLES, assignment_text, gates_of, rows_of

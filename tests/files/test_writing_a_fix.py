@@ -1,6 +1,6 @@
 import pytest
 
-from expertbank.review.fixes.saving import write_fix
+from expertbank.review.fixes.improve import write_fix
 
 
 @pytest.mark.parametrize(

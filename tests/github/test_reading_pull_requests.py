@@ -4,8 +4,7 @@ from hypothesis import strategies as st
 
 from expertbank.errors import UserError
 from expertbank.files.tree import MEGABYTE, Change, TooLarge
-from expertbank.github.commits import CommitTree, base_branch
-from expertbank.github.diffs import diff_of
+from expertbank.github.commits import CommitTree, base_branch, diff_of
 from expertbank.github.failures import NotFound
 from expertbank.github.pulls import PullName, get_pull, role_of
 from tests.support.github_server import REPOSITORY, Symlink

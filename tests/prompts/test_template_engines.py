@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from expertbank.errors import UserError
-from expertbank.files.references import resolve
+from expertbank.files.paths import resolve
 from expertbank.prompts.prompt import load_prompt
 from expertbank.prompts.python_constants import constants
 

@@ -8,9 +8,8 @@ from pydantic import Field
 
 from expertbank.action import forks, labels
 from expertbank.action.comment import REPORT_LIMIT
-from expertbank.action.inputs import read_inputs
 from expertbank.action.mode_result import ModeResult, Post
-from expertbank.action.run import Run
+from expertbank.action.run import Run, read_inputs
 from expertbank.action.runner import SUMMARY_CHARACTERS
 from expertbank.candidates.assignment.rubric import MAX_BYTES, parse_assignment
 from expertbank.candidates.job import Graded, Grading

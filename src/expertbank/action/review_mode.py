@@ -3,28 +3,27 @@
 import asyncio
 from dataclasses import replace
 
-from expertbank.action import forks, labels, on_lines, sharding
+from expertbank.action import forks, labels, on_lines
 from expertbank.action.comment import REPORT_LIMIT
 from expertbank.action.mode_result import ModeResult, Post, not_evaluated
 from expertbank.action.run import Run
 from expertbank.action.runner import SUMMARY_BYTES
 from expertbank.errors import Explained, UserError
 from expertbank.llm.client import ModelClient
-from expertbank.results import Verdict
+from expertbank.results import Verdict, read_results, result_files
 from expertbank.review.comparison import of_pull_request
 from expertbank.review.fixes.repair import DEFAULT_ITERATIONS
 from expertbank.review.job import review
 from expertbank.review.plan import Options, ReviewPlan, plan_review
-from expertbank.review.reports.report import markdown
-from expertbank.review.reports.saving import save_exports
+from expertbank.review.reports.report import markdown, save_exports
 from expertbank.review.result import ReviewResult
-from expertbank.review.shards import parse_shard
+from expertbank.review.shards import merge, parse_shard
 
 
 def evaluate(run: Run) -> ModeResult:
     if run.inputs.merge and run.inputs.shard:
         raise UserError("The inputs `shard` and `merge` belong in different jobs. Give only one of them.")
-    return outcome_of(run, sharding.merged(run, run.inputs.merge)) if run.inputs.merge else _evaluate(run)
+    return outcome_of(run, _merged_shards(run, run.inputs.merge)) if run.inputs.merge else _evaluate(run)
 
 
 def _evaluate(run: Run) -> ModeResult:
@@ -80,3 +79,16 @@ def _how_to_rerun(run: Run) -> str:
         f"Add the label `{labels.RERUN}` to run again with fresh samples, "
         f"or `{labels.ACCEPT}` to let this commit through as it is.{link}"
     )
+
+
+def _merged_shards(run: Run, folder: str) -> ReviewResult:
+    """Whatever is missing or from another commit makes it inconclusive."""
+    results, problems = read_results(ReviewResult, result_files([run.folder(folder)]))
+    if not results:
+        raise UserError(
+            f"{folder}: holds no shard's result. Look at the shard jobs' logs. {' '.join(problems)}".strip()
+        )
+    if any(result.head != run.head for result in results):
+        reason = "The shards reviewed another commit than this one. Run the whole workflow again."
+        return ReviewResult(verdict=Verdict.INCONCLUSIVE, reason=reason, head=run.head)
+    return merge(results, problems)

@@ -6,24 +6,56 @@ from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 from time import sleep
-from typing import Self
+from typing import Annotated, Literal, Self, TypeVar
+
+from pydantic import BeforeValidator, Field
 
 from expertbank import results
 from expertbank.action.comment import BotComment
 from expertbank.action.events import Trigger, read_trigger
-from expertbank.action.inputs import Inputs, read_inputs
 from expertbank.action.runner import Runner
 from expertbank.errors import UserError
+from expertbank.files.authored import AnyCase, Authored, validate
 from expertbank.github.api import PAUSES, GitHub
 from expertbank.github.comments import is_us
-from expertbank.github.commits import CommitTree, base_branch, branch_tip
-from expertbank.github.diffs import Diff, diff_of
+from expertbank.github.commits import CommitTree, Diff, base_branch, branch_tip, diff_of
 from expertbank.github.failures import NotFound
 from expertbank.github.pulls import PullRequest, events_of, get_pull
 from expertbank.llm.cache import default_folder
 from expertbank.llm.client import ModelClient
 from expertbank.llm.models import Endpoints
-from expertbank.settings import Settings, load_settings
+from expertbank.settings import ModelName, Settings, load_settings
+
+Declared = TypeVar("Declared", bound=Authored)
+
+
+class Inputs(Authored):
+    """One field for each input in action.yml. A mode with more of them reads its own model with `read_inputs`."""
+
+    github_token: str = Field(default="", repr=False)
+    anthropic_api_key: str = Field(default="", repr=False)
+    openai_api_key: str = Field(default="", repr=False)
+    mode: Annotated[Literal["review", "grade", "drill"], AnyCase] = "review"
+    pr_number: Annotated[int, BeforeValidator(lambda text: str(text).removeprefix("#")), Field(ge=1)] | None = None
+    model: ModelName | None = None
+    judge_model: ModelName | None = None
+    max_cost: float | None = Field(default=None, ge=0)
+    auto_close: bool = False
+    suggest_fix: bool = False
+    shard: str | None = None
+    merge: str | None = None
+    check_name: str | None = Field(default=None, max_length=100)
+    assignment: str | None = None
+    drill: str | None = None
+    cache_dir: str | None = None
+    out_dir: str | None = None
+
+
+def read_inputs(model: type[Declared], environment: Mapping[str, str]) -> Declared:
+    """An empty input, which is what a missing secret becomes, counts as not given."""
+    names = (name.replace("_", "-") for name in model.model_fields)
+    given = {name: value for name in names if (value := environment.get(f"INPUT_{name.upper()}", "").strip())}
+    return validate(model, given, "the action's inputs")
 
 
 @dataclass

@@ -14,7 +14,7 @@ from typing import IO, TYPE_CHECKING, Any, TypeVar, cast
 import typer
 
 from expertbank import results
-from expertbank.files.project import project_root
+from expertbank.files.paths import project_root
 from expertbank.files.tree import Folder
 from expertbank.llm.client import ModelClient
 from expertbank.llm.models import Endpoints

@@ -1,6 +1,7 @@
 """`expertbank demo`."""
 
 import os
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -10,14 +11,15 @@ from rich.text import Text
 from expertbank.cli import common, flags
 from expertbank.cli.common import run_with_progress
 from expertbank.cli.review import deliver
+from expertbank.files.tree import bundled_root
 from expertbank.llm.models import DEFAULT_MODEL, SMALL_LOCAL_MODEL, Endpoints, Model
 from expertbank.results import Verdict
 from expertbank.review import job
-from expertbank.review.comparison import of_repository
-from expertbank.review.demo import build_repository
+from expertbank.review.comparison import git, of_repository
 from expertbank.review.plan import plan_review
 from expertbank.settings import Settings
 
+_AS_NOBODY = ("-c", "user.name=expertbank demo", "-c", "user.email=demo@example.com", "-c", "commit.gpgsign=false")
 app = common.command_app()
 
 
@@ -47,3 +49,15 @@ def demo(model: flags.Model = None, as_json: flags.Json = False, out: flags.Out 
         result = run_with_progress(client, lambda progress: job.review(plan, client, progress))
     deliver(result, as_json, out)
     raise typer.Exit(result.verdict.exit_code if result.verdict == Verdict.INCONCLUSIVE else 0)
+
+
+def build_repository(folder: Path) -> str:
+    """Returns the edit, as a diff."""
+    example = bundled_root() / "examples" / "support-bot"
+    shutil.copytree(example / "before", folder, dirs_exist_ok=True)
+    git(folder, "init", "--quiet", "--template=")
+    git(folder, "add", "--force", ".")
+    git(folder, *_AS_NOBODY, "commit", "--quiet", "--no-verify", "--message", "Add the support prompt")
+    shutil.copytree(example / "after", folder, dirs_exist_ok=True, copy_function=shutil.copyfile)
+    diff = git(folder, "diff", "--no-color", "--no-ext-diff", "--unified=1").decode()
+    return diff[diff.index("@@") :]

@@ -11,7 +11,7 @@ from expertbank.errors import UserError
 from expertbank.experts.library import Library
 from expertbank.experts.scaffold import create_expert
 from expertbank.experts.validation import check_rules
-from expertbank.files.project import project_root
+from expertbank.files.paths import project_root
 from expertbank.files.tree import Folder, read_text
 from expertbank.prompts.prompt import load_prompt
 from expertbank.prompts.reading import MAX_PROMPT_BYTES

@@ -15,11 +15,10 @@ from expertbank.candidates.submission.pull_request import from_pull
 from expertbank.candidates.submission.reading import Submission, from_files
 from expertbank.cli import common, flags
 from expertbank.errors import UserError
-from expertbank.files.project import project_root
+from expertbank.files.paths import project_root
 from expertbank.files.tree import Folder, Tree, read_text, text_at
 from expertbank.github.api import GitHub
-from expertbank.github.commits import base_branch
-from expertbank.github.diffs import diff_of
+from expertbank.github.commits import base_branch, diff_of
 from expertbank.github.pulls import PullName, get_pull
 from expertbank.llm.models import Model
 from expertbank.settings import load_settings

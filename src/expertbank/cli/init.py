@@ -10,7 +10,7 @@ from expertbank.cli.common import command_app
 from expertbank.errors import UserError
 from expertbank.experts.library import Library
 from expertbank.files.output import write_text
-from expertbank.files.project import from_root, project_root
+from expertbank.files.paths import from_root, project_root
 from expertbank.files.tree import Folder
 from expertbank.review.changes import all_prompts
 from expertbank.review.probes.suite import suite_path

@@ -124,6 +124,6 @@ def deliver(result: ReviewResult, as_json: bool, out: Path | None) -> None:
 
     common.deliver(result, markdown, show, as_json, out)
     if out:
-        from expertbank.review.reports.saving import save_exports
+        from expertbank.review.reports.report import save_exports
 
         save_exports(out, result)

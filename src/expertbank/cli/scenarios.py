@@ -10,7 +10,7 @@ from expertbank.cli.common import run_with_progress
 from expertbank.errors import UserError
 from expertbank.experts.library import Library
 from expertbank.files.output import write_text
-from expertbank.files.project import from_root, project_root
+from expertbank.files.paths import from_root, project_root
 from expertbank.files.tree import Folder
 from expertbank.llm.models import Model
 from expertbank.review.plan import choose_models

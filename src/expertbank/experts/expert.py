@@ -12,7 +12,9 @@ from expertbank.files import front_matter
 from expertbank.files.authored import AnyCase, Authored, Version
 from expertbank.scenarios.expected import ExpectedNumber, criteria_of, kind_of
 from expertbank.scenarios.scenario import Scenario
-from expertbank.scorers.judge import NUMBER_INQUIRY, FinalNumber, Findings, Inquiry, criteria_inquiry
+from expertbank.scorers.judge import NUMBER_INQUIRY, FinalNumber, Findings, Inquiry, Judge, criteria_inquiry
+from expertbank.scorers.score import CannotCheck, Score
+from expertbank.transcript import Transcript
 
 
 def valid_domain(domain: str) -> str:
@@ -132,3 +134,23 @@ class BaseExpert:
         findings = observed.findings if isinstance(observed, Findings) else []
         missed = (pair for pair in zip(criteria_of(expected), findings, strict=True) if not pair[1].met)
         return next((f'misses "{criterion}": {finding.explanation}' for criterion, finding in missed), None)
+
+
+@dataclass(frozen=True)
+class ExpertScorer:
+    expert: BaseExpert
+    expected: dict[str, Any]
+    needs_judge = True
+
+    async def score(self, transcript: Transcript, judge: Judge) -> Score:
+        observed = await judge.observe(self.expert._inquiry(self.expected), transcript)
+        evaluation = Evaluation(str(transcript.answer), observed)
+        try:
+            passed: object = self.expert.check_if_passed(evaluation, dict(self.expected))
+        except Exception as error:  # A bug in a user's expert is not the prompt's fault.
+            raise CannotCheck(f"check_if_passed of {self.expert.name} raised {error!r}") from error
+        if not isinstance(passed, bool):
+            raise CannotCheck(f"check_if_passed of {self.expert.name} gave {passed!r:.40}, not True or False")
+        reason = "" if passed else self.expert._problem(evaluation, self.expected) or "fails the expert's own check"
+        telling = min(observed.findings, key=lambda each: each.met) if isinstance(observed, Findings) else observed
+        return Score(passed, reason, telling.quote, evaluation)

@@ -1,16 +1,19 @@
 """The experts and scenarios that a repository can use, its own over the bundled ones, and who gets which expert."""
 
 import functools
+import hashlib
 import re
+import sys
+import traceback
 from dataclasses import dataclass
 from pathlib import PurePosixPath
+from types import ModuleType
 
 from expertbank.errors import UserError
 from expertbank.experts.detection import Guess, Profile, guess_domain
 from expertbank.experts.expert import BaseExpert, Definition, load_definition
 from expertbank.experts.legacy.adapter import LegacyExpertAdapter, legacy_definition
 from expertbank.experts.security import SecurityExpert
-from expertbank.experts.subclasses import load_subclass
 from expertbank.files.authored import suggest
 from expertbank.files.tree import Folder, Tree, bundled_root, text_at
 from expertbank.prompts.locations import Patterns
@@ -154,3 +157,31 @@ def _folded_stem(path: str) -> str:
 @functools.cache
 def _bundled_definitions() -> dict[str, Definition]:
     return _definitions_in(Folder(bundled_root()))
+
+
+def load_subclass(source: str, path: str, definition: Definition, rules: type[BaseExpert]) -> BaseExpert:
+    """Runs `source`, which may come from a commit and so cannot be imported. Its `super()` leads to `rules`."""
+    module = ModuleType(f"expertbank_expert_{hashlib.sha256(source.encode()).hexdigest()[:12]}")
+    sys.modules[module.__name__] = module  # Dataclasses and pydantic look a class's module up there.
+    try:
+        exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+        defined = [
+            each
+            for each in vars(module).values()
+            if isinstance(each, type) and issubclass(each, BaseExpert) and each.__module__ == module.__name__
+        ]
+        leaves = {each for each in defined if not set(each.__subclasses__()) & set(defined)}
+        expert = _on_top_of(rules, leaves.pop())(definition) if len(leaves) == 1 else None
+    except (Exception, SystemExit) as error:
+        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == path]
+        line = error.lineno if isinstance(error, SyntaxError) else lines[-1] if lines else 1
+        raise UserError(f"{path}, line {line}: {type(error).__name__}: {error}. Fix it, or delete the file.") from error
+    if expert is None:
+        raise UserError(f"{path}: must define exactly one subclass of expertbank.experts.BaseExpert.")
+    if getattr(expert, "definition", None) is not definition:
+        raise UserError(f"{path}: its __init__ must call super().__init__(definition).")
+    return expert
+
+
+def _on_top_of(rules: type[BaseExpert], own: type[BaseExpert]) -> type[BaseExpert]:
+    return own if issubclass(own, rules) else type(own.__name__, (own, rules), {})

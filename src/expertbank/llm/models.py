@@ -201,14 +201,10 @@ class RateLimit:
 
 
 @dataclass(frozen=True)
-class Reply:
-    text: str
-    tokens: Tokens = field(default_factory=Tokens)
+class Reply(Answer):
     unfinished: str | None = None
     """Why this is not a whole answer, when it is not."""
-    calls: tuple[ToolCall, ...] = ()
     rate_limit: RateLimit | None = None
-    seconds: float = 0.0
 
 
 @dataclass(frozen=True)

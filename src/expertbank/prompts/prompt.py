@@ -17,7 +17,7 @@ QUESTION_NAMES = ("input", "question", "query", "user_input", "user_query", "use
 class Prompt:
     path: str
     text: str
-    """The whole file or, where `is_part`, that part of it alone."""
+    """The whole file or, where the path names a part of it, that part alone."""
     reading: Reading = field(compare=False, repr=False)
     neighbours: Neighbours = field(compare=False, repr=False)
     first_line: int = field(default=1, compare=False)
@@ -26,10 +26,6 @@ class Prompt:
     @property
     def body(self) -> str:
         return self.reading.body
-
-    @property
-    def is_part(self) -> bool:
-        return SEPARATOR in self.path
 
     @property
     def model(self) -> str | None:

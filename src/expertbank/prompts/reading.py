@@ -1,5 +1,6 @@
 """What every format's reader takes and gives."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -56,14 +57,15 @@ class Reading:
     notes: tuple[str, ...] = ()
 
 
+@dataclass
 class Neighbours:
     """The files that one prompt includes, all from its own version of the repository."""
 
-    def __init__(self, path: str, tree: Tree | None) -> None:
-        self._path, self.tree = path, tree
-        self.seen: dict[str, str | None] = {}
-        self.seconds = 0.0
-        """Processor time that the prompt's templates have taken so far."""
+    _path: str
+    tree: Tree | None
+    seen: dict[str, str | None] = field(default_factory=dict)
+    seconds: float = 0.0
+    """Processor time that the prompt's templates have taken so far."""
 
     def text(self, path: str | None) -> str | None:
         if path is None or self.tree is None:
@@ -113,3 +115,25 @@ def with_text_keys(schema: Any) -> Any:
 
 def endless(path: str) -> BadPrompt:
     return BadPrompt(f"{path}: was stopped, as it loops or expands past the limits on a template. Simplify it.")
+
+
+def read_tools(written: Any) -> tuple[Tool, ...]:
+    """Raises ValueError, with the fix."""
+    tools = tuple(map(_tool, written if isinstance(written, list) else [written]))
+    if len({tool.name for tool in tools}) < len(tools):
+        raise ValueError("two tools have one name. Rename one.")
+    return tools
+
+
+def _tool(written: Any) -> Tool:
+    given = {"name": written} if isinstance(written, str) else mapping(written)
+    fields = {key.lower().replace("_", ""): value for key, value in mapping(given.get("function", given)).items()}
+    name = fields.get("name")
+    if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name):
+        raise ValueError("a tool needs a 'name' of up to 64 letters, digits, _ and -.")
+    if unknown := set(fields) - {"name", "description", "parameters", "inputschema", "type", "strict", "cachecontrol"}:
+        raise ValueError(f"{name}: unknown key '{min(unknown)}'. Use name, description and parameters.")
+    parameters = fields.get("parameters") or fields.get("inputschema") or {"type": "object", "properties": {}}
+    if mapping(parameters).get("type") != "object":
+        raise ValueError(f'{name}: its parameters must be a JSON Schema with "type": "object".')
+    return Tool(name, str(fields.get("description") or ""), with_text_keys(parameters))

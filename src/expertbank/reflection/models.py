@@ -6,7 +6,7 @@ from typing import Annotated, Self
 
 from pydantic import BaseModel, Field, StringConstraints, field_validator, model_validator
 
-from expertbank.reflection.priorities import FEWEST_PRIORITIES, priorities_in
+from expertbank.reflection.question import FEWEST_PRIORITIES, priorities_in
 
 QUESTION = "O que é importante para um programador aprender"
 

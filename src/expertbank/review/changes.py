@@ -22,9 +22,8 @@ from expertbank.prompts.locations import (
     file_of,
     partner_of,
 )
-from expertbank.prompts.parts import Part, readable_parts
+from expertbank.prompts.parts import CONFIG_NAME, Part, readable_parts
 from expertbank.prompts.prompt import source_of
-from expertbank.prompts.promptfoo_entries import CONFIG_NAME
 from expertbank.review.comparison import Comparison, git
 from expertbank.review.rule_edits import is_rule_file
 from expertbank.settings import Settings, load_settings

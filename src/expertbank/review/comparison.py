@@ -7,11 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from expertbank.errors import UserError
-from expertbank.files.project import from_root
+from expertbank.files.paths import from_root
 from expertbank.files.tree import Change, Folder, TooLarge, Tree
 from expertbank.github.api import GitHub
-from expertbank.github.commits import base_branch
-from expertbank.github.diffs import Diff, diff_of
+from expertbank.github.commits import Diff, base_branch, diff_of
 from expertbank.github.pulls import PullRequest
 from expertbank.prompts.locations import file_of
 

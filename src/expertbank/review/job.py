@@ -26,7 +26,7 @@ from expertbank.review.estimate import estimate
 from expertbank.review.fixes.repair import find_fix
 from expertbank.review.legacy import legacy_verdict
 from expertbank.review.plan import ReviewPlan, TargetPlan, not_covered
-from expertbank.review.probes.probing import MOST_PROBES, run_probes
+from expertbank.review.probes.writing import MOST_PROBES, run_probes
 from expertbank.review.proposals import Proposals, run_proposals
 from expertbank.review.result import Blame, FileReview, Fix, Probe, ReviewResult, Shard
 from expertbank.review.run import Item, Progress, Sampler, all_of, run_target
@@ -131,7 +131,7 @@ def _forecast(plan: TargetPlan) -> TargetVerdict:
 
 def _file(change: Change, plan: TargetPlan | None, found: TargetVerdict, then: _FollowUp | None = None) -> FileReview:
     then = then or _FollowUp()
-    about: dict[str, Any] = {"status": change.status}
+    about: dict[str, Any] = {}
     if plan:
         suites = [f"bundled {suite.path}" if suite.bundled else suite.path for suite in plan.suites]
         about = {
@@ -143,26 +143,12 @@ def _file(change: Change, plan: TargetPlan | None, found: TargetVerdict, then: _
             "base_model": str(plan.base.model) if plan.base else None,
             "head_model": str(plan.head.model),
         }
-    return FileReview(
-        path=change.path,
-        old_path=change.old_path,
-        **about,
-        verdict=found.verdict,
-        reason=f"{found.reason} {then.proposals.intended}".strip(),
-        evidence=found.evidence,
-        pooled_evidence=found.pooled_evidence,
-        ground=found.ground,
-        notes=[*(plan.notes if plan else ()), *found.notes, *then.proposals.notes, *then.notes],
-        scenarios=found.scenarios,
-        metrics=found.metrics,
-        legacy_report=found.legacy_report,
-        proposed=then.proposals.runs,
-        intended=bool(then.proposals.intended),
-        blame=then.blame,
-        blame_note=then.blame_note,
-        fix=then.fix,
-        probes=then.probes,
-    )
+    reason = f"{found.reason} {then.proposals.intended}".strip()
+    notes = [*(plan.notes if plan else ()), *found.notes, *then.proposals.notes, *then.notes]
+    proposals = {"proposed": then.proposals.runs, "intended": bool(then.proposals.intended)}
+    # Each stage names its fields as the result does.
+    fields = vars(change) | about | vars(found) | vars(then) | proposals
+    return FileReview.model_validate(fields | {"reason": reason, "notes": notes})
 
 
 def _result(plan: ReviewPlan, files: list[FileReview], client: ModelClient) -> ReviewResult:

@@ -9,8 +9,7 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from expertbank.experts.legacy.adapter import LegacyExpertAdapter, Opinion
-from expertbank.experts.legacy.calls import ModelCalls
+from expertbank.experts.legacy.adapter import LegacyExpertAdapter, ModelCalls, Opinion
 from expertbank.experts.legacy.process import NoOpinion
 from expertbank.results import Verdict
 from expertbank.review.plan import TargetPlan, not_covered

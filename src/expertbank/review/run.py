@@ -7,8 +7,7 @@ from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Se
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
-from expertbank.experts.expert import BaseExpert, ScenarioResult
-from expertbank.experts.scorer import ExpertScorer
+from expertbank.experts.expert import BaseExpert, ExpertScorer, ScenarioResult
 from expertbank.llm.client import ModelClient
 from expertbank.llm.failures import Halted, NoAnswer
 from expertbank.llm.models import Model

@@ -11,8 +11,7 @@ from expertbank.files.authored import AnyCase, Authored, OneOrMany, suggest
 from expertbank.files.tree import MEGABYTE, Change, Tree
 from expertbank.llm.models import Message
 from expertbank.prompts.prompt import Prompt
-from expertbank.prompts.reading import Rendered
-from expertbank.prompts.tools import read_tools
+from expertbank.prompts.reading import Rendered, read_tools
 from expertbank.prompts.variables import TooLong, as_text, fill
 from expertbank.safety.escaping import counted, listed
 from expertbank.scorers.assertions import Assertion

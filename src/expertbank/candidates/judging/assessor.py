@@ -7,8 +7,7 @@ from expertbank.candidates import scoring
 from expertbank.candidates.assignment.rubric import Assignment, Boundary, Criterion
 from expertbank.candidates.browser.tab import Tab
 from expertbank.candidates.gates import GateName, Gates, GateStatus
-from expertbank.candidates.judging.boundaries import check_rules
-from expertbank.candidates.judging.code_review import CodeReview
+from expertbank.candidates.judging.code_review import CodeReview, check_rules
 from expertbank.candidates.judging.goals import NO_MODEL, GoalRunner
 from expertbank.candidates.judging.judge import Models
 from expertbank.candidates.masking import without_steering

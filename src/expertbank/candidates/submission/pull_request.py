@@ -11,7 +11,7 @@ from expertbank.errors import UserError
 from expertbank.files.tree import Change, Tree, text_at
 from expertbank.github.api import GitHub
 from expertbank.github.comments import Comment
-from expertbank.github.diffs import Diff
+from expertbank.github.commits import Diff
 from expertbank.github.failures import Forbidden, NotFound
 from expertbank.github.pulls import READ, PullRequest, events_of
 

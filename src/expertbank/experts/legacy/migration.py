@@ -13,10 +13,8 @@ from typing import Any
 import yaml
 
 from expertbank.errors import UserError
-from expertbank.experts.legacy.adapter import LegacyExpertAdapter
-from expertbank.experts.legacy.calls import read_call, reply_of
-from expertbank.experts.legacy.process import NoOpinion, run_expert
-from expertbank.experts.legacy.workspace import laid_out
+from expertbank.experts.legacy.adapter import LegacyExpertAdapter, read_call, reply_of
+from expertbank.experts.legacy.process import NoOpinion, laid_out, run_expert
 from expertbank.experts.library import DEFINITIONS
 from expertbank.files.authored import fold
 from expertbank.files.output import write_text

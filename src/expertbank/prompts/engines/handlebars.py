@@ -12,7 +12,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from expertbank.files.references import resolve
+from expertbank.files.paths import resolve
 from expertbank.prompts.engines.handlebars_syntax import Tag, parse
 from expertbank.prompts.reading import BadPrompt, Neighbours, Variables, endless, mapping
 from expertbank.prompts.variables import as_text

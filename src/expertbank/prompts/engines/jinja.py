@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from expertbank.files.environment import without_secrets
-from expertbank.files.references import resolve
+from expertbank.files.paths import resolve
 from expertbank.prompts.reading import BadPrompt, Neighbours, Variables, endless
 
 MOST_SECONDS_IN_ALL = 60.0

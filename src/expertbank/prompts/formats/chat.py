@@ -20,9 +20,9 @@ from expertbank.prompts.reading import (
     endless,
     from_turns,
     mapping,
+    read_tools,
     with_text_keys,
 )
-from expertbank.prompts.tools import read_tools
 
 SUFFIXES = (".json", ".yml", ".yaml")
 GITHUB_SUFFIXES = (".prompt.yml", ".prompt.yaml")

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from expertbank.files import front_matter
-from expertbank.files.references import resolve
+from expertbank.files.paths import resolve
 from expertbank.prompts import variables as placeholders
 from expertbank.prompts.formats.chat import nunjucks_prompt
 from expertbank.prompts.reading import MAX_PROMPT_BYTES, Neighbours, Reading, Rendered, Variables, endless, from_turns

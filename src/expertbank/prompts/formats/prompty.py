@@ -7,7 +7,7 @@ from typing import Any
 from expertbank.errors import UserError
 from expertbank.files import front_matter
 from expertbank.files.authored import parse
-from expertbank.files.references import resolve
+from expertbank.files.paths import resolve
 from expertbank.prompts.engines import handlebars_syntax, jinja
 from expertbank.prompts.engines.handlebars import Handlebars
 from expertbank.prompts.reading import BadPrompt, Neighbours, Reading, Rendered, Variables, from_turns, mapping

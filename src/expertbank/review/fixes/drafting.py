@@ -9,7 +9,7 @@ from expertbank.reflection.loop import Critique, Revision
 from expertbank.reflection.models import DraftResponse, ReflectionNote
 from expertbank.review.blame import Reviewed
 from expertbank.review.fixes.objections import objection
-from expertbank.review.fixes.split import Split
+from expertbank.review.fixes.proof import Split
 from expertbank.review.result import Tally, mean_rate
 from expertbank.review.run import all_of, require_scored
 from expertbank.review.verdict import tally

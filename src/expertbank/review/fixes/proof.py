@@ -1,11 +1,12 @@
-"""Testing the loop's best draft, once, on samples that played no part in choosing it."""
+"""Holding scenarios back from the loop, and testing its best draft on samples that played no part in choosing it."""
 
+import hashlib
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from expertbank.results import Verdict
 from expertbank.review.blame import Reviewed
-from expertbank.review.fixes.split import Split
 from expertbank.review.result import FixCheck, mean_rate
 from expertbank.review.run import Sample, require_scored
 from expertbank.review.verdict import tally
@@ -16,6 +17,48 @@ from expertbank.trials.paired import EVIDENCE_TO_NAME, paired_trial
 from expertbank.trials.protocol import Returned, Side, Steps
 from expertbank.trials.recovery import recovery_trial
 from expertbank.trials.threshold import threshold_trial
+
+MOST_SHOWN_TARGETS = 12
+MOST_WATCHED = 20
+
+
+@dataclass(frozen=True)
+class Split:
+    targets: list[Scenario]
+    others: list[Scenario]
+    shown: list[Scenario]
+    """The targets whose answers the critic sees."""
+    watched: list[Scenario]
+    """Others that each draft is tried on, so that the loop learns of what it breaks."""
+
+    def is_held_back(self, scenario: Scenario) -> bool:
+        return scenario not in self.shown and scenario not in self.watched
+
+
+def split(reviewed: Reviewed) -> Split:
+    def is_target(scenario: Scenario) -> bool:
+        seen = reviewed.seen[scenario.name]
+        return seen.at_fault or (not reviewed.plan.base and seen.head.samples > 0 and not seen.head.passed)
+
+    # By hash: the same on every run, whatever the order in the file.
+    scenarios = sorted(reviewed.scenarios, key=lambda each: hashlib.sha256(each.name.encode(errors="replace")).digest())
+    targets = [each for each in scenarios if is_target(each)]
+    others = [each for each in scenarios if not is_target(each)]
+    # A failure is held back only if another with the same cause is shown. Nobody could repair it otherwise.
+    by_cause: dict[object, list[Scenario]] = defaultdict(list)
+    for each in targets:
+        lines = tuple(blame.start_line for blame in reviewed.blame if each.name in blame.scenarios)
+        by_cause[lines or each.name].append(each)
+    shown = [each for group in by_cause.values() for each in _two_thirds(group) or group]
+    steady = [
+        each for each in others if 0 < reviewed.seen[each.name].head.samples == reviewed.seen[each.name].head.passed
+    ]
+    return Split(targets, others, shown[:MOST_SHOWN_TARGETS], _two_thirds(steady)[:MOST_WATCHED])
+
+
+def _two_thirds(scenarios: list[Scenario]) -> list[Scenario]:
+    return scenarios[: 2 * len(scenarios) // 3]
+
 
 _FIRST_SAMPLE = 3000
 

@@ -7,8 +7,7 @@ from expertbank.reflection.loop import run_loop
 from expertbank.review.blame import Reviewed
 from expertbank.review.edits import Edit, unified_diff
 from expertbank.review.fixes.drafting import FixAuthor
-from expertbank.review.fixes.proof import Proof
-from expertbank.review.fixes.split import split
+from expertbank.review.fixes.proof import Proof, split
 from expertbank.review.result import Fix, Replacement
 from expertbank.safety.escaping import counted, listed
 

@@ -1,18 +1,32 @@
-"""Asking a model for scenarios, and keeping those that can be run."""
+"""Asking a model for scenarios, and probing an edit with them."""
 
 import contextlib
 from dataclasses import dataclass
+from typing import Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
 from expertbank.errors import UserError
 from expertbank.llm.models import Message, Request
-from expertbank.review.run import Sampler
+from expertbank.review.blame import Reviewed
+from expertbank.review.result import Probe, Tally
+from expertbank.review.run import Sample, Sampler, Unscored, all_of
+from expertbank.review.verdict import tally
 from expertbank.safety.escaping import shorten
 from expertbank.safety.fencing import SECURITY_RULES, fence
 from expertbank.scenarios.scenario import Scenario
 from expertbank.targets.target import Target
+from expertbank.trials.protocol import Draw, Side, Steps
 
+LEAD_TO_REPORT = 4
+"""With one exception allowed, a behaviour that is a coin toss on both sides gets this far 2.3% of the time."""
+ProbeOutcome = Literal["changed", "same", "unscored"]
+_SIDES: tuple[Side, ...] = ("base", "head")
+MOST_PROBES = 4
+_TASK = """\
+You are given an assistant's prompt and an edit to it, as a diff. Write tests that the assistant is likely to answer \
+differently after the edit. Aim each at one thing that the edit removes, adds or rewords, the riskiest first. Write \
+none if the edit cannot change any answer."""
 MODEL_WRITTEN = "model-written"
 PROMPT_CHARACTERS = 60_000
 
@@ -99,3 +113,42 @@ def _asks_the_same(one: Scenario, other: Scenario) -> bool:
         other.vars,
         other.assertions,
     )
+
+
+async def run_probes(reviewed: Reviewed) -> tuple[list[Probe], list[str]]:
+    """The probes, and notes. Raises `NoAnswer`."""
+    if not reviewed.plan.base or reviewed.base_text.split() == reviewed.head_text.split():
+        return [], []
+    reviewed.sampler.client.endpoints.require(reviewed.sampler.judge_model)
+    written = await write_scenarios(_TASK, reviewed.plan.base, MOST_PROBES, reviewed.sampler, reviewed.diff)
+    gaps: list[str] = []
+
+    async def run(each: Written) -> Probe:
+        finding, samples = await reviewed.sampler.play(
+            probe_trial(), reviewed.plan.sides, [each.scenario], reviewed.plan.expert
+        )
+        gaps.extend(sample.reason for side in samples.values() for sample in side if isinstance(sample, Unscored))
+        base, head = (_typical(samples[0, side]) for side in reviewed.plan.sides)
+        name, question = each.scenario.name, each.scenario.question
+        return Probe(name=name, question=question, behaviour=each.behaviour, outcome=finding, base=base, head=head)
+
+    probes = await all_of(map(run, written))
+    return probes, [f"Probing stopped early: {gap.rstrip('.')}." for gap in gaps[:1]]
+
+
+def _typical(samples: list[Sample]) -> Tally:
+    counts = tally(samples)
+    # Nobody has said which side is right, so an answer has no "problem".
+    return tally(samples, show_a_pass=2 * counts.passed > counts.samples).model_copy(update={"problem": ""})
+
+
+def probe_trial() -> Steps[ProbeOutcome]:
+    lead = pairs = 0
+    while abs(lead) < LEAD_TO_REPORT:
+        if pairs - abs(lead) >= 2:
+            return "same"
+        base, head = yield [Draw(0, side, pairs) for side in _SIDES]
+        if base is None or head is None:
+            return "unscored"
+        lead, pairs = lead + base - head, pairs + 1
+    return "changed"

@@ -1,13 +1,15 @@
-"""A review as Markdown: report.md, the job summary and the pull request's comment."""
+"""A review as Markdown, for report.md, the job summary and the comment, and the other files that are saved with it."""
 
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from jinja2 import Template
 
+from expertbank.files.output import write_text
 from expertbank.results import Verdict
-from expertbank.review.reports import highlights
+from expertbank.review.reports import highlights, junit, page
 from expertbank.review.result import GeneratedSuite, ImproveResult, ReviewResult
 from expertbank.safety.templates import markdown_templates
 
@@ -57,3 +59,8 @@ def _render(name: str, **values: object) -> str:
 @functools.cache
 def _template(name: str) -> Template:
     return markdown_templates("expertbank.review.reports").get_template(name)
+
+
+def save_exports(folder: Path, result: ReviewResult) -> None:
+    write_text(folder / "junit.xml", junit.xml(result))
+    write_text(folder / "report.html", page.html(result))

@@ -8,10 +8,10 @@ from typing import Any
 
 from expertbank.errors import UserError
 from expertbank.files.authored import parse
-from expertbank.files.references import resolve
+from expertbank.files.paths import resolve
 from expertbank.files.tree import Tree, text_at
 from expertbank.prompts.locations import Patterns, file_of
-from expertbank.prompts.promptfoo_entries import Entry, entries
+from expertbank.prompts.parts import Entry, entries
 from expertbank.prompts.reading import mapping
 from expertbank.scenarios.imported import Import
 from expertbank.scenarios.promptfoo.files import CannotRun, ConfigFiles

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from expertbank.errors import UserError
 from expertbank.files.authored import MAX_DEPTH, MAX_VALUES, parse
-from expertbank.files.references import follow, resolve
+from expertbank.files.paths import follow, resolve
 from expertbank.files.table import read_table
 from expertbank.files.tree import Tree
 from expertbank.prompts.reading import mapping

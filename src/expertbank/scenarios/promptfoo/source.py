@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING
 from expertbank.errors import UserError
 from expertbank.files.tree import Change, Tree
 from expertbank.prompts.locations import Patterns, ancestors, file_of
-from expertbank.prompts.parts import readable_parts
-from expertbank.prompts.promptfoo_entries import CONFIG_NAME, Entry
+from expertbank.prompts.parts import CONFIG_NAME, Entry, readable_parts
 from expertbank.safety.escaping import listed
 from expertbank.scenarios.scenario import Scenario, ScenarioSource, Suite, TargetFile, describe_edit
 from expertbank.settings import Settings
