@@ -3,8 +3,7 @@
 import pytest
 from pydantic import ValidationError
 
-from expertbank.reflection.models import QUESTION, ReflectionNote, RunConfiguration, RunLog
-from expertbank.reflection.question import priorities_in
+from expertbank.reflection.models import QUESTION, ReflectionNote, RunConfiguration, RunLog, priorities_in
 from expertbank.safety.fencing import SECURITY_RULES, fence
 from tests.conftest import API_KEY
 from tests.support.model_server import HttpError

@@ -1,7 +1,5 @@
 """The loop on its fixed question. The prompts are short and in Portuguese, so that a small model can follow them."""
 
-import re
-import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -12,15 +10,19 @@ from pydantic import BaseModel, Field
 from expertbank.llm.client import ModelClient
 from expertbank.llm.models import Message, Model, Request
 from expertbank.reflection.loop import Critique, Revision, run_loop
-from expertbank.reflection.models import DraftResponse, History, ReflectionNote, RunConfiguration, RunLog
+from expertbank.reflection.models import (
+    FEWEST_PRIORITIES,
+    DraftResponse,
+    History,
+    ReflectionNote,
+    RunConfiguration,
+    RunLog,
+    priorities_in,
+)
 from expertbank.results import Result, Verdict
 from expertbank.safety.fencing import SECURITY_RULES, fence
 from expertbank.safety.redaction import redact_result
 
-FEWEST_PRIORITIES = 4
-_ITEM = re.compile(r"^(?:\d+[.)]|[-*•])[ \t]+(.+)$", re.MULTILINE)
-_AFTER_TITLE = re.compile(r":| [-\u2013\u2014] ")
-_FILLER = re.compile(r"[ao]s?|e|d[aeo]s?|em|n[ao]s?|um|uma|com|para|sobre|aprender|estudar|dominar|the|and|of|learn")
 _WRITER = (
     "Você é um mentor de programadores. Responda em português, em JSON. Em priorities, dê de 4 a 6 prioridades de "
     "aprendizado diferentes, cada uma com um título curto (title) e uma frase que explica o motivo (reason)."
@@ -149,20 +151,3 @@ async def reflect(
         usage=client.usage,
     )
     return redact_result(result, client.endpoints.secrets)
-
-
-def priorities_in(content: str) -> list[str]:
-    """The titles of the list's items. Two that differ only in case, accents, plurals or word order count once."""
-    distinct: dict[frozenset[str], str] = {}
-    for item in _ITEM.findall(content):
-        title = _AFTER_TITLE.split(item, maxsplit=1)[0].strip(" *_")
-        if words := _key_words(title):
-            distinct.setdefault(words, title)
-    return list(distinct.values())
-
-
-def _key_words(title: str) -> frozenset[str]:
-    plain = "".join(each for each in unicodedata.normalize("NFKD", title.casefold()) if not unicodedata.combining(each))
-    return frozenset(
-        word.removesuffix("s") for word in re.findall(r"[^\W_][\w+#]*", plain) if not _FILLER.fullmatch(word)
-    )
