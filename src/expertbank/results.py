@@ -8,8 +8,7 @@ from typing import Literal, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from expertbank.errors import UserError
-from expertbank.files.output import write_text
-from expertbank.files.tree import MEGABYTE, read_text
+from expertbank.files.tree import MEGABYTE, read_text, write_text
 from expertbank.llm.models import Usage
 
 RESULT_FILE = "result.json"

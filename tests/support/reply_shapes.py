@@ -10,14 +10,14 @@ from expertbank.drills.feedback import Feedback
 from expertbank.experts.security import Assessment
 from expertbank.reflection import question
 from expertbank.reflection.loop import Critique
+from expertbank.review import probes
 from expertbank.review.fixes import drafting as fix_drafting
-from expertbank.review.probes import writing
 from expertbank.scenarios.scope import Scope
 from expertbank.scorers.judge import NUMBER_INQUIRY, criteria_inquiry
 
 SHAPES = [
     *(criteria_inquiry(["A criterion."] * 8).shape, NUMBER_INQUIRY.shape, Assessment),
-    *(Scope, Critique, fix_drafting._Edits, create_model("Tests", scenarios=list[writing._Test])),
+    *(Scope, Critique, fix_drafting._Edits, create_model("Tests", scenarios=list[probes._Test])),
     *(Move, drafting._Draft, judge._PointReply, judge._CriteriaReply, judge._DemoReply),
     *(code_review._BandReply, code_review._BoundaryReply),
     *(Drill, Feedback),

@@ -9,8 +9,7 @@ from expertbank.candidates.assignment.drafting import draft_assignment
 from expertbank.candidates.assignment.rubric import MAX_BYTES, parse_assignment
 from expertbank.cli import common, flags
 from expertbank.errors import UserError
-from expertbank.files.output import write_text
-from expertbank.files.tree import read_text
+from expertbank.files.tree import read_text, write_text
 from expertbank.llm.failures import NoAnswer
 from expertbank.llm.models import Model
 from expertbank.results import Verdict

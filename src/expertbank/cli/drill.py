@@ -18,8 +18,7 @@ from expertbank.drills.reports.markdown import render
 from expertbank.drills.result import evaluate_files
 from expertbank.drills.web.access import Access
 from expertbank.errors import require_extra
-from expertbank.files.output import write_text
-from expertbank.files.tree import decode, read_text
+from expertbank.files.tree import decode, read_text, write_text
 from expertbank.llm.models import Model
 from expertbank.safety.escaping import log_text
 from expertbank.settings import Settings

@@ -9,11 +9,10 @@ from expertbank.action import starter
 from expertbank.cli.common import command_app
 from expertbank.errors import UserError
 from expertbank.experts.library import Library
-from expertbank.files.output import write_text
 from expertbank.files.paths import from_root, project_root
-from expertbank.files.tree import Folder
+from expertbank.files.tree import Folder, write_text
 from expertbank.review.changes import all_prompts
-from expertbank.review.probes.suite import suite_path
+from expertbank.review.probes import suite_path
 from expertbank.safety.escaping import counted, listed, log_text
 from expertbank.scenarios.files import SCENARIOS, suite_name
 from expertbank.settings import load_settings

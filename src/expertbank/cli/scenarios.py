@@ -9,12 +9,11 @@ from expertbank.cli import common, flags
 from expertbank.cli.common import run_with_progress
 from expertbank.errors import UserError
 from expertbank.experts.library import Library
-from expertbank.files.output import write_text
 from expertbank.files.paths import from_root, project_root
-from expertbank.files.tree import Folder
+from expertbank.files.tree import Folder, write_text
 from expertbank.llm.models import Model
 from expertbank.review.plan import choose_models
-from expertbank.review.probes.suite import MOST_SCENARIOS, SuiteWriter, suite_path
+from expertbank.review.probes import MOST_SCENARIOS, SuiteWriter, suite_path
 from expertbank.review.reports import report, terminal
 from expertbank.review.run import Sampler
 from expertbank.safety.redaction import redact_result

@@ -8,8 +8,7 @@ from string import Template
 from expertbank.errors import UserError
 from expertbank.experts.expert import valid_domain
 from expertbank.experts.library import DEFINITIONS
-from expertbank.files.output import write_text
-from expertbank.files.tree import Folder
+from expertbank.files.tree import Folder, write_text
 from expertbank.scenarios.files import SCENARIOS, suite_name
 
 

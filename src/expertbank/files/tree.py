@@ -1,7 +1,8 @@
-"""One version of a repository's files, wherever it is kept, and the one place where bytes become text."""
+"""Reading one version of a repository's files, wherever it is kept, and writing a file whole or not at all."""
 
 import contextlib
 import logging
+import secrets
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Protocol
@@ -116,3 +117,17 @@ def bundled_root() -> Path:
     """The folder that holds the shipped experts, scenarios and examples: in the wheel, or a clone's top level."""
     package = Path(__file__).parent.parent
     return package / "bundled" if (package / "bundled").is_dir() else package.parent.parent
+
+
+def write_text(path: Path, text: str) -> None:
+    draft = path.with_name(f".{secrets.token_hex(8)}.tmp")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft.write_text(text, encoding="utf-8", errors="replace", newline="\n")
+        draft.replace(path)
+    except OSError as error:
+        with contextlib.suppress(OSError):
+            draft.unlink()
+        raise UserError(
+            f"{path}: cannot be written ({error.strerror}). Free space or choose another folder."
+        ) from error

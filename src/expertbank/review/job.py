@@ -26,7 +26,7 @@ from expertbank.review.estimate import estimate
 from expertbank.review.fixes.repair import find_fix
 from expertbank.review.legacy import legacy_verdict
 from expertbank.review.plan import ReviewPlan, TargetPlan, not_covered
-from expertbank.review.probes.writing import MOST_PROBES, run_probes
+from expertbank.review.probes import MOST_PROBES, run_probes
 from expertbank.review.proposals import Proposals, run_proposals
 from expertbank.review.result import Blame, FileReview, Fix, Probe, ReviewResult, Shard
 from expertbank.review.run import Item, Progress, Sampler, all_of, run_target

@@ -11,7 +11,7 @@ from expertbank.candidates.gates import GateStatus
 from expertbank.candidates.job import Graded
 from expertbank.candidates.scorecard import DemoSeen, Grade, Scorecard, ScoreRow
 from expertbank.errors import UserError
-from expertbank.files.output import write_text
+from expertbank.files.tree import write_text
 from expertbank.safety.templates import html_templates, markdown_templates
 
 HTML_FILE = "report.html"

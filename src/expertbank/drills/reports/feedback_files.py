@@ -12,7 +12,7 @@ from expertbank.drills.drill import Position
 from expertbank.drills.reports.markdown import render
 from expertbank.drills.result import DrillResult
 from expertbank.errors import UserError
-from expertbank.files.output import write_text
+from expertbank.files.tree import write_text
 
 FEEDBACK_FOLDER = Path("docs/drills/feedbacks")
 # Two of these and a counter fit the 255 bytes that file systems allow a name.

@@ -17,8 +17,7 @@ from expertbank.experts.legacy.adapter import LegacyExpertAdapter, read_call, re
 from expertbank.experts.legacy.process import NoOpinion, laid_out, run_expert
 from expertbank.experts.library import DEFINITIONS
 from expertbank.files.authored import fold
-from expertbank.files.output import write_text
-from expertbank.files.tree import Folder
+from expertbank.files.tree import Folder, write_text
 from expertbank.prompts.reading import mapping
 from expertbank.scenarios.expected import ACTIONS
 from expertbank.scenarios.files import SCENARIOS, check_suite, read_suite, suite_name

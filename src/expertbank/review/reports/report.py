@@ -7,7 +7,7 @@ from pathlib import Path
 
 from jinja2 import Template
 
-from expertbank.files.output import write_text
+from expertbank.files.tree import write_text
 from expertbank.results import Verdict
 from expertbank.review.reports import highlights, junit, page
 from expertbank.review.result import GeneratedSuite, ImproveResult, ReviewResult

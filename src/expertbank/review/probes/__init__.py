@@ -1,1 +1,0 @@
-"""Scenarios that a model writes: probes for one edit, and a first suite for a prompt."""
