@@ -176,24 +176,26 @@ class _Tracer:
     def _span(self, parts: Parts) -> Span:
         return self.reviewed.edit.parts[min(parts)].through(self.reviewed.edit.parts[max(parts)])
 
-    def _start_line(self, parts: Parts) -> int:
-        return self.reviewed.plan.head.first_line + min(
-            self._span(parts).new.start, max(len(self.reviewed.edit.new) - 1, 0)
-        )
+    def _line(self, parts: Parts, offset: int = 0) -> int:
+        """A deletion at the very end is shown on the last line."""
+        index = min(self._span(parts).new.start + offset, max(len(self.reviewed.edit.new) - 1, 0))
+        return self.reviewed.plan.head.place_of(index)[1]
 
     def _blame(self, culprit: Culprit) -> Blame:
-        edit, span, start = self.reviewed.edit, self._span(culprit.parts), self._start_line(culprit.parts)
+        edit, span = self.reviewed.edit, self._span(culprit.parts)
         before, after = edit.old_lines(span), edit.new_lines(span)
         # Blank lines ride along with a part, but are not what the reader should look at.
         filled = [at for at, line in enumerate(after) if line.strip()] or [0]
         before_text, after_text = ("\n".join(lines).strip("\n") for lines in (before, after))
+        # The pieces of an assembled string can stand in any order in their file.
+        start, end = sorted(self._line(culprit.parts, at) for at in (filled[0], filled[-1]))
         return Blame(
-            start_line=start + filled[0],
-            end_line=start + filled[-1],
+            start_line=start,
+            end_line=end,
             change="deleted" if before and not after_text else "changed" if before_text else "added",
             before=shorten(before_text, _SHOWN_CHARACTERS),
             after=shorten(after_text, _SHOWN_CHARACTERS),
-            together_with=sorted(map(self._start_line, culprit.accomplices)),
+            together_with=sorted(map(self._line, culprit.accomplices)),
             undone=_tally(culprit.undone),
             kept=_tally(culprit.kept),
         )

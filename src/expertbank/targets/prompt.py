@@ -96,6 +96,10 @@ class PromptTarget(Target):
             self.prompt.render({})
         return set(self.prompt.neighbours.seen)
 
+    def included(self) -> dict[str, str]:
+        seen = self.prompt.neighbours.seen
+        return {path: text for path in sorted(self.depends_on()) if (text := seen.get(path)) is not None}
+
     def with_text(self, text: str) -> Self:
         edited = self.of(self.prompt.with_text(text))
         return replace(edited, model=self.model, chose_model=self.chose_model, max_tokens=self.max_tokens)

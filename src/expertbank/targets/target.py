@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from expertbank.llm.client import ModelClient
 from expertbank.llm.models import DEFAULT_MODEL, Model, Request
+from expertbank.prompts.locations import file_of
 from expertbank.scenarios.scenario import Scenario
 from expertbank.transcript import Transcript
 
@@ -52,6 +53,14 @@ class Target(ABC):
     def depends_on(self) -> set[str]:
         """The other files that a change to it can hide in."""
         return set()
+
+    def included(self) -> dict[str, str]:
+        """The text of each other file that is sent with it, by path."""
+        return {}
+
+    def place_of(self, index: int) -> tuple[str, int]:
+        """The file and the line of line `index` of `text`, which counts from 0."""
+        return file_of(self.path), self.first_line + index
 
     def with_text(self, text: str) -> Self:
         """Raises `UserError`."""
