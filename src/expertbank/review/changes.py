@@ -1,45 +1,34 @@
 """From changed files to changed targets: a file can be one, hold several, or be a piece of others."""
 
-import contextlib
 import difflib
 import fnmatch
 import functools
 import os
-import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from expertbank.errors import UserError
 from expertbank.experts.library import Library
 from expertbank.files.tree import Change, Folder, Tree, exists_in
-from expertbank.prompts.formats import chat, plain
+from expertbank.prompts.formats import chat
 from expertbank.prompts.locations import (
     DEFAULT_PATTERNS,
-    JINJA_SUFFIXES,
     SEPARATOR,
     Patterns,
-    ancestors,
     file_of,
     partner_of,
 )
 from expertbank.prompts.parts import CONFIG_NAME, Part, readable_parts
 from expertbank.prompts.prompt import source_of
 from expertbank.review.comparison import Comparison, git
+from expertbank.review.includes import includers
 from expertbank.review.rule_edits import is_rule_file
 from expertbank.settings import Settings, load_settings
-from expertbank.targets.kinds import read_target
 
 _SIMILAR = 0.5
 _MOST_MOVE_CANDIDATES = 400
 # Past this many of a submission's JSON and YAML files, each counts as a prompt, and the cap on prompts ends the search.
 _MOST_LOOKS = 200
-# On GitHub each of these is a request.
-MOST_FOLDERS = 20
-MOST_INCLUDERS = 50
-_TEMPLATES = (*JINJA_SUFFIXES, ".prompt", ".prompty")
-# A change to source code alone must not start a search, so other kinds count only in a folder of prompts.
-_PIECES = (*_TEMPLATES, ".md", ".txt", ".json", ".jsonl", ".yml", ".yaml", ".csv", ".tsv", ".xml")
-_AMONG_PROMPTS = re.compile(r"(^|/)prompts?/")
 
 
 def changed_targets(
@@ -225,23 +214,6 @@ def changed_parts(change: Change, comparison: Comparison, patterns: list[str], u
         elif part != before[pairs[name]] or (unchanged_too and part.text is not None):
             changes.append(Change(path, "modified") if path == old_path else Change(path, "renamed", old_path))
     return changes
-
-
-def includers(comparison: Comparison, is_prompt: Callable[[str], bool]) -> list[str]:
-    """The prompts, in a changed file's folder or above it, that include it."""
-    changed = dict.fromkeys(path for each in comparison.changes for path in (each.path, each.old_path) if path)
-    pieces = [path for path in changed if path.lower().endswith(_PIECES) or _AMONG_PROMPTS.search(path.lower())]
-    folders = dict.fromkeys(folder for path in pieces for folder in ancestors(path))
-    listed = (path for folder in sorted(folders, key=len)[:MOST_FOLDERS] for path in comparison.head.files_in(folder))
-    able = (path for path in listed if path.lower().endswith((*_TEMPLATES, *plain.IMPORTING_FILES)) and is_prompt(path))
-    return [path for path in list(able)[:MOST_INCLUDERS] if changed.keys() & _included_by(path, comparison)]
-
-
-def _included_by(path: str, comparison: Comparison) -> set[str]:
-    with contextlib.suppress(UserError):
-        if target := read_target(comparison.head, path):
-            return target.depends_on() - {partner_of(path)}
-    return set()
 
 
 def _parts(tree: Tree, path: str, patterns: list[str]) -> dict[str, Part] | None:
