@@ -88,7 +88,9 @@ class GitHubServer:
         self.login = BOT
         self.denied = set()
         """Permissions that the token lacks, such as "statuses: write"."""
-        self._files, self._parents, self._hooks = {}, {}, []
+        self.most_in_a_tree = 100_000
+        """A longer tree is cut short."""
+        self._files, self._parents, self._hooks, self._subtrees = {}, {}, [], {}
         self._ids = itertools.count(1)
         self._lock = threading.RLock()
         self.branches = {(REPOSITORY, "main"): self._commit(None, {"README.md": "# Bot\n"})}
@@ -280,9 +282,20 @@ class GitHubServer:
         return Unpaged({"path": f"{path}/{name}".lstrip("/"), "type": kind} for name, kind in entries[:1000])
 
     def _get_tree(self, request, name):
-        sha, _, folder = name.partition(":")
-        entries = _entries(self._files[sha], folder)
-        return {"tree": [{"path": name, "type": "blob" if kind == "file" else "tree"} for name, kind in entries]}
+        commit, _, folder = self._subtrees.get(name, name).partition(":")
+        if commit not in self._files:
+            raise Refusal(404)
+        entries = list(self._tree_entries(commit, folder, "recursive" in request.query))
+        return {"tree": entries[: self.most_in_a_tree], "truncated": len(entries) > self.most_in_a_tree}
+
+    def _tree_entries(self, commit, folder, recursive, prefix=""):
+        for name, kind in _entries(self._files[commit], folder):
+            path = f"{folder}/{name}".lstrip("/")
+            sha = hashlib.sha1(f"{commit}:{path}".encode()).hexdigest()
+            self._subtrees[sha] = f"{commit}:{path}"
+            yield {"path": prefix + name, "type": "blob" if kind == "file" else "tree", "sha": sha}
+            if recursive and kind == "dir":
+                yield from self._tree_entries(commit, path, recursive, f"{prefix}{name}/")
 
     def _get_blob(self, request, sha):
         blobs = (data for files in self._files.values() for data in files.values() if isinstance(data, bytes))

@@ -1,8 +1,12 @@
 """Reading one version of a repository's files, wherever it is kept, and writing a file whole or not at all."""
 
 import contextlib
+import functools
 import logging
+import os
 import secrets
+import subprocess
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Protocol
@@ -67,7 +71,19 @@ def read_text(path: Path, limit: int = MEGABYTE) -> str:
     return decode(read_bytes(path, limit), str(path))
 
 
+@dataclass(frozen=True)
+class Listing:
+    paths: frozenset[str] = frozenset()
+    shortfall: str | None = None
+    """Why `paths` is incomplete."""
+    most_reads: int = 5000
+    """How many of these files one search can afford to read."""
+
+
 class Tree(Protocol):
+    def all_files(self) -> Listing:
+        """Every file, at any depth. It is listed once, so asking again costs nothing."""
+
     def files_in(self, folder: str) -> list[str]:
         """Paths, from the repository's root, of the files directly in `folder`."""
 
@@ -87,6 +103,20 @@ class Change:
 class Folder:
     root: Path
 
+    def all_files(self) -> Listing:
+        return self._listing
+
+    @functools.cached_property
+    def _listing(self) -> Listing:
+        """Without what git ignores, which can be most of the folder."""
+        command = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
+        try:
+            listed = subprocess.run(command, cwd=self.root, capture_output=True, check=True).stdout
+            paths = map(os.fsdecode, listed.split(b"\0"))
+        except (OSError, subprocess.CalledProcessError):
+            return Listing(frozenset(_walk(self.root)))
+        return Listing(frozenset(path for path in paths if os.path.isfile(self.root / path)))  # noqa: PTH113
+
     def files_in(self, folder: str) -> list[str]:
         return sorted(
             path.relative_to(self.root).as_posix() for path in (self.root / folder).glob("*") if path.is_file()
@@ -99,6 +129,12 @@ class Folder:
         if not file.resolve().is_relative_to(self.root.resolve()):
             raise UserError(f"{path}: links to a file outside the repository. Keep the file itself here.")
         return read_bytes(file, limit, path)
+
+
+def _walk(root: Path) -> Iterator[str]:
+    for folder, folders, names in os.walk(root):
+        folders[:] = [name for name in folders if name not in (".git", ".venv", "node_modules")]
+        yield from (Path(folder, name).relative_to(root).as_posix() for name in names)
 
 
 def text_at(tree: Tree, path: str, limit: int = MEGABYTE) -> str | None:

@@ -1,12 +1,13 @@
 """A commit's files and a pull request's changes, read through the API so that nothing has to be checked out."""
 
 import base64
+import functools
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import quote
 
 from expertbank.errors import UserError
-from expertbank.files.tree import Change, TooLarge
+from expertbank.files.tree import Change, Listing, TooLarge
 from expertbank.github import commits, pulls
 from expertbank.github.api import GitHub
 from expertbank.github.failures import NotFound
@@ -15,6 +16,9 @@ from expertbank.github.pulls import PullRequest
 MOST_IN_A_PULL = 3000
 MOST_IN_A_COMPARISON = 300
 READ = "contents: read"
+MOST_TREE_REQUESTS = 100
+# Each is a request, and a workflow's token has 1,000 an hour.
+MOST_READS = 300
 _LONGEST_LISTING = 1000
 
 
@@ -27,8 +31,48 @@ class CommitTree:
     sha: str
     _seen: dict[str, Any] = field(default_factory=dict, repr=False, compare=False)
 
+    def all_files(self) -> Listing:
+        return self._listing
+
+    @functools.cached_property
+    def _listing(self) -> Listing:
+        """One request, unless GitHub cuts the tree short. Then each of its folders is asked for in the same way."""
+        paths, unlisted, waiting, requests = set[str](), [], [("", self.sha)], 0
+        while waiting and requests < MOST_TREE_REQUESTS:
+            folder, sha = waiting.pop(0)
+            reply = self._get(f"git/trees/{sha}", folder, recursive=1)
+            requests += 1
+            if reply.get("truncated"):
+                reply = self._get(f"git/trees/{sha}", folder)
+                requests += 1
+                waiting += [(f"{folder}{e['path']}/", e["sha"]) for e in reply["tree"] if e["type"] == "tree"]
+                unlisted += [folder] if reply.get("truncated") else []
+            paths.update(folder + entry["path"] for entry in reply["tree"] if entry["type"] == "blob")
+        unlisted += [folder for folder, _ in waiting]
+        shortfall = None
+        if unlisted:
+            shortfall = (
+                f"Not examined: GitHub did not list all of {unlisted[0] or 'the top folder'}, so prompts and tests "
+                "there may have been missed. Review this change in a clone, with --base and --head."
+            )
+        return Listing(frozenset(paths), shortfall, MOST_READS)
+
+    @functools.cached_property
+    def _folders(self) -> dict[str, list[str]]:
+        folders: dict[str, list[str]] = {}
+        for path in sorted(self._listing.paths):
+            folders.setdefault(path.rpartition("/")[0], []).append(path)
+        return folders
+
+    @property
+    def _is_listed(self) -> bool:
+        """A whole listing that is already here saves a request for each folder and each missing file."""
+        return "_listing" in vars(self) and not self._listing.shortfall
+
     def files_in(self, folder: str) -> list[str]:
         folder = "" if folder == "." else folder.strip("/")
+        if self._is_listed:
+            return list(self._folders.get(folder, ()))
         entries = self._contents(folder)
         if not isinstance(entries, list):
             return []
@@ -38,7 +82,7 @@ class CommitTree:
         return sorted(entry["path"] for entry in entries if entry["type"] in ("file", "symlink"))
 
     def read(self, path: str, limit: int) -> bytes | None:
-        entry = self._contents(path)
+        entry = None if self._is_listed and path not in self._listing.paths else self._contents(path)
         if not isinstance(entry, dict) or entry["type"] == "submodule":
             return None
         # GitHub follows a link to a file in the repository by itself.

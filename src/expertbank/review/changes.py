@@ -9,7 +9,7 @@ from pathlib import Path
 
 from expertbank.errors import UserError
 from expertbank.experts.library import Library
-from expertbank.files.tree import Change, Folder, Tree, exists_in
+from expertbank.files.tree import Change, Folder, Listing, Tree, exists_in
 from expertbank.prompts.formats import chat
 from expertbank.prompts.locations import (
     DEFAULT_PATTERNS,
@@ -237,6 +237,9 @@ def all_prompts(root: Path) -> list[str]:
 
 
 class _NoFiles:
+    def all_files(self) -> Listing:
+        return Listing()
+
     def files_in(self, folder: str) -> list[str]:
         return []
 

@@ -1,5 +1,6 @@
 """Two versions of a repository, from git or from a pull request, and the version whose rules judge them."""
 
+import functools
 import os
 import subprocess
 from collections.abc import Iterable
@@ -8,7 +9,7 @@ from pathlib import Path
 
 from expertbank.errors import UserError
 from expertbank.files.paths import from_root
-from expertbank.files.tree import Change, Folder, TooLarge, Tree
+from expertbank.files.tree import Change, Folder, Listing, TooLarge, Tree
 from expertbank.github.api import GitHub
 from expertbank.github.commits import Diff, base_branch, diff_of
 from expertbank.github.pulls import PullRequest
@@ -87,9 +88,19 @@ class GitTree:
     root: Path
     commit: str
 
+    def all_files(self) -> Listing:
+        return self._listing
+
+    @functools.cached_property
+    def _listing(self) -> Listing:
+        return Listing(frozenset(self._blobs("-r", self.commit)))
+
     def files_in(self, folder: str) -> list[str]:
         inside = [f":(literal){folder.strip('/')}/"] if folder.strip("./") else []
-        entries = _split(git(self.root, "ls-tree", "-z", self.commit, "--", *inside))
+        return self._blobs(self.commit, "--", *inside)
+
+    def _blobs(self, *arguments: str) -> list[str]:
+        entries = _split(git(self.root, "ls-tree", "-z", *arguments))
         return sorted(entry.partition("\t")[2] for entry in entries if entry.split(" ")[1] == "blob")
 
     def read(self, path: str, limit: int) -> bytes | None:
