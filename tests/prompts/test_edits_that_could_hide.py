@@ -72,9 +72,10 @@ def test_an_outage_on_a_providers_file_is_no_custom_provider(submit, model):
     assert (ran.outputs["verdict"], model.calls) == ("inconclusive", [])
 
 
-@pytest.mark.parametrize(("failing", "state"), [("tests.yaml", "open"), ("unrelated.yaml", "closed")])
-def test_an_outage_on_the_rewritten_tests_closes_nothing(submit, failing, state):
-    pull, ran = submit(PROMPTFOO, {"v1.txt": "30 days {{q}}", "tests.yaml": TESTS % "9 days"}, failing, on_head=True)
+@pytest.mark.parametrize(("failing", "state"), [("tests.csv", "open"), ("unrelated.yaml", "closed")])
+def test_an_outage_on_heads_own_tests_closes_nothing(submit, failing, state):
+    in_a_table = {CONFIG: PROMPTFOO[CONFIG].replace(".yaml", ".csv"), "tests.csv": "q,__expected\nhi,contains: 45 days"}
+    pull, ran = submit(PROMPTFOO | in_a_table, {"v1.txt": "30 days {{q}}"}, failing, on_head=True)
     assert (ran.outputs["verdict"], pull.state) == ("fail", state)
     assert ("GitHub failed" in ran.result["reason"]) == (state == "open")
 

@@ -71,7 +71,9 @@ class Neighbours:
         if path is None or self.tree is None:
             return None
         if path not in self.seen:
-            if len(self.seen) >= MOST_LOOKUPS:
+            # One name is looked for in several folders.
+            found = sum(text is not None for text in self.seen.values())
+            if found >= MOST_LOOKUPS or len(self.seen) >= 10 * MOST_LOOKUPS:
                 raise BadPrompt(f"{self._path}: refers to more than {MOST_LOOKUPS} other files. Include fewer.")
             self.seen[path] = text_at(self.tree, path, MAX_PROMPT_BYTES)
         return self.seen[path]

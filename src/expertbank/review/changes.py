@@ -16,12 +16,10 @@ from expertbank.prompts.locations import (
     SEPARATOR,
     Patterns,
     file_of,
-    partner_of,
 )
 from expertbank.prompts.parts import CONFIG_NAME, Part, readable_parts
 from expertbank.prompts.prompt import source_of
 from expertbank.review.comparison import Comparison, git
-from expertbank.review.includes import includers
 from expertbank.review.rule_edits import is_rule_file
 from expertbank.settings import Settings, load_settings
 
@@ -48,11 +46,6 @@ def changed_targets(
     for path in set(files) - {change.path for change in changes}:
         # Git does not list a file that is unchanged, or one that it ignores, such as a generated prompt.
         changes.append(known.get(path) or Change(path, "modified" if exists_in(comparison.base, path) else "added"))
-    chosen = {change.path for change in changes}
-    for path in includers(comparison, finder.is_prompt):
-        if not {path, partner_of(path)} & chosen:
-            changes.append(Change(path, "modified"))
-            chosen.add(path)
     changes = [unit for change in changes for unit in finder.prompts_in(change, is_named=change.path in files)]
     changes = _pair_moves(sorted(changes, key=lambda change: change.path), comparison)
     changes = _pair_last_two(changes, comparison, library) if library else changes

@@ -44,11 +44,12 @@ class Comparison:
 def of_pull_request(
     github: GitHub, pull: PullRequest, diff: Diff | None = None, rules: Tree | None = None
 ) -> Comparison:
-    diff = diff or diff_of(github, pull)
+    diff, rules = diff or diff_of(github, pull), rules or base_branch(github, pull)
+    rules.all_files()  # A review needs it anyway, and from here on no folder costs a request.
     return Comparison(
         base=diff.before,
         head=diff.after,
-        rules=rules or base_branch(github, pull),
+        rules=rules,
         changes=diff.changes,
         base_name=diff.before.sha,
         head_name=diff.after.sha,

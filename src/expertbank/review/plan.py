@@ -14,6 +14,7 @@ from expertbank.prompts.reading import BadPrompt
 from expertbank.results import Verdict
 from expertbank.review.changes import changed_targets
 from expertbank.review.comparison import Comparison
+from expertbank.review.includes import with_includers
 from expertbank.review.result import RuleEdit
 from expertbank.review.rule_edits import rule_edits
 from expertbank.safety.escaping import counted, listed
@@ -125,13 +126,14 @@ def plan_review(
         library.require_domain(options.expert, "--expert")
     try:
         changes = changed_targets(comparison, settings, library, options.paths)
+        changes, gaps = with_includers(changes, comparison, library, options.paths)
     except UserError:
         # Broken scenarios on the base branch must not block the pull request that repairs them.
         if not edits or changed_targets(comparison, settings, None, options.paths):
             raise
-        changes = []
+        changes, gaps = [], []
     plans: list[TargetPlan] = []
-    settled, gaps = [], [comparison.shortfall] if comparison.shortfall else []
+    settled, gaps = [], [*filter(None, [comparison.shortfall]), *gaps]
     for seen, change in enumerate(changes):
         # Files that turn out to need no model still cost requests to read, so they have a cap too.
         if len(plans) >= settings.max_prompts or seen >= 10 * settings.max_prompts:

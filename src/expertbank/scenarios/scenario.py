@@ -1,6 +1,6 @@
 """A scenario, a suite of them, and what every source of suites can be asked."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Literal, Protocol, Self, TypeVar
 
@@ -209,6 +209,14 @@ class ScenarioSource:
     def has_parts(self, change: Change, base: Tree, head: Tree) -> bool:
         """Whether it reads this file as several targets."""
         return False
+
+    def templates(self, paths: Collection[str]) -> Iterable[str]:
+        """Those of `paths` that it renders as templates, whatever their names, so that they can include others."""
+        return ()
+
+    def gaps(self) -> list[str]:
+        """Why it may have missed some of its own files."""
+        return []
 
     def newly_named(self, changes: Sequence[Change], base: Tree, head: Tree, untrusted: bool) -> list[Change]:
         """The files that become targets through a change to this source's own."""

@@ -111,7 +111,7 @@ class PromptTarget(Target):
         for name, rendered in openings:
             digest.update(repr((name, rendered.system, rendered.messages, rendered.schema, rendered.tools)).encode())
             unfilled |= rendered.unfilled
-        notes = [f"A scenario has no value in 'vars' for: {listed(sorted(unfilled))}."] if unfilled else []
+        notes = [f"A scenario has no value in 'vars' for: {listed(sorted(unfilled))}."] * bool(unfilled and scenarios)
         asking = next((group[0] for group in groups if group[0].input is not None), None)
         if asking and (slot := prompt.question_slot(asking.vars)) and slot not in QUESTION_NAMES:
             notes.append(f"With no value in 'vars' for {shorten(slot, 80)}, a scenario's input took its place.")

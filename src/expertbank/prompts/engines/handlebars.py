@@ -12,8 +12,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from expertbank.files.paths import resolve
 from expertbank.prompts.engines.handlebars_syntax import Tag, parse
+from expertbank.prompts.engines.references import locate, partial_file
 from expertbank.prompts.reading import BadPrompt, Neighbours, Variables, endless, mapping
 from expertbank.prompts.variables import as_text
 
@@ -131,10 +131,9 @@ class Handlebars:
     def _partial(self, tag: Tag, scopes: list[_Scope]) -> None:
         name, *arguments = tag.words
         if name not in self._partials:
-            folder, slash, stem = name.strip("\"'").rpartition("/")
-            path = resolve(self._path, f"{folder}{slash}_{stem}.prompt")
+            path = locate(self._neighbours, [self._path], file := partial_file(name))
             if (text := self._neighbours.text(path)) is None:
-                raise BadPrompt(f"{self._path}, line {tag.line}: there is no partial '{name}'. Add _{stem}.prompt.")
+                raise BadPrompt(f"{self._path}, line {tag.line}: there is no partial '{name}'. Add {file}.")
             self._partials[name] = parse(str(path), text, 1)
         pairs = [argument.partition("=") for argument in arguments]
         this = next((self._value(word, scopes) for word, equals, _ in pairs if not equals), scopes[-1].this)

@@ -4,7 +4,6 @@ import atexit
 import contextlib
 import importlib.util
 import json
-import posixpath
 import re
 import subprocess
 import sys
@@ -13,7 +12,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from expertbank.files.environment import without_secrets
-from expertbank.files.paths import resolve
+from expertbank.prompts.engines.references import locate
 from expertbank.prompts.reading import BadPrompt, Neighbours, Variables, endless
 
 MOST_SECONDS_IN_ALL = 60.0
@@ -76,7 +75,7 @@ def render(
         try:
             reply = _worker.exchange(job) if neighbours.seconds <= MOST_SECONDS_IN_ALL else outcome
             while "include" in reply:
-                reply = _worker.exchange(_included(path, str(reply["include"]), neighbours))
+                reply = _worker.exchange(_included(path, reply["include"], neighbours))
             outcome = reply
         finally:
             if "endless" in outcome:
@@ -103,10 +102,9 @@ def _without_engine(source: str, variables: Variables, dialect: Dialect) -> str 
     return _BARE_NAME.sub(lambda name: variables[name[1]], source)
 
 
-def _included(path: str, name: str, neighbours: Neighbours) -> str | None:
-    # The application's loader root is unknown: it is the template's own folder, or one above it.
-    while path:
-        if (text := neighbours.text(resolve(path, name))) is not None:
-            return text
-        path = posixpath.dirname(path).rstrip("/")
-    return None
+def _included(path: str, names: list[str], neighbours: Neighbours) -> str | None:
+    """Each of `names` is written in the file that the one before it means."""
+    found: str | None = path
+    for name in names:
+        found = found and locate(neighbours, (path, found), name)
+    return neighbours.text(found)

@@ -64,7 +64,13 @@ class Blank(Missing):
         return ""
 
 
-class Nunjucks(SandboxedEnvironment):
+class Jinja(SandboxedEnvironment):
+    def join_path(self, template: str, parent: str) -> str:
+        """A name carries those that led to it, since it can be relative to the file that it is written in."""
+        return f"{parent}\0{template}"
+
+
+class Nunjucks(Jinja):
     def getattr(self, obj: Any, attribute: str) -> Any:
         if isinstance(obj, dict) and attribute in obj:
             return obj[attribute]
@@ -99,8 +105,8 @@ def exchange(message: dict[str, Any]) -> Any:
 
 @functools.lru_cache(maxsize=64)
 def compiled(source: str, dialect: str, blank: bool) -> jinja2.Template:
-    environment = (SandboxedEnvironment if dialect == "jinja" else Nunjucks)(
-        loader=jinja2.FunctionLoader(lambda name: exchange({"include": name})),
+    environment = (Jinja if dialect == "jinja" else Nunjucks)(
+        loader=jinja2.FunctionLoader(lambda name: exchange({"include": str(name).split("\0")})),
         undefined=Blank if blank else Missing,
         finalize={"nunjucks": as_javascript_prints, "json": inside_json}.get(dialect),
         extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols"],
@@ -130,7 +136,8 @@ def render(job: dict[str, Any]) -> dict[str, Any]:
     except (MemoryError, RecursionError, OverflowError):
         return {"endless": True}
     except jinja2.TemplateNotFound as error:
-        return {"error": f"it includes '{error.name}', which is not in the repository", "line": 0}
+        name = str(error.name).rpartition("\0")[2]
+        return {"error": f"it includes '{name}', which is not in the repository", "line": 0}
     except Exception as error:  # noqa: BLE001 - a template can raise anything
         lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == "<template>"]
         return {"error": str(getattr(error, "message", error))[:200], "line": getattr(error, "lineno", [0, *lines][-1])}

@@ -9,6 +9,7 @@ from expertbank.errors import UserError
 from expertbank.files.authored import parse
 from expertbank.prompts import variables as placeholders
 from expertbank.prompts.engines import jinja
+from expertbank.prompts.engines.references import locate
 from expertbank.prompts.reading import (
     MAX_PROMPT_BYTES,
     ROLES,
@@ -27,7 +28,9 @@ from expertbank.prompts.reading import (
 SUFFIXES = (".json", ".yml", ".yaml")
 GITHUB_SUFFIXES = (".prompt.yml", ".prompt.yaml")
 
-_LOGIC = re.compile(r"\{%-? *end(for|if)\b|\{\{ *[\w.]{1,80} *\|")
+_LOGIC = re.compile(r"\{%-? *(endfor|endif|include)\b|\{\{ *[\w.]{1,80} *\|")
+_FILE = re.compile(r"\s*file://(\S[^\n]*?)\s*")
+_CODE = re.compile(r"\.(py|[cm]?[jt]s|rb|go):[\w.]+$", re.IGNORECASE)
 _SAMPLING = ("temperature", "top_p", "max_tokens", "tool_choice")
 
 
@@ -56,8 +59,8 @@ def read(path: str, text: str, neighbours: Neighbours) -> Reading | None:
         return None
     fields = {key.lower(): value for key, value in mapping(data).items()}
     is_github = is_github or bool({"testdata", "evaluators", "modelparameters", "responseformat"} & fields.keys())
-    roles, contents = _turns(path, data)
-    extras = _extras(path, fields)
+    roles, written = _turns(path, data)
+    contents, extras = _with_files(path, written, neighbours), _extras(path, fields)
 
     def as_template(variables: Variables, blank: bool = True) -> Rendered:
         filled, missing, size = [], set(), 0
@@ -103,9 +106,37 @@ def _template_of_messages(path: str, text: str, neighbours: Neighbours) -> Readi
             data = parse(rendered, path)
         except UserError as error:
             raise BadPrompt(f"{error} The line is counted after rendering.") from error
-        return from_turns(path, zip(*_turns(path, data), strict=True), missing)
+        roles, contents = _turns(path, data)
+        for index, loaded in enumerate(_with_files(path, contents, neighbours, text)):
+            if loaded != contents[index]:
+                contents[index], unfilled = jinja.render(path, loaded, variables, neighbours, "nunjucks", blank)
+                missing |= unfilled
+        return from_turns(path, zip(roles, contents, strict=True), missing)
 
     return Reading(render, text, as_nunjucks=lambda variables: render(variables, blank=True))
+
+
+def _with_files(path: str, contents: list[str], neighbours: Neighbours, source: str | None = None) -> list[str]:
+    """Content that is only a `file://` address stands for that file's text.
+
+    After rendering, an address counts only if it is in `source`, so that a variable's value never names a file.
+    """
+    loaded, size = [], 0
+    for content in contents:
+        address = _FILE.fullmatch(content) if len(content) < 1000 else None
+        is_file = address and (source is None or content.strip() in source)
+        loaded.append(_file_text(path, address[1], neighbours) if address and is_file else content)
+        if (size := size + len(loaded[-1])) > 4 * MAX_PROMPT_BYTES:
+            raise endless(path)
+    return loaded
+
+
+def _file_text(path: str, name: str, neighbours: Neighbours) -> str:
+    if _CODE.search(name):
+        raise BadPrompt(f"{path}: a message comes from {name}, and only running that would tell its text.")
+    if (text := neighbours.text(locate(neighbours, [path], name))) is None:
+        raise BadPrompt(f"{path}: refers to {name}, which is not in the repository. Add the file, or correct the path.")
+    return text.strip()
 
 
 def _mentions_turns(text: str) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 from expertbank.files import front_matter
 from expertbank.prompts.engines.handlebars import Handlebars
 from expertbank.prompts.engines.handlebars_syntax import parse
+from expertbank.prompts.engines.references import preload
 from expertbank.prompts.reading import Neighbours, Reading, Rendered, Variables, from_turns, mapping, with_text_keys
 
 _SCALARS = ("string", "number", "integer", "boolean", "null")
@@ -17,6 +18,7 @@ def read(path: str, text: str, neighbours: Neighbours) -> Reading:
     document = front_matter.split(text, after_comments=True)
     fields = front_matter.loose_fields(document.header)
     nodes = parse(path, document.body, document.body_line)
+    preload(neighbours, path, document.body)
     unsent = mapping(fields.get("config")) | ({"tools": fields["tools"]} if "tools" in fields else {})
     schema, notes = None, list[str]()
     if written := mapping(fields.get("output")).get("schema"):

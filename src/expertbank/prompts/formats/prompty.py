@@ -10,6 +10,7 @@ from expertbank.files.authored import parse
 from expertbank.files.paths import resolve
 from expertbank.prompts.engines import handlebars_syntax, jinja
 from expertbank.prompts.engines.handlebars import Handlebars
+from expertbank.prompts.engines.references import preload
 from expertbank.prompts.reading import BadPrompt, Neighbours, Reading, Rendered, Variables, from_turns, mapping
 
 # Lines that end in a colon are marked before rendering, so that a variable's value can never start a turn.
@@ -23,6 +24,7 @@ _ROLE_LINE = re.compile(
 def read(path: str, text: str, neighbours: Neighbours) -> Reading:
     document = front_matter.split(text)
     fields = front_matter.loose_fields(document.header)
+    preload(neighbours, path, document.body)
     marked = _LINE_END.sub(f":{_MARK}", document.body)
     mustache = functools.cache(lambda: handlebars_syntax.parse(path, marked, document.body_line))
 

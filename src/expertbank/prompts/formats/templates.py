@@ -2,6 +2,7 @@
 
 from expertbank.files import front_matter
 from expertbank.prompts.engines import jinja
+from expertbank.prompts.engines.references import preload
 from expertbank.prompts.formats.chat import nunjucks_prompt
 from expertbank.prompts.locations import partner_of, role_in_name
 from expertbank.prompts.reading import Neighbours, Reading, Rendered, Variables, from_turns
@@ -13,6 +14,8 @@ def read(path: str, text: str, neighbours: Neighbours) -> Reading:
     sources = {role_in_name(path): (path, document)}
     if (partner := partner_of(path)) and (other := neighbours.text(partner)) is not None:
         sources[role_in_name(partner)] = (partner, front_matter.split(other))
+    for name, source in sources.values():
+        preload(neighbours, name, source.body)
 
     def render(variables: Variables) -> Rendered:
         turns, missing = [], set()

@@ -41,6 +41,10 @@ class PromptfooConfig:
         """Its prompt files and patterns, from the repository's root."""
         self._files_named = {entry: Patterns([f"/{found}"]) for entry, found in paths.items() if found}
 
+    @property
+    def has_inline_prompts(self) -> bool:
+        return any(entry.text for entry in self._entries)
+
     def entry_for(self, path: str) -> Entry | None:
         file = file_of(path)
         if file == self.path:

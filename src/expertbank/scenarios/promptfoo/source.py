@@ -1,16 +1,18 @@
-"""Finding a repository's promptfoo configs without listing all of it, and which prompts each of them tests."""
+"""Finding a repository's promptfoo configs, wherever they are, and which prompts each of them tests."""
 
 import contextlib
+import functools
 import posixpath
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from expertbank.errors import UserError
 from expertbank.files.tree import Change, Tree
+from expertbank.prompts.engines.references import readable_text
 from expertbank.prompts.locations import Patterns, ancestors, file_of
 from expertbank.prompts.parts import CONFIG_NAME, Entry, readable_parts
-from expertbank.safety.escaping import listed
+from expertbank.safety.escaping import counted, listed
 from expertbank.scenarios.scenario import Scenario, ScenarioSource, Suite, TargetFile, describe_edit
 from expertbank.settings import Settings
 
@@ -18,10 +20,6 @@ if TYPE_CHECKING:
     from expertbank.scenarios.promptfoo.config import PromptfooConfig
 
 USUAL_FOLDERS = ("", "evals", "promptfoo")
-# On GitHub each listing is a request.
-MOST_FOLDERS = 60
-MOST_NEW_FOLDERS = 20
-MOST_NEW_FILES = 3000
 
 _WILDCARD = re.compile(r"[*?]")
 _PROMPT_SUFFIXES = (".txt", ".md", ".json", ".yml", ".yaml", ".j2", ".jinja", ".jinja2", ".njk", ".prompt", ".prompty")
@@ -30,21 +28,20 @@ _PROMPT_SUFFIXES = (".txt", ".md", ".json", ".yml", ".yaml", ".j2", ".jinja", ".
 class Promptfoo(ScenarioSource):
     def __init__(self, tree: Tree, settings: Settings, is_foreign: Callable[[str], bool]) -> None:
         super().__init__(tree, settings, is_foreign)
-        self._ignored = Patterns(settings.ignore)
+        self._ignored = Patterns([*settings.ignore, "node_modules/"])
         self._named = [path.lstrip("/") for path in settings.promptfoo]
-        self._listings: dict[str, list[str]] = {}
         self._configs: dict[str, PromptfooConfig] = {}
         self._adopted: dict[str, dict[PromptfooConfig, Entry]] = {}
 
     def names(self, path: str) -> bool:
-        return bool(self._naming(path, thorough=False))
+        return bool(self._naming(path))
 
     def suites_for(self, *paths: str) -> list[Suite]:
         configs = {config: entry for path in paths for config, entry in self._naming(path)}
         return [config.suite_for(entry) for config, entry in configs.items()]
 
     def all_suites(self) -> Iterator[Suite]:
-        return (self.get(path).suite for path in self.paths())
+        return (self.get(path).suite for path in self.paths)
 
     def kind_of(self, path: str) -> str | None:
         is_config = path in self._named or (CONFIG_NAME.search(path) and not self._ignored.match(path))
@@ -73,6 +70,22 @@ class Promptfoo(ScenarioSource):
         is_listed_text = change.path.lower().endswith(".txt") and self._naming(change.old_path or change.path)
         return bool(is_listed_text) and any(len(readable_parts(*side) or ()) > 1 for side in sides)
 
+    def templates(self, paths: Collection[str]) -> Iterable[str]:
+        configs = self._readable[0]
+        inline = [config.path for config in configs if config.has_inline_prompts]
+        listing = Patterns(f"/{each}" for config in configs for each in config.listed)
+        able = (path for path in paths if path.lower().endswith(_PROMPT_SUFFIXES)) if configs else ()
+        return [*inline, *filter(listing.match, able)]
+
+    def gaps(self) -> list[str]:
+        most = self.tree.all_files().most_reads
+        unread = self.paths[most:]
+        past_the_limit = (
+            f"Not examined: {counted(len(unread), 'promptfoo config')} ({listed(unread)}), past the limit of {most:,}. "
+            "List those that test no prompt of yours under `ignore` in .github/expertbank.yml."
+        )
+        return [past_the_limit] if unread else []
+
     def newly_named(self, changes: Sequence[Change], base: Tree, head: Tree, untrusted: bool) -> list[Change]:
         """They are held to the tests that the config had. One that takes another's place is compared with it."""
         found = []
@@ -85,7 +98,7 @@ class Promptfoo(ScenarioSource):
                 judging = self.get(old_path if untrusted else change.path)
             except UserError:
                 continue  # Reported with the other edits to the rules.
-            files = [path for path in _new_files(before, after, changes, head) if not before.entry_for(path)]
+            files = [path for path in _new_files(before, after, head) if not before.entry_for(path)]
             entries = {path: entry for path in files if path != after.path and (entry := after.entry_for(path))}
             dropped = [path for path in before.listed if not after.entry_for(path)]
             is_swap = len(entries) == len(dropped) == 1 and not _WILDCARD.search(dropped[0])
@@ -102,13 +115,12 @@ class Promptfoo(ScenarioSource):
                 config = read_config(head, path)
                 yield from config.suite_for(entry).scenarios if (entry := config.entry_for(target.path)) else []
 
-    def paths(self, near: str = "", thorough: bool = True) -> list[str]:
-        """Those in the settings, in the usual folders, and in the folders above `near`."""
-        above = [each for each in ancestors(near) if thorough or len(self._listings) < MOST_FOLDERS]
-        for folder in (*USUAL_FOLDERS, *above):
-            if folder not in self._listings:
-                self._listings[folder] = [path for path in self.tree.files_in(folder) if self.kind_of(path)]
-        found = [path for folder in (*USUAL_FOLDERS, *ancestors(near)) for path in self._listings.get(folder, ())]
+    @functools.cached_property
+    def paths(self) -> list[str]:
+        """Those in the settings, and then all that have a config's name, from the top down."""
+        # One that holds keys may be kept out of git, and so out of the listing.
+        files = {*self.tree.all_files().paths, *(path for each in USUAL_FOLDERS for path in self.tree.files_in(each))}
+        found = sorted((path for path in files if self.kind_of(path)), key=lambda path: (path.count("/"), path))
         return list(dict.fromkeys(self._named + found))
 
     def get(self, path: str) -> "PromptfooConfig":
@@ -116,10 +128,33 @@ class Promptfoo(ScenarioSource):
             self._configs[path] = read_config(self.tree, path)
         return self._configs[path]
 
-    def _naming(self, path: str, thorough: bool = True) -> list[tuple["PromptfooConfig", Entry]]:
-        configs = map(self.get, self.paths(path, thorough)) if file_of(path).lower().endswith(_PROMPT_SUFFIXES) else ()
+    @functools.cached_property
+    def _readable(self) -> tuple[list["PromptfooConfig"], dict[str, UserError]]:
+        """The configs, and what is wrong with each of the others."""
+        configs, broken = [], {}
+        for path in self.paths[: self.tree.all_files().most_reads]:
+            try:
+                configs.append(self.get(path))
+            except UserError as error:
+                broken[path] = error
+        return configs, broken
+
+    def _configs_for(self, file: str) -> list["PromptfooConfig"]:
+        """Raises `UserError` for a broken config that may list the file. One in a far corner stops nothing else."""
+        configs, broken = self._readable
+        folder, name = posixpath.split(file)
+        for path, error in broken.items():
+            is_near = path in self._named or posixpath.dirname(path) in (*USUAL_FOLDERS, *ancestors(file))
+            text = readable_text(self.tree, path)
+            if is_near or name in text or (folder and f"{posixpath.basename(folder)}/*" in text):
+                raise error
+        return configs
+
+    def _naming(self, path: str) -> list[tuple["PromptfooConfig", Entry]]:
+        file = file_of(path)
+        configs = self._configs_for(file) if file.lower().endswith(_PROMPT_SUFFIXES) else ()
         listing = {config: entry for config in configs if (entry := config.entry_for(path))}
-        return list((self._adopted.get(file_of(path), {}) | listing).items())
+        return list((self._adopted.get(file, {}) | listing).items())
 
 
 def read_config(tree: Tree, path: str) -> "PromptfooConfig":
@@ -128,12 +163,9 @@ def read_config(tree: Tree, path: str) -> "PromptfooConfig":
     return PromptfooConfig(tree, path)
 
 
-def _new_files(before: "PromptfooConfig", after: "PromptfooConfig", changes: Sequence[Change], head: Tree) -> list[str]:
-    known = set(before.listed)
-    new = [path for path in after.listed if path not in known]
+def _new_files(before: "PromptfooConfig", after: "PromptfooConfig", head: Tree) -> list[str]:
+    new = [path for path in after.listed if path not in before.listed]
     files = [path for path in new if not _WILDCARD.search(path)]
-    if folders := list(dict.fromkeys(posixpath.dirname(path) for path in new if _WILDCARD.search(path))):
-        files += [change.path for change in changes if change.status != "deleted"]
-        for folder in folders[:MOST_NEW_FOLDERS]:
-            files += [] if _WILDCARD.search(folder) else head.files_in(folder)
-    return list(dict.fromkeys(files))[:MOST_NEW_FILES]
+    if patterns := [f"/{path}" for path in new if _WILDCARD.search(path)]:
+        files += sorted(filter(Patterns(patterns).match, head.all_files().paths))
+    return list(dict.fromkeys(files))
