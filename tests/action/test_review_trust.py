@@ -102,11 +102,11 @@ def test_accept_does_not_cover_a_commit_pushed_after_the_label(github, bot):
     assert (github.statuses, pull.labels) == ([], set())
 
 
-def test_accept_frees_the_repair_of_broken_settings(github, bot):
+def test_accept_frees_a_change_that_broken_settings_hold_up(github, bot):
     github.commit({".github/expertbank.yml": "modle: x"})
-    pull = github.open_pull({".github/expertbank.yml": None})
+    pull = github.open_pull(shop.HARMLESS)
     ran = bot(pull)
-    assert (ran.code, github.writes, ".github/expertbank.yml, line 1" in ran.summary) == (2, [], True)
+    assert (ran.code, check(github, pull), ".github/expertbank.yml, line 1" in ran.summary) == (2, "error", True)
     assert (bot.label(pull, ACCEPT).code, check(github, pull)) == (0, "success")
 
 

@@ -30,9 +30,12 @@ def _evaluate(run: Run) -> ModeResult:
     comparison = replace(of_pull_request(run.github, run.pull, run.diff, run.rules), secrets=tuple(run.runner.secrets))
     fix = run.inputs.suggest_fix
     shard = parse_shard(run.inputs.shard, fix) if run.inputs.shard else None
-    plan = plan_review(
-        comparison, run.settings, run.endpoints, Options(shard=shard, fix_drafts=DEFAULT_ITERATIONS if fix else None)
-    )
+    options, endpoints = Options(shard=shard, fix_drafts=DEFAULT_ITERATIONS if fix else None), run.endpoints
+    try:
+        run.settings = run.settings_in(comparison.rules)
+        plan = plan_review(comparison, run.settings, endpoints, options)
+    except UserError as error:
+        return _bad_base(error)
     models = [str(side.model) for target in plan.targets for side in target.sides.values()]
     if keyless := forks.without_key(run, *models, run.settings.judge_model if models else None):
         return keyless
@@ -44,6 +47,12 @@ def _evaluate(run: Run) -> ModeResult:
     except Explained as error:
         return replace(not_evaluated(error, quiet=not plan.targets), cost=client.usage.cost_usd)
     return outcome_of(run, result)
+
+
+def _bad_base(error: UserError) -> ModeResult:
+    """Running again will not help, so a required check must not be left waiting."""
+    outcome = not_evaluated(UserError(f"A file on the base branch is broken. {error}"))
+    return replace(outcome, post=outcome.post and replace(outcome.post, status=True))
 
 
 def outcome_of(run: Run, result: ReviewResult) -> ModeResult:

@@ -16,6 +16,7 @@ from expertbank.action.events import Trigger, read_trigger
 from expertbank.action.runner import Runner
 from expertbank.errors import UserError
 from expertbank.files.authored import AnyCase, Authored, validate
+from expertbank.files.tree import Tree
 from expertbank.github.api import PAUSES, GitHub
 from expertbank.github.comments import is_us
 from expertbank.github.commits import CommitTree, Diff, base_branch, branch_tip, diff_of
@@ -128,8 +129,11 @@ class Run:
 
     @cached_property
     def settings(self) -> Settings:
+        return self.settings_in(self.rules)
+
+    def settings_in(self, rules: Tree) -> Settings:
         inputs = self.inputs
-        return load_settings(self.rules).overridden(
+        return load_settings(rules).overridden(
             model=inputs.model, judge_model=inputs.judge_model, max_cost=inputs.max_cost
         )
 

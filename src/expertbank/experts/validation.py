@@ -1,13 +1,18 @@
-"""Checking all of a repository's rules at once."""
+"""Checking a repository's rules: all of them at once, or one file."""
 
+import ast
 import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from expertbank.errors import UserError
-from expertbank.experts.library import DEFINITIONS, Library
-from expertbank.files.tree import Tree
-from expertbank.scenarios.files import SCENARIOS, suite_name
+from expertbank.experts.expert import load_definition
+from expertbank.experts.library import DEFINITIONS, Library, is_definition
+from expertbank.files.tree import Tree, exists_in, text_at
+from expertbank.prompts.parts import CONFIG_NAME
+from expertbank.scenarios.files import SCENARIOS, read_suite, suite_name
+from expertbank.scenarios.promptfoo.source import read_config
+from expertbank.scenarios.var_files import with_files
 from expertbank.settings import SETTINGS_PATHS, load_settings
 
 
@@ -43,15 +48,64 @@ def check_rules(tree: Tree) -> RulesCheck:
         check.warnings += _idle_code(library)
     with noting_problems():
         for name, suite in library.files.suites.items():
-            check.valid.append(f"{suite.path}: valid, scenarios: {len(suite.scenarios)}")
+            with noting_problems():
+                check.valid.append(f"{suite.path}: valid, scenarios: {len(with_files(suite, tree).scenarios)}")
             if not suite.prompts and name not in library.definitions:
                 check.warnings.append(f"{suite.path}: never runs, as there is no '{name}' expert. Give it 'prompts'.")
     with noting_problems():
         _check_older_kinds(library, check)
-    for path in tree.files_in(SCENARIOS):
-        if path.lower().endswith((".json", ".yml", ".yaml", ".csv")) and not suite_name(path):
-            check.warnings.append(f"{path}: is not read as scenarios. For that, name it NAME-tests.json or .yml.")
+    for source in library.sources:
+        with noting_problems():
+            check.warnings += source.warnings()
+    with noting_problems():
+        check.warnings += _unread_files(library)
     return check
+
+
+def _unread_files(library: Library) -> list[str]:
+    data = (
+        path for path in library.tree.files_in(SCENARIOS) if path.lower().endswith((".json", ".yml", ".yaml", ".csv"))
+    )
+    return [
+        f"{path}: is not read as scenarios. For that, name it NAME-tests.json or .yml."
+        for path in data
+        if not suite_name(path) and not library.files.readers_of(path)
+    ]
+
+
+def holds_tests(path: str) -> bool:
+    return bool(suite_name(path) or CONFIG_NAME.search(path))
+
+
+def is_checked(path: str) -> bool:
+    """Whether its name alone says that it is a rule file."""
+    is_code = path.startswith(f"{DEFINITIONS}/") and path.lower().endswith(".py")
+    return path.lower() in SETTINGS_PATHS or is_definition(path) or is_code or holds_tests(path)
+
+
+def check_file(tree: Tree, path: str) -> None:
+    """Raises `UserError`. No code is run, so `tree` can be a submission."""
+    if not exists_in(tree, path):
+        return
+    if path.lower() in SETTINGS_PATHS:
+        load_settings(tree)
+    elif is_definition(path):
+        load_definition(text_at(tree, path) or "", path)
+    elif CONFIG_NAME.search(path):
+        _ = read_config(tree, path).suite
+    elif suite_name(path) and not _is_legacy_data(tree, path):
+        read_suite(tree, path)
+    elif path.lower().endswith(".py"):
+        try:
+            ast.parse(text_at(tree, path) or "")
+        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+            raise UserError(f"{path}, line {getattr(error, 'lineno', 1)}: not valid Python ({error}).") from error
+
+
+def _is_legacy_data(tree: Tree, path: str) -> bool:
+    with contextlib.suppress(UserError):  # A broken definition is another file's fault.
+        return Library(tree).is_legacy_data(path)
+    return False
 
 
 def _idle_code(library: Library) -> list[str]:
@@ -65,6 +119,9 @@ def _idle_code(library: Library) -> list[str]:
 def _check_older_kinds(library: Library, check: RulesCheck) -> None:
     check.valid += [f"{each.path}: a legacy expert, not run here" for each in library.legacy_definitions.values()]
     for suite in (suite for source in library.sources if source is not library.files for suite in source.all_suites()):
+        if isinstance(suite, UserError):
+            check.problems.append(str(suite))
+            continue
         path = suite.path
         check.valid.append(f"{path}: valid, scenarios: {len(suite.scenarios)}, unsupported: {len(suite.unsupported)}")
         check.warnings += [f"{path}: '{each.name}' cannot be run: {each.reason}." for each in suite.unsupported]

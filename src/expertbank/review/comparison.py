@@ -14,6 +14,7 @@ from expertbank.github.api import GitHub
 from expertbank.github.commits import Diff, base_branch, diff_of
 from expertbank.github.pulls import PullRequest
 from expertbank.prompts.locations import file_of
+from expertbank.review.repairs import with_repairs
 
 WORKING_TREE = "working tree"
 _MAIN_BRANCHES = ("origin/main", "origin/master", "main", "master")
@@ -49,7 +50,7 @@ def of_pull_request(
     return Comparison(
         base=diff.before,
         head=diff.after,
-        rules=rules,
+        rules=with_repairs(rules, diff.after, diff.changes),
         changes=diff.changes,
         base_name=diff.before.sha,
         head_name=diff.after.sha,
@@ -133,9 +134,12 @@ def of_repository(root: Path, base: str | None = None, head: str | None = None) 
     before = GitTree(root, start)
     if head:
         changes = _changes(root, start, head_commit)
-        return Comparison(before, GitTree(root, head_commit), GitTree(root, base_tip), changes, start, head_commit)
+        after = GitTree(root, head_commit)
+        rules = with_repairs(GitTree(root, base_tip), after, changes)
+        return Comparison(before, after, rules, changes, start, head_commit)
     changes = _with_untracked(root, _changes(root, start))
-    return Comparison(before, Folder(root), Folder(root), changes, start, WORKING_TREE, untrusted=False)
+    folder = Folder(root)
+    return Comparison(before, folder, folder, changes, start, WORKING_TREE, untrusted=False)
 
 
 def _usual_base(root: Path) -> str:

@@ -42,7 +42,7 @@ def with_includers(
     search = _Search(comparison, library)
     users = search.users()
     for change, pieces in users.items():
-        is_wanted = not named or any(_is_in(path, folders) for path in (change.path, *pieces))
+        is_wanted = not named or any(is_in(path, folders) for path in (change.path, *pieces))
         if is_wanted and not {change.path, partner_of(change.path)} & chosen.keys():
             chosen[change.path] = change
     reviewed = [chosen[path] for each in users for path in (each.path, partner_of(each.path)) if path in chosen]
@@ -50,7 +50,7 @@ def with_includers(
     return [chosen[path] for path in sorted(chosen.keys() - fragments)], search.gaps
 
 
-def _is_in(path: str, folders: Sequence[str]) -> bool:
+def is_in(path: str, folders: Sequence[str]) -> bool:
     return any(folder == "." or path.startswith(f"{folder}/") for folder in folders)
 
 
@@ -144,7 +144,7 @@ class _Search:
             is_able = name.endswith((*_TEMPLATES, *chat.SUFFIXES)) or name in plain.IMPORTING_FILES
             if not (is_able or path in rendered) or ignored.match(path) or is_rule_file(path):
                 continue
-            if path in rendered or placed.match(path) or any(source.names(path) for source in sources):
+            if path in rendered or placed.match(path) or self._library.files.names(path):
                 by_place.append(path)
             elif settings.prompts is None and (
                 posixpath.dirname(path) in near or (any_template and name.endswith(_TEMPLATES))

@@ -62,7 +62,10 @@ async def review(plan: ReviewPlan, client: ModelClient, progress: Progress = lam
 async def unredacted_review(plan: ReviewPlan, client: ModelClient, progress: Progress) -> ReviewResult:
     targets = shards.share_of(plan, *plan.options.shard) if plan.options.shard else plan.targets
     if plan.options.dry_run:
-        result = _result(plan, [_file(each.change, each, _forecast(each)) for each in targets], client)
+        files = [_file(each.change, each, with_unsupported(_forecast(each), each, plan.settings)) for each in targets]
+        result = _result(plan, files, client)
+        if plan.targets and result.verdict.exit_code:
+            result.notes.insert(0, f"A real run cannot pass. {result.reason}")
         if plan.targets:
             result.estimate = estimate(targets, client, plan.judge_model)
             result.verdict, result.reason = Verdict.SKIPPED, "This was a dry run, so no model was called."

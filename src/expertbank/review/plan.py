@@ -12,11 +12,10 @@ from expertbank.llm.models import Endpoints, Model
 from expertbank.prompts.locations import partner_of
 from expertbank.prompts.reading import BadPrompt
 from expertbank.results import Verdict
-from expertbank.review.changes import changed_targets
 from expertbank.review.comparison import Comparison
-from expertbank.review.includes import with_includers
 from expertbank.review.result import RuleEdit
-from expertbank.review.rule_edits import rule_edits
+from expertbank.review.rule_edits import notes_on_tests, rule_edits
+from expertbank.review.scope import scope_of
 from expertbank.safety.escaping import counted, listed
 from expertbank.scenarios.scenario import Scenario, Suite, Unsupported
 from expertbank.settings import Settings
@@ -124,16 +123,9 @@ def plan_review(
         raise UserError("\n".join(problems))
     if options.expert:
         library.require_domain(options.expert, "--expert")
-    try:
-        changes = changed_targets(comparison, settings, library, options.paths)
-        changes, gaps = with_includers(changes, comparison, library, options.paths)
-    except UserError:
-        # Broken scenarios on the base branch must not block the pull request that repairs them.
-        if not edits or changed_targets(comparison, settings, None, options.paths):
-            raise
-        changes, gaps = [], []
-    plans: list[TargetPlan] = []
-    settled, gaps = [], [*filter(None, [comparison.shortfall]), *gaps]
+    scope = scope_of(comparison, library, edits, options.paths)
+    changes, gaps, plans = scope.changes, scope.gaps, list[TargetPlan]()
+    settled = [Settled(change, Verdict.INCONCLUSIVE, reason) for change, reason in scope.unexamined.items()]
     for seen, change in enumerate(changes):
         # Files that turn out to need no model still cost requests to read, so they have a cap too.
         if len(plans) >= settings.max_prompts or seen >= 10 * settings.max_prompts:
@@ -219,7 +211,7 @@ def _read_both(
     if after is None:
         return Settled(change, Verdict.INCONCLUSIVE if before else Verdict.SKIPPED, "It is a broken link or a folder.")
     notes += [note for source in library.sources if before for note in source.notes_on(before, after)]
-    return before, after, own, notes
+    return before, after, own, notes + notes_on_tests(change, comparison, library)
 
 
 def _checked(plan: TargetPlan, comparison: Comparison, options: Options, settings: Settings) -> TargetPlan | Settled:

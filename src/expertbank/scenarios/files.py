@@ -12,7 +12,7 @@ from pydantic import Field, ValidationInfo, field_validator
 from expertbank.errors import UserError
 from expertbank.files.authored import Authored, Version, fold, line_of, parse, validate
 from expertbank.files.tree import Change, Folder, Tree, bundled_root, exists_in, text_at
-from expertbank.prompts.locations import Patterns
+from expertbank.prompts.locations import Patterns, file_of
 from expertbank.scenarios.expected import ACTIONS, ExpectedDecision, ExpectedNumber, kind_of
 from expertbank.scenarios.scenario import (
     MAX_FILE_BYTES,
@@ -24,9 +24,11 @@ from expertbank.scenarios.scenario import (
     Tools,
     as_dialogue,
     describe_edit,
+    matches_a_file,
     read_each,
     turns_of,
 )
+from expertbank.scenarios.var_files import files_of, with_files
 from expertbank.settings import Globs
 
 SCENARIOS = "test-scenarios"
@@ -80,12 +82,30 @@ class ScenarioFiles(ScenarioSource):
     def _patterns(self) -> list[tuple[Suite, Patterns]]:
         return [(suite, Patterns(suite.prompts)) for suite in self.suites.values() if suite.prompts]
 
+    @functools.cached_property
+    def _readers(self) -> list[tuple[str, set[str]]]:
+        return [(suite.path, files_of(suite)) for suite in self.suites.values()]
+
+    def names(self, path: str) -> bool:
+        return any(patterns.match(path) for _, patterns in self._patterns)
+
     def suites_for(self, *paths: str) -> list[Suite]:
-        return [suite for suite, patterns in self._patterns if patterns.match(*paths)]
+        return [with_files(suite, self.tree) for suite, patterns in self._patterns if patterns.match(*paths)]
+
+    def readers_of(self, path: str) -> list[str]:
+        return [reader for reader, files in self._readers if path in files]
+
+    def warnings(self) -> list[str]:
+        return [
+            f"{suite.path}: names {pattern}, which matches no file. If the prompt has moved, correct 'prompts'."
+            for suite in self.suites.values()
+            for pattern in suite.prompts
+            if not pattern.startswith("!") and not matches_a_file(self.tree, file_of(pattern))
+        ]
 
     def for_domain(self, domain: str) -> Suite | None:
         own = self.suites.get(domain)
-        return own if own and not own.prompts else _bundled_suite(domain)
+        return with_files(own, self.tree) if own and not own.prompts else _bundled_suite(domain)
 
     def questions_of(self, domain: str) -> tuple[str, ...]:
         own = self.suites.get(domain)
@@ -98,17 +118,20 @@ class ScenarioFiles(ScenarioSource):
 
     def describe(self, change: Change, base: Tree, head: Tree) -> str:
         is_gone = change.status == "deleted" or not self.kind_of(change.path)
-        before, after = [], [] if is_gone else read_suite(head, change.path).scenarios
+        before, after = [], [] if is_gone else _whole(head, change.path).scenarios
         with contextlib.suppress(UserError):  # The change may be the repair.
-            before = [] if change.status == "added" else read_suite(base, change.old_path or change.path).scenarios
+            before = [] if change.status == "added" else _whole(base, change.old_path or change.path).scenarios
         return describe_edit(before, after)
 
     def proposed(
         self, target: TargetFile, domain: str, suites: Sequence[Suite], changes: Sequence[Change], head: Tree
     ) -> Iterator[Scenario]:
-        for path in (each.path for each in changes if each.status != "deleted" and suite_name(each.path)):
+        paths = (
+            path for each in changes if each.status != "deleted" for path in (each.path, *self.readers_of(each.path))
+        )
+        for path in filter(suite_name, dict.fromkeys(paths)):
             with contextlib.suppress(UserError):
-                suite = read_suite(head, path)
+                suite = _whole(head, path)
                 if Patterns(suite.prompts).match(target.path) if suite.prompts else suite_name(path) == domain:
                     yield from suite.scenarios
 
@@ -120,6 +143,10 @@ def suite_name(path: str) -> str | None:
 
 def read_suite(tree: Tree, path: str, bundled: bool = False) -> Suite:
     return check_suite(text_at(tree, path, MAX_FILE_BYTES) or "", path, bundled)
+
+
+def _whole(tree: Tree, path: str) -> Suite:
+    return with_files(read_suite(tree, path), tree)
 
 
 def check_suite(text: str, path: str, bundled: bool = False) -> Suite:

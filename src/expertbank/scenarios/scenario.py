@@ -1,5 +1,6 @@
 """A scenario, a suite of them, and what every source of suites can be asked."""
 
+import posixpath
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Literal, Protocol, Self, TypeVar
@@ -10,6 +11,7 @@ from expertbank.errors import UserError
 from expertbank.files.authored import AnyCase, Authored, OneOrMany, suggest
 from expertbank.files.tree import MEGABYTE, Change, Tree
 from expertbank.llm.models import Message
+from expertbank.prompts.locations import Patterns
 from expertbank.prompts.prompt import Prompt
 from expertbank.prompts.reading import Rendered, read_tools
 from expertbank.prompts.variables import TooLong, as_text, fill
@@ -188,9 +190,25 @@ class ScenarioSource:
         """`paths` are the names that one target has, or had."""
         return []
 
-    def all_suites(self) -> Iterator[Suite]:
-        """For `experts validate`."""
+    def all_suites(self) -> Iterator[Suite | UserError]:
+        """For `experts validate`. A file that cannot be read does not hide the next."""
         return iter(())
+
+    def warnings(self) -> list[str]:
+        """For `experts validate`: what is valid, and yet will never run."""
+        return []
+
+    def notes_for(self, path: str, head: Tree) -> list[str]:
+        """About tests of this target that it knows of and cannot run."""
+        return []
+
+    def cannot_examine(self, path: str) -> str | None:
+        """Why a change to this file may change a prompt that it tests and that no review can see."""
+        return None
+
+    def readers_of(self, path: str) -> list[str]:
+        """Its own files that take tests or values from this one."""
+        return []
 
     def suites_in(self, target: TargetFile) -> list[Suite]:
         return []
@@ -239,6 +257,13 @@ def describe_edit(before: Sequence[Scenario], after: Sequence[Scenario]) -> str:
     return "; ".join(
         f"{verb} {counted(len(names), 'scenario')} ({listed(names)})" for verb, names in groups.items() if names
     )
+
+
+def matches_a_file(tree: Tree, pattern: str) -> bool:
+    """A generated prompt can be there and yet be kept out of git."""
+    path = pattern.lstrip("/")
+    paths = tree.all_files().paths
+    return path in paths or path in tree.files_in(posixpath.dirname(path)) or Patterns([pattern]).match(*paths)
 
 
 def read_each(paths: list[str], read: Callable[[str], tuple[str, Loaded]]) -> dict[str, Loaded]:

@@ -1,5 +1,6 @@
 """A promptfoo config as a source of scenarios. Of its providers only the kind is ever looked at, and never shown."""
 
+import contextlib
 import fnmatch
 import functools
 import re
@@ -23,27 +24,54 @@ _CUSTOM_PROVIDER = re.compile(
     r"|.*\.(py|[cm]?[jt]s)(:\w+)?$",
     re.IGNORECASE,
 )
+_MADE_BY = re.compile(r"[^\s:]+\.(?:py|[cm]?[jt]s|sh|bash|rb|pl|ps1|go|csv|jsonl)(?=:[\w.]+$|\s|$)", re.IGNORECASE)
 
 
 class PromptfooConfig:
     """Its tests are read only once a prompt needs them."""
 
     def __init__(self, tree: Tree, path: str) -> None:
-        self.path, self._files = path, ConfigFiles(tree, path)
+        self.path, self._files, self._is_tried = path, ConfigFiles(tree, path), False
         if (text := text_at(tree, path, MAX_FILE_BYTES)) is None:
             raise UserError(f"{path}: the settings name this promptfoo config, but there is none. Correct the path.")
-        self._config = parse(text, path)
+        self._text, self._config = text, parse(text, path)
         if not isinstance(self._config, dict):
             raise UserError(f"{path}: should be keys with values, among them 'prompts' and 'tests'.")
-        self._entries = entries({"prompts": self._section("prompts")})
+        self._written = self._section("prompts")
+        self._entries = entries({"prompts": self._written})
         paths = {entry: resolve(path, entry.file) for entry in self._entries if entry.file}
         self.listed = list(dict.fromkeys(filter(None, paths.values())))
         """Its prompt files and patterns, from the repository's root."""
         self._files_named = {entry: Patterns([f"/{found}"]) for entry, found in paths.items() if found}
 
     @property
-    def has_inline_prompts(self) -> bool:
-        return any(entry.text for entry in self._entries)
+    def inline(self) -> list[str]:
+        """The names of the prompts that are written in it."""
+        return [entry.name for entry in self._entries if entry.text]
+
+    def may_name(self, name: str) -> bool:
+        """Whether a file of that name, outside the config's folder, could be one of its own."""
+        return name in self._text or bool(re.search(r"\.\./\S*\*", self._text))
+
+    @functools.cached_property
+    def makers(self) -> Patterns:
+        """The programs and tables that its prompts come from."""
+        items = list(self._written) if isinstance(self._written, list | dict) else [self._written]
+        files: list[str] = []
+        for item, entry in zip(items, self._entries, strict=False):
+            if entry.file is None and entry.text is None:
+                written = str(mapping(item).get("raw") or mapping(item).get("id") or item).strip()
+                command = written.removeprefix("file://").removeprefix("exec:")
+                files += _MADE_BY.findall(command) or command.split()[:1]
+        return Patterns(f"/{path}" for file in files if (path := resolve(self.path, file)))
+
+    def reads(self, path: str) -> bool:
+        """Whether its tests, or a value in them, come from that file."""
+        if not self._is_tried:
+            self._is_tried = True
+            with contextlib.suppress(UserError):  # What it had asked for by then still counts.
+                _ = self.suite
+        return path in self._files.asked or any(fnmatch.fnmatch(path, each) for each in self._files.asked if each)
 
     def entry_for(self, path: str) -> Entry | None:
         file = file_of(path)

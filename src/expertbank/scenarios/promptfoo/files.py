@@ -33,6 +33,8 @@ class ConfigFiles:
         self._texts: dict[tuple[str, str], tuple[str, str]] = {}
         self._parsed: dict[str, Any] = {}
         self._steps = 0
+        self.asked: set[str | None] = set()
+        """The paths and patterns that were looked for so far, whether or not they were there."""
 
     def spend(self, steps: int) -> None:
         """A few references can stand for more work than any review has time for."""
@@ -52,7 +54,7 @@ class ConfigFiles:
         folder, pattern = posixpath.split(target)
         if re.search(r"[*?]", folder) or "{" in pattern:
             raise CannotRun("its pattern spans folders or has braces")
-        inside = resolve(self.path, target)
+        self.asked.add(inside := resolve(self.path, target))
         names = map(posixpath.basename, self._tree.files_in(posixpath.dirname(inside)) if inside else [])
         if not (found := [posixpath.join(folder, name) for name in names if fnmatch.fnmatch(name, pattern)]):
             raise UserError(f"{self.path}: no file in the repository matches {target}. Correct the pattern.")
@@ -61,6 +63,7 @@ class ConfigFiles:
     def text(self, target: str, origin: str | None = None) -> tuple[str, str]:
         key = (origin or self.path, target)
         if key not in self._texts:
+            self.asked.add(resolve(*key))
             self._texts[key] = follow(self._tree, *key, MAX_FILE_BYTES)
         self.spend(len(self._texts[key][1]) // 200)
         return self._texts[key]

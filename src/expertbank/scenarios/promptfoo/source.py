@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING
 
 from expertbank.errors import UserError
 from expertbank.files.tree import Change, Tree
-from expertbank.prompts.engines.references import readable_text
+from expertbank.prompts.engines.references import readable_text, references
 from expertbank.prompts.locations import Patterns, ancestors, file_of
 from expertbank.prompts.parts import CONFIG_NAME, Entry, readable_parts
+from expertbank.prompts.prompt import source_of
 from expertbank.safety.escaping import counted, listed
-from expertbank.scenarios.scenario import Scenario, ScenarioSource, Suite, TargetFile, describe_edit
+from expertbank.scenarios.imported import HISTORY, without_later_turns
+from expertbank.scenarios.scenario import Scenario, ScenarioSource, Suite, TargetFile, describe_edit, matches_a_file
 from expertbank.settings import Settings
 
 if TYPE_CHECKING:
@@ -22,6 +24,8 @@ if TYPE_CHECKING:
 USUAL_FOLDERS = ("", "evals", "promptfoo")
 
 _WILDCARD = re.compile(r"[*?]")
+_READS_HISTORY = re.compile(rf"\{{[{{%][^{{}}]{{0,200}}\b{HISTORY}\b")
+_IN_CODE = re.compile(r"(^|/)promptfooconfig(\.[\w.-]+)?\.[cm]?[jt]s$", re.IGNORECASE)
 _PROMPT_SUFFIXES = (".txt", ".md", ".json", ".yml", ".yaml", ".j2", ".jinja", ".jinja2", ".njk", ".prompt", ".prompty")
 
 
@@ -38,10 +42,45 @@ class Promptfoo(ScenarioSource):
 
     def suites_for(self, *paths: str) -> list[Suite]:
         configs = {config: entry for path in paths for config, entry in self._naming(path)}
-        return [config.suite_for(entry) for config, entry in configs.items()]
+        return [self._runnable(config.suite_for(entry), paths) for config, entry in configs.items()]
 
-    def all_suites(self) -> Iterator[Suite]:
-        return (self.get(path).suite for path in self.paths)
+    def all_suites(self) -> Iterator[Suite | UserError]:
+        for path in self.paths:
+            try:
+                config = self.get(path)
+                files = filter(Patterns(f"/{each}" for each in config.listed).match, self.tree.all_files().paths)
+                yield self._runnable(config.suite, [*files, *(f"{path}::{name}" for name in config.inline)])
+            except UserError as error:
+                yield error
+
+    def warnings(self) -> list[str]:
+        return [f"{path}: is not run, since it is a program." for path in self._in_code] + [
+            f"{config.path}: lists {path}, which matches no file. If the prompt has moved, correct 'prompts'."
+            for config in self._readable[0]
+            for path in config.listed
+            if not matches_a_file(self.tree, f"/{path}")
+        ]
+
+    def notes_for(self, path: str, head: Tree) -> list[str]:
+        name = posixpath.basename(file_of(path))
+        naming = [each for each in self._in_code if name in readable_text(self.tree, each)]
+        return [f"The tests in {each} were not run, since that config is a program." for each in naming]
+
+    def cannot_examine(self, path: str) -> str | None:
+        if configs := [config.path for config in self._readable[0] if config.makers.match(path)]:
+            return f"{listed(configs)} gets a prompt from this file, which only promptfoo can turn into one."
+        return None
+
+    def readers_of(self, path: str) -> list[str]:
+        if not path.lower().endswith((*_PROMPT_SUFFIXES, ".jsonl", ".csv", ".tsv", ".xml", ".html")):
+            return []
+        # Asking a config reads all of its tests.
+        folders, name = set(ancestors(path)), posixpath.basename(path)
+        return [
+            config.path
+            for config in self._readable[0]
+            if (posixpath.dirname(config.path) in folders or config.may_name(name)) and config.reads(path)
+        ]
 
     def kind_of(self, path: str) -> str | None:
         is_config = path in self._named or (CONFIG_NAME.search(path) and not self._ignored.match(path))
@@ -72,7 +111,7 @@ class Promptfoo(ScenarioSource):
 
     def templates(self, paths: Collection[str]) -> Iterable[str]:
         configs = self._readable[0]
-        inline = [config.path for config in configs if config.has_inline_prompts]
+        inline = [config.path for config in configs if config.inline]
         listing = Patterns(f"/{each}" for config in configs for each in config.listed)
         able = (path for path in paths if path.lower().endswith(_PROMPT_SUFFIXES)) if configs else ()
         return [*inline, *filter(listing.match, able)]
@@ -138,6 +177,21 @@ class Promptfoo(ScenarioSource):
             except UserError as error:
                 broken[path] = error
         return configs, broken
+
+    @functools.cached_property
+    def _in_code(self) -> list[str]:
+        return sorted(
+            path for path in self.tree.all_files().paths if _IN_CODE.search(path) and not self._ignored.match(path)
+        )
+
+    def _runnable(self, suite: Suite, prompts: Iterable[str]) -> Suite:
+        for path in prompts:
+            with contextlib.suppress(UserError):
+                text = ((part := source_of(self.tree, path)) and part.text) or ""
+                included = references(self.tree, file_of(path), text).paths
+                if any(map(_READS_HISTORY.search, [text, *(readable_text(self.tree, each) for each in included)])):
+                    return without_later_turns(suite)
+        return suite
 
     def _configs_for(self, file: str) -> list["PromptfooConfig"]:
         """Raises `UserError` for a broken config that may list the file. One in a far corner stops nothing else."""

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,7 +10,7 @@ from expertbank.errors import UserError
 from expertbank.prompts.engines import jinja
 from expertbank.prompts.reading import BadPrompt, Neighbours, mapping
 from expertbank.safety.escaping import shorten
-from expertbank.scenarios.imported import Import, name_from
+from expertbank.scenarios.imported import HISTORY, NEEDS_HISTORY, Import, name_from
 from expertbank.scenarios.promptfoo import javascript
 from expertbank.scenarios.promptfoo.assertions import RUNNABLE, SET, PromptfooAssertion, assertion
 from expertbank.scenarios.promptfoo.files import CannotRun, ConfigFiles
@@ -26,6 +27,7 @@ class CaseReader:
     def __init__(self, files: ConfigFiles, default: dict[str, Any], into: Import) -> None:
         self._files, self._default, self._into = files, default, into
         self._neighbours = Neighbours(files.path, None)
+        self._turns = Counter[str]()
 
     def read(self, test: Any) -> None:
         if not isinstance(test, dict):
@@ -33,6 +35,10 @@ class CaseReader:
         title = shorten(" ".join(str(test.get("description") or "").split()), 200)
         options = mapping(self._default.get("options")) | mapping(test.get("options"))
         merged = self._default | test
+        conversation = str(
+            (mapping(self._default.get("metadata")) | mapping(test.get("metadata"))).get("conversationId")
+        )
+        is_alone = options.get("disableConversationVar")
         try:
             needs = [key for key in _TEST_KEYS if merged.get(key)] + [key for key in _OPTION_KEYS if options.get(key)]
             if needs:
@@ -42,6 +48,7 @@ class CaseReader:
             own = self.variables(test.get("vars"))
             for given in self._combinations(self.variables(self._default.get("vars")) | own, options):
                 self._files.spend(len(written) + len(given))
+                self._turns[conversation] += 1
                 variables = self._resolved(given)
                 obstacles: list[str] = []
                 self._into.add(
@@ -50,11 +57,13 @@ class CaseReader:
                     obstacles,
                     vars=variables,
                     nunjucks=True,
+                    turn=1 if is_alone else self._turns[conversation],
                     prefix=str(options.get("prefix") or ""),
                     suffix=str(options.get("suffix") or ""),
                     only_for=list(map(str, merged["prompts"])) if isinstance(merged.get("prompts"), list) else None,
                 )
         except CannotRun as error:
+            self._turns[conversation] += 1
             self._into.add(title or name_from(mapping(test.get("vars"))), [], [str(error)])
 
     def variables(self, written: Any) -> dict[str, Any]:
@@ -103,6 +112,8 @@ class CaseReader:
         self._files.spend(len(text) // 200)
         if "env" in missing:
             raise CannotRun("it reads the environment")
+        if HISTORY in missing:
+            raise CannotRun(NEEDS_HISTORY)
         if missing and not lenient:
             raise CannotRun(f"a check needs a value for {min(missing)}")
         return source if missing else text

@@ -1,0 +1,63 @@
+"""Values in a scenario's `vars` that are `file://` addresses, and so stand for a file's text."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from expertbank.errors import UserError
+from expertbank.files.paths import follow, resolve
+from expertbank.files.tree import Tree, exists_in
+from expertbank.prompts.variables import TooLong
+from expertbank.scenarios.scenario import MAX_FILE_BYTES, Scenario, Suite
+
+_SCHEME = "file://"
+
+
+def files_of(suite: Suite) -> set[str]:
+    """Every path that one of its addresses could mean."""
+    names = set[str]()
+    for scenario in suite.scenarios:
+        _replaced(scenario.vars, names.add)
+    return {path for name in names for path in _places(suite.path, name)}
+
+
+def with_files(suite: Suite, tree: Tree) -> Suite:
+    """Raises `UserError`."""
+    size = 0
+
+    @functools.cache
+    def text_of(name: str) -> str:
+        nonlocal size
+        places = _places(suite.path, name)
+        is_from_the_root = places and not exists_in(tree, places[0]) and exists_in(tree, places[-1])
+        text = follow(tree, suite.path, f"../{places[-1]}" if is_from_the_root else name)[1]
+        if (size := size + len(text)) > MAX_FILE_BYTES:
+            raise UserError(f"{suite.path}: the files in its 'vars' hold more than 20 MB. Split it.")
+        return text.strip()
+
+    def loaded(scenario: Scenario) -> Scenario:
+        if (values := _replaced(scenario.vars, text_of)) == scenario.vars:
+            return scenario
+        scenario = scenario.model_copy(update={"vars": values})
+        try:
+            _ = scenario.turns
+        except TooLong as error:
+            raise UserError(f"{suite.path}: '{scenario.name}' grows too long with its files. Shorten it.") from error
+        return scenario
+
+    return replace(suite, scenarios=list(map(loaded, suite.scenarios)))
+
+
+def _places(origin: str, name: str) -> list[str]:
+    """Beside the scenario file, and then from the top of the repository."""
+    return list(filter(None, [resolve(origin, name), resolve("", name)]))
+
+
+def _replaced(value: Any, text_of: Callable[[str], object]) -> Any:
+    if isinstance(value, dict):
+        return {key: _replaced(each, text_of) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_replaced(each, text_of) for each in value]
+    is_address = isinstance(value, str) and value.startswith(_SCHEME) and "\n" not in value.strip()
+    return text_of(value.removeprefix(_SCHEME).strip()) if is_address else value
