@@ -5,7 +5,7 @@ LOCK := $(BIN)/uv pip compile --quiet --universal --generate-hashes --python-ver
 
 .DEFAULT_GOAL := help
 .PHONY: help demo demo-grade test test-quick test-live lint browser lock schemas surface train-guard comment-picture
-.PHONY: bench bench-verdicts bench-faults bench-blame bench-guardrails
+.PHONY: bench bench-verdicts bench-faults bench-blame bench-finding bench-guardrails
 .PHONY: check-providers check-promptfoo check-install check-workflows check-openapi check-emulator check-image check-grade-image
 
 help:  ## List these targets
@@ -44,6 +44,9 @@ bench-faults: $(INSTALLED)  ## Review two edits 200 times each while the model a
 
 bench-blame: $(INSTALLED)  ## Measure how often blame names the right line, by simulation
 	$(BIN)/python -m benchmarks.blame
+
+bench-finding: $(INSTALLED)  ## Measure which real commits are taken for prompt edits: EDITS=a.tsv CLONES=folder
+	$(BIN)/python -m benchmarks.finding $(or $(EDITS),benchmarks/finding.tsv) $(CLONES)
 
 bench-guardrails: $(INSTALLED)  ## Measure the injection guard on honest code and on 40 attempts
 	$(BIN)/python benchmarks/guardrails.py

@@ -5,7 +5,6 @@ from hypothesis import strategies as st
 from expertbank.errors import UserError
 from expertbank.files.paths import resolve
 from expertbank.prompts.prompt import load_prompt
-from expertbank.prompts.python_constants import constants
 
 VALUES = {"a": "<A>", "n": 20, "no": False, "list": [{"k": 1}, {"k": 2}], "map": {"x": "y"}}
 PIECES = [
@@ -54,13 +53,3 @@ def test_a_value_arrives_as_it_is(value):
 @given(st.lists(st.sampled_from(["..", ".", "a", "", "~", "C:", ".git", "\\"]), max_size=6).map("/".join))
 def test_a_reference_never_leaves_the_repository(target):
     assert not {"..", "", ".git"} & set((resolve("a/b.md", target) or "refused").split("/"))
-
-
-def test_python_text_that_doubles_is_stopped():
-    with pytest.raises(UserError, match="loops or expands"):
-        constants("a.py", 'A = "text"\n' + "A = A + A\n" * 60)
-
-
-def test_python_fields_follow_str_format():
-    prompt = load_prompt("a.py::A", '{{"to": "{who}"}} {when}')
-    assert (prompt.render({"who": "Bo"}).system, prompt.render({}).unfilled) == ('{"to": "Bo"} {when}', {"who", "when"})

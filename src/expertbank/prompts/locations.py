@@ -8,11 +8,25 @@ from pathspec import GitIgnoreSpec
 
 SEPARATOR = "::"
 JINJA_SUFFIXES = (".jinja", ".jinja2", ".j2", ".njk")
+DATA_SUFFIXES = (".toml", ".json", ".yml", ".yaml")
+CODE_SUFFIXES = (".py", ".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs")
+FOREIGN_SUFFIXES = (
+    *(".go", ".rs", ".java", ".kt", ".scala", ".cs", ".swift", ".rb", ".php", ".dart", ".ex", ".lua", ".cpp", ".cc"),
+    *(".vue", ".svelte", ".sh"),
+)
+SOURCE_SUFFIXES = (*CODE_SUFFIXES, *FOREIGN_SUFFIXES)
 
+# Only these can hold several prompts, so a::b.md is a file's name. Any file can have a remark, such as (unread).
+_HOLDERS = "|".join(map(re.escape, (*SOURCE_SUFFIXES, *DATA_SUFFIXES, ".txt")))
+_ADDRESS = re.compile(rf"(.*?(?:{_HOLDERS}))::(.+)|(.*)::(\(\w+\))", re.IGNORECASE | re.DOTALL)
+_AMONG_PROMPTS = re.compile(r"(^|/)([\w.-]*[_.-])?prompts?(/|([_.-]templates?)?\.\w+$)|Prompts?\.[jt]s$")
 _ROLE_IN_NAME = re.compile(r"(?<![^._-])(system|user)(?=[._-])", re.IGNORECASE)
 
 # A JSON or YAML file that these find is a prompt only if it holds messages.
 _SUFFIXES = ("md", "txt", "json", "yml", "yaml", "jinja", "jinja2", "j2")
+_FIXTURES = ("fixtures", "__fixtures__", "testdata", "__snapshots__")
+_ABOUT_A_PROJECT = ("readme", "changelog", "license", "contributing", "requirements", "history")
+_MANUALS = ("docs", "doc", "documentation", "blog", "_posts", "website")
 DEFAULT_PATTERNS = (
     *(f"**/{folder}/**/*.{suffix}" for folder in ("prompts", "prompt") for suffix in _SUFFIXES),
     *(f"{stem}.{suffix}" for stem in ("prompt", "*[-_.]prompt", "system") for suffix in _SUFFIXES),
@@ -30,6 +44,9 @@ DEFAULT_PATTERNS = (
     "**/.claude/rules/**/*.md",
     "**/agents/*.md",
     "!docs/**/agents/*.md",
+    "**/plugins/*/commands/**/*.md",
+    "!docs/**/commands/**/*.md",
+    "**/.cursor/commands/**/*.md",
     "*.mdc",
     ".cursorrules",
     "copilot-instructions.md",
@@ -41,6 +58,17 @@ DEFAULT_PATTERNS = (
     "!license.*",
     "!requirements*.txt",
     "!**/node_modules/**",
+    *(f"!**/{folder}/**" for folder in _FIXTURES),
+)
+# No file here is taken for a prompt for what it says.
+UNSEARCHED_PATTERNS = (
+    *(f"{folder}/" for folder in (*_FIXTURES, "test", "tests", "__tests__", "__mocks__", "e2e", "cassettes")),
+    *(f"{folder}/" for folder in ("node_modules", "vendor", "third_party", "site-packages", "dist", ".venv", ".yarn")),
+    *(f"{folder}/" for folder in ("locale", "locales", "i18n", "l10n", "issue_template", ".changeset")),
+    *("test_*.py", "*_test.*", "conftest.py", "*.test.*", "*.spec.*", "*.stories.*", "*.min.js", "*.d.ts"),
+    *("*-lock.*", "*.lock.*", "package.json", "*.schema.json", "openapi.*", "swagger.*", "evals.json"),
+    *(f"{name}*.{suffix}" for name in _ABOUT_A_PROJECT for suffix in ("md", "txt")),
+    *(f"**/{folder}/**/*.{suffix}" for folder in _MANUALS for suffix in ("md", "txt", "json", "js")),
 )
 
 
@@ -55,8 +83,19 @@ class Patterns:
         return any(map(self._spec.match_file, names))
 
 
+def split_address(path: str) -> tuple[str, str]:
+    """The file, and the name of the part. That is empty for a whole file."""
+    found = _ADDRESS.fullmatch(path) if SEPARATOR in path else None
+    return (found[1] or found[3], found[2] or found[4]) if found else (path, "")
+
+
 def file_of(path: str) -> str:
-    return path.partition(SEPARATOR)[0]
+    return split_address(path)[0]
+
+
+def is_among_prompts(path: str) -> bool:
+    """It is named for them, or in a folder that is."""
+    return bool(_AMONG_PROMPTS.search(path))
 
 
 def ancestors(path: str) -> Iterator[str]:

@@ -3,13 +3,17 @@
 import functools
 import json
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from expertbank.errors import UserError
 from expertbank.files.authored import line_of, parse
 from expertbank.files.tree import Tree, text_at
+from expertbank.prompts.locations import CODE_SUFFIXES, FOREIGN_SUFFIXES
+from expertbank.prompts.part import Part
 from expertbank.prompts.reading import MAX_PROMPT_BYTES, mapping
+from expertbank.prompts.strings import foreign
+from expertbank.prompts.strings import parts as strings
 
 CONFIG_NAME = re.compile(r"(^|/)promptfooconfig(\.[\w.-]+)?\.(ya?ml|json)$", re.IGNORECASE)
 _FILE = re.compile(
@@ -17,36 +21,50 @@ _FILE = re.compile(
 )
 _BY_CODE = re.compile(r"(exec:|\w+://).*|\S+\.(py|[cm]?[jt]s|sh|rb|csv|jsonl)(:[\w.]+)?", re.IGNORECASE)
 
-
-@dataclass(frozen=True)
-class Part:
-    text: str | None
-    """None where only running code would tell."""
-    line: int = field(compare=False)
-    recipe: str = ""
-    """With no text, a digest of the code that makes it."""
+UNREAD, CODE = "(unread)", "(code)"
+REMARKS = {
+    UNREAD: "may hold a prompt, and is too large to read or one of too many changed files. Split it or the change.",
+    CODE: "only the code that fills or chooses its prompts changed. What that does to them takes running it to tell.",
+}
+"""Names that stand for a change in a file that belongs to none of its parts."""
 
 
 def read_parts(tree: Tree, file: str) -> dict[str, Part]:
     is_config = file.lower().endswith((".json", ".yml", ".yaml"))  # Its tests can make it far larger than a prompt.
     text = text_at(tree, file, MAX_PROMPT_BYTES * (20 if is_config else 1))
-    return {} if text is None else _parts_of(file, text)
+    return {} if text is None else parts_of(file, text)
 
 
-@functools.lru_cache(maxsize=8)
-def _parts_of(path: str, text: str) -> dict[str, Part]:
-    """A Python file's constants, a text's sections between --- lines, or the prompts written in a promptfoo config."""
-    if path.lower().endswith(".py"):
-        from expertbank.prompts.python_constants import constants
+@functools.lru_cache(maxsize=64)
+def parts_of(path: str, text: str) -> dict[str, Part]:
+    """A source's strings, a data file's values, a text's sections between --- lines, or promptfoo's inline prompts."""
+    name = path.lower()
+    if name.endswith(FOREIGN_SUFFIXES):
+        return foreign.parts_in(text)
+    if name.endswith((*CODE_SUFFIXES, ".toml")):
+        return strings.parts_in(path, text)
+    if name.endswith(".txt"):
+        return _sections(text)
+    values = {} if CONFIG_NAME.search(path) or len(text) > MAX_PROMPT_BYTES else strings.parts_in(path, text)
+    return values | _listed(path, text) if "prompts" in text else values
 
-        return {name: Part(*found) for name, found in constants(path, text).items()}
-    if path.lower().endswith(".txt"):
-        sections, line = [], 1
-        for section in re.split(r"(?m)^[ \t]*---[ \t]*$", text):
-            if section.strip():
-                sections.append(Part(section.strip(), line + section[: -len(section.lstrip())].count("\n")))
-            line += section.count("\n")
-        return {str(number): section for number, section in enumerate(sections, 1)}
+
+def prompts_among(parts: dict[str, Part]) -> list[str]:
+    """For a file that the user says holds prompts."""
+    recognised = [name for name, part in parts.items() if part.rank == "prompt"]
+    return recognised or [name for name, part in parts.items() if part.rank == "prose"]
+
+
+def _sections(text: str) -> dict[str, Part]:
+    sections, line = [], 1
+    for section in re.split(r"(?m)^[ \t]*---[ \t]*$", text):
+        if section.strip():
+            sections.append(Part(section.strip(), line + section[: -len(section.lstrip())].count("\n")))
+        line += section.count("\n")
+    return {str(number): section for number, section in enumerate(sections, 1)}
+
+
+def _listed(path: str, text: str) -> dict[str, Part]:
     inline = [(at, entry) for at, entry in enumerate(entries(parse(text, path))) if entry.text is not None]
     return {entry.name: Part(entry.text, _line(text, entry.text or "", at, len(inline))) for at, entry in inline}
 

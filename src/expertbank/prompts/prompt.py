@@ -4,13 +4,22 @@ from dataclasses import dataclass, field, replace
 
 from expertbank.files.tree import TooLarge, Tree, text_at
 from expertbank.llm.models import Message
-from expertbank.prompts.formats import chat, dotprompt, plain, prompty, templates
-from expertbank.prompts.locations import JINJA_SUFFIXES, SEPARATOR
-from expertbank.prompts.parts import Part, read_parts
-from expertbank.prompts.reading import MAX_PROMPT_BYTES, BadPrompt, Neighbours, Reading, Rendered, Variables, endless
-from expertbank.prompts.variables import TooLong
-
-QUESTION_NAMES = ("input", "question", "query", "user_input", "user_query", "user_message", "message", "text")
+from expertbank.prompts import skills
+from expertbank.prompts.formats import chat, dotprompt, embedded, plain, prompty, templates
+from expertbank.prompts.locations import JINJA_SUFFIXES, SEPARATOR, SOURCE_SUFFIXES, split_address
+from expertbank.prompts.part import Part
+from expertbank.prompts.parts import REMARKS, parts_of, prompts_among, read_parts
+from expertbank.prompts.reading import (
+    MAX_PROMPT_BYTES,
+    BadPrompt,
+    Neighbours,
+    NotExamined,
+    Reading,
+    Rendered,
+    Variables,
+    endless,
+)
+from expertbank.prompts.variables import QUESTION_NAMES, TooLong
 
 
 @dataclass(frozen=True)
@@ -20,8 +29,8 @@ class Prompt:
     """The whole file or, where the path names a part of it, that part alone."""
     reading: Reading = field(compare=False, repr=False)
     neighbours: Neighbours = field(compare=False, repr=False)
-    first_line: int = field(default=1, compare=False)
-    """The line of the file on which `text` starts."""
+    source: Part = field(compare=False, repr=False)
+    """Where `text` is in its file, and how it is sent."""
 
     @property
     def body(self) -> str:
@@ -35,7 +44,7 @@ class Prompt:
 
     def with_text(self, text: str) -> "Prompt":
         """An edited version, which includes the same other files."""
-        return replace(load_prompt(self.path, text, self.neighbours.tree), first_line=self.first_line)
+        return _load(self.path, text, self.neighbours.tree, replace(self.source, lines=()))
 
     def render(self, variables: Variables, nunjucks: bool = False) -> Rendered:
         """Raises `BadPrompt`. `nunjucks` reads the file as promptfoo would."""
@@ -77,32 +86,56 @@ class Prompt:
 
 
 def load_prompt(path: str, text: str, tree: Tree | None = None) -> Prompt:
-    """Raises `BadPrompt`. Includes come from `tree`, and from nowhere else."""
-    neighbours = Neighbours(path, tree)
-    return Prompt(path, text, _read(path, text, neighbours), neighbours)
+    """`text` is the whole file's. Raises `BadPrompt`. Includes come from `tree`, and from nowhere else."""
+    return _of_part(path, _main_part(path, text), tree)
 
 
 def read_prompt(tree: Tree, path: str) -> Prompt | None:
-    if (part := source_of(tree, path)) is None:
-        return None
-    if part.text is None:
-        raise BadPrompt(f"{path}, line {part.line}: only running the file would tell its text. Write it as a literal.")
-    return replace(load_prompt(path, part.text, tree), first_line=part.line)
+    return _of_part(path, part, tree) if (part := source_of(tree, path)) else None
 
 
 def source_of(tree: Tree, path: str) -> Part | None:
-    file, _, name = path.partition(SEPARATOR)
+    file, name = split_address(path)
+    if name in REMARKS:
+        raise NotExamined(file, REMARKS[name])
     if not name:
-        return None if (text := text_at(tree, file, MAX_PROMPT_BYTES)) is None else Part(text, 1)
+        return None if (text := text_at(tree, file, MAX_PROMPT_BYTES)) is None else _main_part(file, text)
     if (part := read_parts(tree, file).get(name)) and len(part.text or "") > MAX_PROMPT_BYTES:
         raise TooLarge(path, MAX_PROMPT_BYTES)
     return part
 
 
+def _main_part(path: str, text: str) -> Part:
+    """Source code is never sent. Its name stands for its prompt, where it has just one."""
+    if not path.lower().endswith(SOURCE_SUFFIXES):
+        return Part(text, 1)
+    parts = parts_of(path, text)
+    names = prompts_among(parts)
+    if len(names) > 1:
+        raise NotExamined(path, f"holds several prompts. Name one, such as {path}{SEPARATOR}{names[0]}.")
+    if not names:
+        raise NotExamined(path, "holds no string that can be read as a prompt. Write the prompt as a literal.")
+    return parts[names[0]]
+
+
+def _of_part(path: str, part: Part, tree: Tree | None) -> Prompt:
+    if part.text is None:
+        raise NotExamined(f"{path}, line {part.line}", part.why)
+    return _load(path, part.text, tree, part)
+
+
+def _load(path: str, text: str, tree: Tree | None, source: Part) -> Prompt:
+    neighbours = Neighbours(path, tree)
+    reading = embedded.read(path, text, source.frame) if source.frame else _read(path, text, neighbours)
+    return Prompt(path, text, reading, neighbours, source)
+
+
 def _read(path: str, text: str, neighbours: Neighbours) -> Reading:
-    file, _, part = path.lower().partition(SEPARATOR)
+    file, part = split_address(path.lower())
     if part:
-        return plain.read_python_constant(text) if file.endswith(".py") else plain.read(path, text, neighbours)
+        return plain.read(path, text, neighbours)
+    if skill := skills.body_above(path, neighbours):
+        return plain.read(path, text, neighbours, above=skill)
     if file.endswith(".prompty"):
         return prompty.read(path, text, neighbours)
     if file.endswith(".prompt"):

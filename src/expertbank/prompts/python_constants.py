@@ -1,95 +1,12 @@
-"""String constants in Python source, worked out from its syntax tree. The source is never run."""
+"""The code that a Python constant is made by, so that an edit to it is noticed though it cannot be run."""
 
 import ast
 import hashlib
-import inspect
-import textwrap
-import warnings
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-
-from expertbank.prompts.reading import MAX_PROMPT_BYTES, BadPrompt, endless
+from collections.abc import Iterator
 
 # Past this many steps, any edit to the file counts as one to the constants that are left.
 _MOST_STEPS = 200_000
-_METHODS: dict[str, Callable[[str], str]] = {"strip": str.strip, "lstrip": str.lstrip, "rstrip": str.rstrip}
-_FUNCTIONS: dict[str, Callable[[str], str]] = {"dedent": textwrap.dedent, "cleandoc": inspect.cleandoc}
-
-
-def constants(path: str, source: str) -> dict[str, tuple[str | None, int, str]]:
-    """Each NAME or Class.NAME with its text and line, or with no text and a recipe where only running would tell."""
-    reader = _Reader(path)
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            module = ast.parse(source)
-        reader.read(module.body, "")
-        recipes = Recipes(module, source)
-        return {
-            name: (text, line, recipes.of(name) if text is None and name not in reader.numbers else "")
-            for name, (text, line) in reader.found.items()
-        }
-    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        problem = getattr(error, "msg", "nested too deeply")
-        raise BadPrompt(f"{path}, line {getattr(error, 'lineno', 1)}: not valid Python ({problem}).") from error
-
-
-class _Reader:
-    def __init__(self, path: str) -> None:
-        self.found: dict[str, tuple[str | None, int]] = {}
-        self.numbers: set[str] = set()
-        """Such as MAX_PROMPT = 4000, which a pattern can match though it is no prompt."""
-        self._path, self._characters = path, 0
-
-    def read(self, statements: list[ast.stmt], prefix: str) -> None:
-        for statement in statements:
-            match statement:
-                case ast.ClassDef(name=name, body=body):
-                    self.read(body, f"{prefix}{name}.")
-                case ast.Assign(targets=[ast.Name(id=name), *_], value=value):
-                    self._assign(prefix, name, value)
-                case ast.AnnAssign(target=ast.Name(id=name), value=ast.expr() as value):
-                    self._assign(prefix, name, value)
-                case ast.AugAssign(target=ast.Name(id=name) as target, op=operator, value=value):
-                    line = self.found.get(prefix + name, (None, value.lineno))[1]
-                    self.found[prefix + name] = self._text(ast.BinOp(target, operator, value), prefix), line
-
-    def _assign(self, prefix: str, name: str, value: ast.expr) -> None:
-        self.found[prefix + name] = self._text(value, prefix), value.lineno
-        self.numbers.discard(prefix + name)
-        if isinstance(value, ast.Constant) and isinstance(value.value, int | float):
-            self.numbers.add(prefix + name)
-
-    def _text(self, node: ast.expr, prefix: str) -> str | None:
-        text = self._work_out(node, prefix)
-        self._characters += len(text or "")
-        if self._characters > 20 * MAX_PROMPT_BYTES or len(text or "") > MAX_PROMPT_BYTES:
-            raise endless(self._path)
-        return text
-
-    def _work_out(self, node: ast.expr, prefix: str) -> str | None:
-        match node:
-            case ast.Constant(value=str(text)):
-                return text
-            case ast.Name() | ast.Attribute():
-                name = ast.unparse(node)
-                return self.found.get(prefix + name, self.found.get(name, (None, 0)))[0]
-            case ast.FormattedValue(value=value):
-                known = self._text(value, prefix)
-                return f"{{{ast.unparse(value)}}}" if known is None else known
-            case ast.JoinedStr(values=values):
-                return "".join(self._text(value, prefix) or "" for value in values)
-            case ast.BinOp(left=left, op=ast.Add(), right=right):
-                first, second = self._text(left, prefix), self._text(right, prefix)
-                return None if first is None or second is None else first + second
-            case ast.Call(func=ast.Attribute(value=inner, attr=name), args=[]) if name in _METHODS:
-                return _applied(_METHODS[name], self._text(inner, prefix))
-            case ast.Call(func=ast.Attribute(attr=name) | ast.Name(id=name), args=[inner]) if name in _FUNCTIONS:
-                return _applied(_FUNCTIONS[name], self._text(inner, prefix))
-        return None
-
-
-def _applied(function: Callable[[str], str], text: str | None) -> str | None:
-    return None if text is None else function(text)
 
 
 class Recipes:

@@ -31,6 +31,13 @@ class BadPrompt(UserError):
     """The file cannot be turned into messages."""
 
 
+class NotExamined(BadPrompt):
+    """It is a prompt, or looks like one, and cannot be run."""
+
+    def __init__(self, place: str, reason: str) -> None:
+        super().__init__(f"Not examined: {place}: {reason}")
+
+
 @dataclass(frozen=True)
 class Rendered:
     system: str

@@ -6,6 +6,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+QUESTION_NAMES = ("input", "question", "query", "user_input", "user_query", "user_message", "message", "text")
+
 _NAME = r"[^\W\d][\w.-]{0,80}"
 # In each pattern a name in the group `needed` is reported when it has no value.
 # Single braces and $1 are too common in prose and code for that.
@@ -14,7 +16,6 @@ ANY_STYLE = re.compile(
     rf"|\$?\{{({_NAME})\}}|\$(?P<needed_arguments>ARGUMENTS)\b|\$([1-9])(?!\w|[.,]\d)"
 )
 DOUBLE_BRACES = re.compile(rf"\{{\{{(?P<needed>{_NAME})\}}\}}")
-PYTHON_FIELD = re.compile(rf"\{{\{{|\}}\}}|\{{(?P<needed>{_NAME})\}}")
 
 _MOST_GROWTH = 20 * 1024 * 1024
 
@@ -33,12 +34,9 @@ def fill(text: str, variables: Mapping[str, Any], style: re.Pattern[str] = ANY_S
         return text
     pieces, end, growth = list[str](), 0, 0
     for placeholder in _placeholders(text, style):
-        if placeholder.lastindex is None:  # A doubled brace, which str.format halves.
-            value = placeholder[0][0]
-        elif (name := placeholder[placeholder.lastindex]) in variables:
-            value = as_text(variables[name])
-        else:
+        if (name := placeholder[placeholder.lastindex or 0]) not in variables:
             continue
+        value = as_text(variables[name])
         if (growth := growth + len(value)) > _MOST_GROWTH:
             raise TooLong
         pieces += text[end : placeholder.start()], value

@@ -3,13 +3,13 @@
 import functools
 import os
 import subprocess
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from expertbank.errors import UserError
 from expertbank.files.paths import from_root
-from expertbank.files.tree import Change, Folder, Listing, TooLarge, Tree
+from expertbank.files.tree import MEGABYTE, Change, Folder, Listing, TooLarge, Tree
 from expertbank.github.api import GitHub
 from expertbank.github.commits import Diff, base_branch, diff_of
 from expertbank.github.pulls import PullRequest
@@ -18,6 +18,7 @@ from expertbank.review.repairs import with_repairs
 
 WORKING_TREE = "working tree"
 _MAIN_BRANCHES = ("origin/main", "origin/master", "main", "master")
+_MOST_PRELOADED = 200 * MEGABYTE
 _FETCH_MORE = "This is a shallow clone: run `git fetch --unshallow`, or set `fetch-depth: 0` on actions/checkout."
 
 
@@ -35,6 +36,8 @@ class Comparison:
     shortfall: str | None = None
     """Why `changes` may be incomplete."""
     secrets: tuple[str, ...] = ()
+    patches: Mapping[str, str] = field(default_factory=dict)
+    """Diffs that came with the list of changes, by path. They can spare reading a file."""
 
     def touches(self, place: str) -> bool:
         """Whether that file changed, or any file in that folder."""
@@ -56,6 +59,7 @@ def of_pull_request(
         head_name=diff.after.sha,
         shortfall=diff.shortfall,
         secrets=tuple(github.secrets),
+        patches=diff.patches,
     )
 
 
@@ -89,6 +93,21 @@ def find_root(folder: Path) -> Path:
 class GitTree:
     root: Path
     commit: str
+    _loaded: dict[str, bytes] = field(default_factory=dict, repr=False, compare=False)
+
+    def preload(self, paths: Iterable[str]) -> None:
+        """Reads many files with two commands, where `read` takes two for each."""
+        wanted, blobs, room = set(paths) - self._loaded.keys(), {}, _MOST_PRELOADED
+        for entry in _split(git(self.root, "ls-tree", "-zrl", self.commit)) if len(wanted) > 10 else ():
+            details, _, path = entry.partition("\t")
+            mode, _, sha, size = details.split()
+            if path in wanted and mode.startswith("100") and size.isdecimal() and int(size) <= min(room, MEGABYTE):
+                blobs[path], room = (sha, int(size)), room - int(size)
+        given = "".join(f"{sha}\n" for sha, _ in blobs.values()).encode()
+        data, at = git(self.root, "cat-file", "--batch", given=given) if blobs else b"", 0
+        for path, (_, length) in blobs.items():
+            start = data.index(b"\n", at) + 1
+            self._loaded[path], at = data[start : start + length], start + length + 1
 
     def all_files(self) -> Listing:
         return self._listing
@@ -108,6 +127,8 @@ class GitTree:
     def read(self, path: str, limit: int) -> bytes | None:
         if {"", ".", ".."} & set(path.split("/")):
             return None
+        if path in self._loaded and len(self._loaded[path]) <= limit:
+            return self._loaded[path]
         # -z came with git 2.38, so it is kept for the names that need it.
         flags, end = (["-z"], "\0") if {"\n", "\r"} & set(path) else ([], "\n")
         name = os.fsencode(f"{self.commit}:{path}{end}")
@@ -190,7 +211,7 @@ def _with_untracked(root: Path, tracked: list[Change]) -> list[Change]:
 
 
 def _split(output: bytes) -> list[str]:
-    return [os.fsdecode(field) for field in output.split(b"\0") if field]
+    return [os.fsdecode(each) for each in output.split(b"\0") if each]
 
 
 def of_folder(

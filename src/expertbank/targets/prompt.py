@@ -12,8 +12,9 @@ from expertbank.llm.budget import price_of
 from expertbank.llm.client import ModelClient
 from expertbank.llm.failures import Halted, UnknownModel
 from expertbank.llm.models import Answer, Message, Request
-from expertbank.prompts.prompt import QUESTION_NAMES, Prompt, read_prompt
+from expertbank.prompts.prompt import Prompt, read_prompt
 from expertbank.prompts.reading import BadPrompt, Rendered
+from expertbank.prompts.variables import QUESTION_NAMES
 from expertbank.safety.escaping import listed, shorten
 from expertbank.scenarios.scenario import Scenario, as_dialogue
 from expertbank.targets.target import Preflight, Target
@@ -36,7 +37,7 @@ class PromptTarget(Target):
             text=prompt.text,
             body=prompt.body,
             header=prompt.reading.fields,
-            first_line=prompt.first_line,
+            first_line=prompt.source.line,
             named_model=prompt.model,
             unsent=prompt.reading.unsent,
         )
@@ -99,6 +100,11 @@ class PromptTarget(Target):
     def included(self) -> dict[str, str]:
         seen = self.prompt.neighbours.seen
         return {path: text for path in sorted(self.depends_on()) if (text := seen.get(path)) is not None}
+
+    def place_of(self, index: int) -> tuple[str, int]:
+        file, line = super().place_of(index)
+        lines = self.prompt.source.lines
+        return file, lines[min(index, len(lines) - 1)] if lines else line
 
     def with_text(self, text: str) -> Self:
         edited = self.of(self.prompt.with_text(text))

@@ -18,11 +18,13 @@ _MENTION = re.compile(r"`[^`]*`|(?<!\S)@([\w./~-]*\w)")
 _SAMPLING = ("temperature", "top_p", "topp", "top_k", "max_tokens")
 
 
-def read(path: str, text: str, neighbours: Neighbours) -> Reading:
+def read(path: str, text: str, neighbours: Neighbours, above: str = "") -> Reading:
+    """`above` is sent before it."""
     document = front_matter.split(text)
     fields, body, refused = front_matter.loose_fields(document.header), document.body, list[str]()
     if posixpath.basename(path).lower() in IMPORTING_FILES:
         body = _with_imports(body, [path], {path}, neighbours, refused)
+    body = above + body
 
     def render(variables: Variables) -> Rendered:
         unfilled = placeholders.unfilled(body, variables)
@@ -42,17 +44,6 @@ def read(path: str, text: str, neighbours: Neighbours) -> Reading:
         as_nunjucks=lambda variables: nunjucks_prompt(path, body, variables, neighbours),
         notes=tuple(f"@{target} was not imported: it is outside the repository, or private." for target in refused[:3]),
     )
-
-
-def read_python_constant(text: str) -> Reading:
-    def render(variables: Variables) -> Rendered:
-        style = placeholders.PYTHON_FIELD
-        names = placeholders.unfilled(text, {}, style)
-        # Only a string that goes through str.format has its doubled braces halved.
-        filled = placeholders.fill(text, variables, style) if names & variables.keys() else text
-        return Rendered(filled, unfilled=frozenset(names - variables.keys()))
-
-    return Reading(render, text)
 
 
 def _with_imports(text: str, chain: list[str], taken: set[str], neighbours: Neighbours, refused: list[str]) -> str:

@@ -2,7 +2,7 @@
 
 from expertbank.errors import Explained
 from expertbank.llm.failures import NoAnswer
-from expertbank.prompts.locations import SEPARATOR
+from expertbank.prompts.locations import split_address
 from expertbank.reflection.loop import run_loop
 from expertbank.review.blame import Reviewed
 from expertbank.review.edits import Edit, unified_diff
@@ -63,7 +63,9 @@ async def _flaw_in_fresh_samples(author: FixAuthor, fix: Fix, pass_rate: float) 
     held_back = sum(check.held_back for check in fix.checks)
     fix.outcome, fix.offered = "found", [draft.content for draft in fix.drafts].index(text)
     fix.diff = unified_diff(reviewed.head_text, text, reviewed.plan.change.path)
-    fix.replacements = [] if SEPARATOR in reviewed.plan.head.path else replacements_in(Edit(reviewed.head_text, text))
+    fix.replacements = (
+        [] if split_address(reviewed.plan.head.path)[1] else replacements_in(Edit(reviewed.head_text, text))
+    )
     fix.reason = (
         f"On fresh samples it repairs {listed([each.name for each in proof.repaired])}, and nothing got worse in "
         f"{counted(len(fix.checks), 'scenario')}, {held_back or 'none'} of them held back from the model that wrote it."

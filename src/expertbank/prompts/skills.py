@@ -1,0 +1,43 @@
+"""The Markdown that a skill loads beside its SKILL.md."""
+
+import posixpath
+import re
+
+from expertbank.errors import UserError
+from expertbank.files import front_matter
+from expertbank.files.tree import Tree, text_at
+from expertbank.prompts.locations import ancestors
+from expertbank.prompts.reading import MAX_PROMPT_BYTES, Neighbours
+
+_NOT_LOADED = re.compile(r"(?i)(^|/)(skill|agents|claude|gemini|changelog|license|contributing)\.md$")
+# What is in these is a prompt of its own, which a skill hands to another model.
+_APART = re.compile(r"(?i)(^|/)(agents|commands|prompts?|\.[\w-]+)/|^readme\.md$")
+
+
+def skill_of(tree: Tree, path: str) -> str | None:
+    """The SKILL.md that loads this file."""
+    if not path.lower().endswith(".md") or _NOT_LOADED.search(path):
+        return None
+    files = tree.all_files().paths
+    above = (posixpath.join(folder, name) for folder in ancestors(path) for name in ("SKILL.md", "skill.md"))
+    if not (skill := next((each for each in above if each in files), None)):
+        return None
+    inside = path[len(skill) - len("SKILL.md") :]
+    if inside.lower().startswith(("references/", "reference/")):
+        return skill
+    if _APART.search(inside):
+        return None
+    try:
+        text = text_at(tree, skill, MAX_PROMPT_BYTES) or ""
+    except UserError:
+        return skill  # The review will say what is wrong with it.
+    folder = posixpath.dirname(inside)
+    return skill if posixpath.basename(inside) in text or (folder and f"{folder}/" in text and "/" in skill) else None
+
+
+def body_above(path: str, neighbours: Neighbours) -> str:
+    """What a model has read by the time that it loads this file. Empty if no skill does."""
+    skill = skill_of(neighbours.tree, path) if neighbours.tree else None
+    if skill is None or (text := neighbours.text(skill)) is None:
+        return ""
+    return f"{front_matter.split(text).body.rstrip()}\n\n"
