@@ -116,6 +116,17 @@ def test_a_pattern_that_names_both_reviews_only_the_includer(review):
     assert verdicts(review(INCLUDING | suite("prompts/**"), {POLICY: HARMED})) == {SYSTEM: "fail"}
 
 
+def test_a_main_prompt_is_reviewed_beside_the_variants_that_include_it(review):
+    files = INCLUDING | {"prompts/support/terse.j2": '{% include "system.j2" %} Be brief.'} | suite("prompts/**")
+    assert verdicts(review(files, {POLICY: HARMED})) == {SYSTEM: "fail", "prompts/support/terse.j2": "fail"}
+
+
+def test_prompts_that_include_one_another_are_both_reviewed(review):
+    first, second = (WHOLE + f'{{% if more %}}{{% include "{name}.j2" %}}{{% endif %}}' for name in "ba")
+    files = {"prompts/a.j2": first, "prompts/b.j2": second} | suite("prompts/**")
+    assert verdicts(review(files, {"prompts/a.j2": first.replace("45", "9")}))["prompts/a.j2"] == "fail"
+
+
 def test_a_new_includer_does_not_free_a_prompt_from_its_base(review):
     result = review({POLICY: WHOLE} | suite("prompts/**"), INCLUDING | {POLICY: HARMED})
     assert verdicts(result)[POLICY] == "fail"

@@ -27,6 +27,8 @@ from expertbank.safety.escaping import counted, listed
 from expertbank.targets.kinds import read_target
 
 _TEMPLATES = (*JINJA_SUFFIXES, ".prompt", ".prompty")
+# An application sends its main prompt alone, even where variants of it include it.
+_MAIN_PROMPT = re.compile(r"(^|/)(system|prompt|system[-_.]?prompt)\.\w+$", re.IGNORECASE)
 _REFERS = re.compile(r"file://|\{%[-+]?\s*(include|extends|import|from)\b|\{\{~?>|^sample:|(?<!\S)@\S", re.MULTILINE)
 
 
@@ -121,7 +123,7 @@ class _Search:
             # Being included by something new must not free a prompt from its comparison with base.
             and (change.status == "added" or old_path in self._uses_of(user.old_path or user.path, True).paths)
         ]
-        if not users:
+        if not users or (_MAIN_PROMPT.search(path) and path.lower().endswith(_TEMPLATES)):
             return False
         shared = self._library.suites_naming(*(name for user in users for name in (user.path, user.old_path)))
         return all(
