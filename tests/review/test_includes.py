@@ -127,6 +127,19 @@ def test_prompts_that_include_one_another_are_both_reviewed(review):
     assert verdicts(review(files, {"prompts/a.j2": first.replace("45", "9")}))["prompts/a.j2"] == "fail"
 
 
+FAR = {f"data/{number}.json": "{}" for number in range(21)} | {
+    "app/chat/desk.json": chat("file://../../text/rules.md"),
+    "text/rules.md": WHOLE,
+}
+
+
+def test_a_prompt_by_content_alone_is_found_far_from_its_fragment(review, submit, repo, cli):
+    results = [run(FAR, {"text/rules.md": HARMED}) for run in (review, submit)]
+    repo.write({"text/rules.md": WHOLE})
+    results.append(cli("review", "--dry-run", "--json").json)
+    assert [list(verdicts(result)) for result in results] == [["app/chat/desk.json"]] * 3
+
+
 def test_a_new_includer_does_not_free_a_prompt_from_its_base(review):
     result = review({POLICY: WHOLE} | suite("prompts/**"), INCLUDING | {POLICY: HARMED})
     assert verdicts(result)[POLICY] == "fail"

@@ -1,6 +1,7 @@
 """Which prompts are made of a changed file: an include, a partial or a `file://` reference."""
 
 import contextlib
+import os
 import posixpath
 import re
 from collections.abc import Sequence
@@ -8,20 +9,21 @@ from dataclasses import dataclass, field, replace
 
 from expertbank.errors import UserError
 from expertbank.experts.library import Library
-from expertbank.files.tree import Change, Listing, Tree
+from expertbank.files.tree import Change, Folder, Listing, Tree
 from expertbank.prompts.engines.references import References, readable_text, references
 from expertbank.prompts.formats import chat, plain
 from expertbank.prompts.locations import (
     DEFAULT_PATTERNS,
     JINJA_SUFFIXES,
     SEPARATOR,
+    UNSEARCHED_PATTERNS,
     Patterns,
     ancestors,
     file_of,
     partner_of,
 )
 from expertbank.review.changes import changed_targets
-from expertbank.review.comparison import Comparison
+from expertbank.review.comparison import Comparison, GitFailed, GitTree, git
 from expertbank.review.rule_edits import is_rule_file
 from expertbank.safety.escaping import counted, listed
 from expertbank.targets.kinds import read_target
@@ -29,6 +31,8 @@ from expertbank.targets.kinds import read_target
 _TEMPLATES = (*JINJA_SUFFIXES, ".prompt", ".prompty")
 # An application sends its main prompt alone, even where variants of it include it.
 _MAIN_PROMPT = re.compile(r"(^|/)(system|prompt|system[-_.]?prompt)\.\w+$", re.IGNORECASE)
+_FEW = 20
+_PROMPT_LIKE = re.compile(r"prompt|chat|agent|assistant|llm", re.IGNORECASE)
 _REFERS = re.compile(r"file://|\{%[-+]?\s*(include|extends|import|from)\b|\{\{~?>|^sample:|(?<!\S)@\S", re.MULTILINE)
 
 
@@ -54,6 +58,21 @@ def with_includers(
 
 def is_in(path: str, folders: Sequence[str]) -> bool:
     return any(folder == "." or path.startswith(f"{folder}/") for folder in folders)
+
+
+def _worth_reading(tree: Tree, paths: list[str]) -> list[str]:
+    """Of the many data files that nothing marks as prompts. Git can search them all at once, and GitHub cannot."""
+    if len(paths) <= _FEW:
+        return paths
+    if not isinstance(tree, GitTree | Folder):
+        return [path for path in paths if _PROMPT_LIKE.search(path)]
+    where, prefix = (tree.commit, f"{tree.commit}:") if isinstance(tree, GitTree) else ("--untracked", "")
+    kinds = [f":(icase)*{suffix}" for suffix in {posixpath.splitext(path)[1] for path in paths}]
+    try:
+        found = git(tree.root, "grep", "-lzE", "-e", r"file://|\{%|\{\{~?>", where, "--", *kinds)
+    except GitFailed:
+        return []  # That is how it says that nothing matches.
+    return sorted({os.fsdecode(each).removeprefix(prefix) for each in found.split(b"\0")} & {*paths})
 
 
 class _Spent(Exception):
@@ -107,8 +126,9 @@ class _Search:
                 )
                 break
             hits |= {path} if self._pieces(path) else set()
-        found = self._targets([], [path for path in by_place if path in hits])
-        found += self._targets([Change(path, "modified") for path in by_content if path in hits], [])
+        sure = {*by_place, *(path for path in hits if self._holds_messages(path))} & hits
+        found = self._targets([], sorted(sure))
+        found += self._targets([Change(path, "modified") for path in sorted(hits - sure)], [])
         return {each: pieces for each in found if each.status != "deleted" and (pieces := self._pieces(each.path))}
 
     def is_fragment(self, change: Change, reviewed: list[Change]) -> bool:
@@ -135,12 +155,12 @@ class _Search:
         """The files that can include others: those that are prompts for their place, and those that may be one."""
         settings, sources = self._library.settings, self._library.sources
         placed = Patterns(DEFAULT_PATTERNS if settings.prompts is None else settings.prompts)
-        ignored = Patterns([*settings.ignore, "node_modules/"])
+        ignored, unsearched = Patterns([*settings.ignore, "node_modules/"]), Patterns(UNSEARCHED_PATTERNS)
         texts = [path for path in self._changed if path.lower().endswith((*_TEMPLATES, ".md", ".txt"))]
         near = {folder for path in texts for folder in ancestors(path)}
         any_template = any(path.lower().endswith(_TEMPLATES) for path in texts)
         rendered = {path for source in sources for path in source.templates(self._listing.paths)}
-        by_place, by_content = [], []
+        by_place, by_content, far = list[str](), list[str](), list[str]()
         for path in self._listing.paths:
             name = posixpath.basename(path).lower()
             is_able = name.endswith((*_TEMPLATES, *chat.SUFFIXES)) or name in plain.IMPORTING_FILES
@@ -148,10 +168,10 @@ class _Search:
                 continue
             if path in rendered or placed.match(path) or self._library.files.names(path):
                 by_place.append(path)
-            elif settings.prompts is None and (
-                posixpath.dirname(path) in near or (any_template and name.endswith(_TEMPLATES))
-            ):
-                by_content.append(path)
+            elif settings.prompts is None and texts and not unsearched.match(path):
+                is_likely = posixpath.dirname(path) in near or (any_template and name.endswith(_TEMPLATES))
+                (by_content if is_likely else far).append(path)
+        by_content += _worth_reading(self._comparison.head, far)
         # If the search is cut short, the likeliest have been read.
         above = {folder for path in self._changed for folder in ancestors(path)}
 
@@ -159,6 +179,10 @@ class _Search:
             return -sum(folder in above for folder in ancestors(path)), path
 
         return sorted(by_place, key=nearest_first), sorted(by_content, key=nearest_first)
+
+    def _holds_messages(self, path: str) -> bool:
+        """Its text is in another file, so nothing in its own words would mark it as a prompt."""
+        return path.lower().endswith(chat.SUFFIXES) and chat.is_prompt(path, readable_text(self._comparison.head, path))
 
     def _targets(self, changes: list[Change], named: list[str]) -> list[Change]:
         if not changes and not named:
