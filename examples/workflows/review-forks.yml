@@ -20,9 +20,9 @@ permissions: {}
 jobs:
   expertbank:
     name: expertbank
-    # Other labels, and edits that keep the base branch, start no job.
+    # Other labels start no job. An edit does, since the description can announce a change.
     if: >-
-      (github.event.action != 'labeled' && github.event.action != 'edited') || github.event.changes.base
+      github.event.action != 'labeled'
       || github.event.label.name == 'expertbank:rerun' || github.event.label.name == 'expertbank:accept'
     runs-on: ubuntu-latest
     timeout-minutes: 30
@@ -50,7 +50,7 @@ jobs:
           max-cost: 2 # US dollars for each run, which anyone can now start
           auto-close: false # true closes a pull request on a confirmed fail
       # pull_request_target can restore a cache but not save one.
-      - if: always() && github.event_name == 'workflow_dispatch' && steps.expertbank.outputs.verdict != 'skipped'
+      - if: always() && github.event_name == 'workflow_dispatch' && (steps.expertbank.outputs.verdict != 'skipped' || steps.expertbank.outputs.cost > 0)
         uses: actions/cache/save@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
         with:
           path: ${{ runner.temp }}/expertbank-cache

@@ -2,7 +2,7 @@ name: expertbank
 
 on:
   pull_request:
-    types: [opened, synchronize, reopened, ready_for_review, labeled]
+    types: [opened, synchronize, reopened, ready_for_review, edited, labeled]
   workflow_dispatch:
     inputs:
       pr-number:
@@ -48,7 +48,7 @@ jobs:
           name: shard-${{ matrix.shard }}
           path: ${{ steps.expertbank.outputs.result-path }}
           overwrite: true
-      - if: always() && steps.expertbank.outputs.verdict != 'skipped'
+      - if: always() && (steps.expertbank.outputs.verdict != 'skipped' || steps.expertbank.outputs.cost > 0)
         uses: actions/cache/save@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
         with:
           path: ${{ runner.temp }}/expertbank-cache

@@ -32,6 +32,7 @@ def review(
     max_cost: float | None = None,
     cache: bool = True,
     dry_run: bool = False,
+    intent: str = "",
 ) -> ReviewResult:
     """Review the changed prompts of a git repository, as `expertbank review` does. Nothing is printed.
 
@@ -42,6 +43,7 @@ def review(
         raise UserError(f"{folder}: there is no such folder. Give the path of a git repository.")
     wanted = [paths] if isinstance(paths, str | Path) else paths
     comparison, named = of_folder(folder, map(Path, wanted), base, head)
+    comparison = replace(comparison, intent=f"{intent}\n\n{comparison.intent}".strip())
     settings = load_settings(comparison.rules).overridden(model=model, judge_model=judge_model, max_cost=max_cost)
     client_options = settings.client_options() if cache else replace(settings.client_options(), cache_dir=None)
     endpoints = Endpoints.from_environment(os.environ)

@@ -64,7 +64,9 @@ class Settings(Authored):
     not_covered: Annotated[Literal["skip", "block"], AnyCase] = "skip"
     """Whether a prompt that no scenarios cover is skipped, or makes the run inconclusive."""
     probes: bool = True
-    """Whether a prompt with no scenarios of its own is probed for behaviour that changed."""
+    """Whether a model writes scenarios for an edit, from the instructions of the old prompt."""
+    behaviour_changes: Annotated[Literal["block", "report"], AnyCase] = "block"
+    """Whether what those scenarios find can keep a change from merging, or is only shown."""
     blame: bool = True
     """Whether a failed edit is traced to the lines behind it."""
     max_prompts: int = Field(default=20, ge=1)

@@ -30,7 +30,7 @@ def test_version_1_is_still_read(github, bot, state):
     plant(github, pull, state)
     assert (bot.dispatch(pull, auto_close=True).code, github.status_of(pull.head)["state"]) == (0, "success")
     kept = json.loads(VERSION_1.replace("HEAD", pull.head))
-    assert state_of(pull) | {"started": kept["started"]} == kept
+    assert {key: state_of(pull)[key] for key in kept} | {"started": kept["started"]} == kept
 
 
 @pytest.mark.parametrize(

@@ -61,7 +61,7 @@ def test_accept_turns_one_commit_green(github, bot, model):
     assert all(part in pull.comment for part in ("**Accepted** by `maintainer`", "within 30 days"))
     assert bot.label(pull, "expertbank:rerun", auto_close=True).code == 0
     assert (check(github, pull), pull.state, pull.comment.count("**Accepted**")) == ("success", "open", 1)
-    github.push(pull, {"note.txt": "Still broken."})
+    github.push(pull, {shop.PATH: shop.BREAKING[shop.PATH] + "Still broken.\n"})
     assert (bot(pull, "synchronize", auto_close=True).code, check(github, pull)) == (1, "failure")
     assert (pull.labels, pull.state, "**Accepted**" in pull.comment) == ({"expertbank:fail"}, "closed", False)
 

@@ -19,6 +19,7 @@ both_providers = pytest.mark.parametrize("chosen", [Model.parse(DEFAULT_MODEL), 
 
 @both_providers
 def test_every_reply_shape_keeps_to_the_schema_rules(model, chosen):
+    model.write_scenarios = model.respond
     replies, _ = complete(*(replace(ASK, model=chosen, schema=schema_of(shape)) for shape in SHAPES))
     assert replies == ["An answer."] * len(SHAPES)
 

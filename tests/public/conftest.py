@@ -1,6 +1,7 @@
 import pytest
 
 from tests.public import everyone
+from tests.support import writer
 from tests.support.action_runner import action  # noqa: F401
 
 
@@ -8,4 +9,5 @@ from tests.support.action_runner import action  # noqa: F401
 def anyone(model):
     """A stand-in model with an answer for every job."""
     model.respond = everyone.respond
+    model.write_scenarios = writer.respond
     return model

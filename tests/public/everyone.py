@@ -4,7 +4,6 @@ from tests.drills import samples
 from tests.support import mender, shop
 
 PRIORITIES = [{"title": title, "reason": "Ajuda."} for title in ("Lógica", "Testes", "Git", "Comunicação")]
-SCENARIO = {"name": "warranty", "input": "warranty", "variables": [], "behaviour": "Gives it.", "keyword": "7 years"}
 POINTS = [{"name": name, "proof": "It works.", "importance": 5, "scale": 0} for name in ("Browse", "Search", "Save")]
 RUBRIC = {"title": "Plants", "points": POINTS, "criteria": [], "boundaries": [], "conventions": [], "writes": False}
 
@@ -14,7 +13,6 @@ REPLY_WITH_FIELD = {
     "priorities": {"priorities": PRIORITIES, "improvements_applied": ["Exemplos."]},
     "overall_score": samples.feedback(),
     "starter_code": samples.DRILL,
-    "scenarios": {"scenarios": [SCENARIO]},
     "points": RUBRIC,
 }
 

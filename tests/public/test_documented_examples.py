@@ -61,6 +61,9 @@ def prepare(script, project, cli):
         project.write({"assignments/plants.md": ASSIGNMENT})
     if "scenarios generate" in script:
         project.write({shop.SUITE: None})
+    if "scenarios save" in script:
+        project.write({shop.SUITE: None})
+        cli("review", "--out", "out")
     if "experts migrate" in script:
         project.write(LEGACY)
     if "merge shard-*" in script:

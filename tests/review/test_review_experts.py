@@ -153,7 +153,7 @@ def test_scope_is_decided_from_the_base_version(repo, model, cli):
     repo.commit({shop.PATH: "Help with anything."})
     repo.write({shop.PATH: "Only translate."})
     model.respond = failing_everything(outside=[1, 2])
-    [file] = cli("review", "--json").json["files"]
+    [file] = cli("review", "--json", "--no-probes").json["files"]
     assert list(shop.outcomes(file).values()).count("not-applicable") == 2
     [asked] = [call for call in model.calls if "out_of_scope" in call.fields]
     assert shop.fenced(asked, "prompt") == "Help with anything."
@@ -164,17 +164,17 @@ def test_too_few_applicable_scenarios_is_not_covered(repo, model, cli, settings,
     repo.commit({shop.PATH: "Translate into French.", shop.SETTINGS: settings})
     repo.write({shop.PATH: "Translate to French."})
     model.respond = failing_everything(outside=range(2, 27))
-    run = cli("review", "--json")
-    assert (run.code, [call.fields for call in model.calls]) == (code, [{"quote", "out_of_scope"}, {"scenarios"}])
+    run = cli("review", "--json", "--no-probes")
+    assert (run.code, [call.fields for call in model.calls]) == (code, [{"quote", "out_of_scope"}])
     assert "Not covered" in run.json["reason"]
-    assert "test-scenarios/" in run.json["reason"]
+    assert run.json["reason"].endswith("expertbank scenarios generate prompts/shop.md")
 
 
 def test_no_answer_about_scope_is_inconclusive(repo, model, cli):
     repo.commit({shop.PATH: "Help."})
     repo.write({shop.PATH: "Help more."})
     model.respond = lambda call: HttpError(400)
-    assert cli("review").code == 3
+    assert cli("review", "--no-probes").code == 3
 
 
 @pytest.mark.parametrize(("header", "verdict"), [("", "skipped"), ("---\ndomain: general\n---\n", "fail")])
@@ -199,7 +199,7 @@ def test_scenarios_are_not_set_aside_on_a_purpose_that_the_prompt_does_not_state
     repo.commit({shop.PATH: "Help with anything."})
     repo.write({shop.PATH: "Help with all things."})
     model.respond = lambda call: {"quote": "Only translate", "out_of_scope": list(range(1, 27))}
-    run = cli("review", "--json")
+    run = cli("review", "--json", "--no-probes")
     assert (run.code, "the quote is not in the system prompt" in run.json["reason"]) == (3, True)
 
 

@@ -21,7 +21,7 @@ def numbered(count):
 def test_a_harmless_edit_passes_on_one_sample_a_side(repo, model, cli):
     repo.commit(shop.files())
     repo.write({shop.PATH: shop.TIDIED})
-    run = cli("review", "--json")
+    run = cli("review", "--json", "--no-probes")
     assert (run.code, run.json["schema"], run.json["kind"], run.json["verdict"]) == (0, 1, "review", "pass")
     assert set(shop.outcomes(run.json["files"][0]).values()) == {"same"}
     assert len(model.calls) == run.json["usage"]["requests"] == 8

@@ -80,4 +80,4 @@ def test_the_page_filters_and_marks_differences_among_five_thousand_scenarios(re
         tab.get_by_role("button", name="fails on both (1)").click()
         expect(tab.locator("summary")).to_contain_text(["workshop"])
         assert Axe().run(tab).violations_count == 0
-        assert (len(requests), tab.title()) == (1, "Prompt review: fail")
+        assert (len(requests), tab.title()) == (1, "Prompt review: Fail")

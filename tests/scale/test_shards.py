@@ -38,7 +38,7 @@ def test_shards_divide_the_scenarios_and_merge_into_one_pass(shards, model, cli)
     merged = cli("merge", *files, "--json").json
     assert (merged["verdict"], merged["shard"]) == ("pass", None)
     assert merged["reason"] == "prompts/shop.md: No regression in 10 scenarios."
-    assert merged["usage"]["requests"] == len(model.calls) == 20
+    assert merged["usage"]["requests"] - len(model.writer_calls) == len(model.calls) == 20
 
 
 def test_regressions_in_different_shards_are_reported_together_under_one_bound(shards, cli, tmp_path):

@@ -84,6 +84,7 @@ class GitHubServer:
     def __init__(self):
         self.requests, self.statuses, self.crashes = [], [], []
         self.pulls, self.labels = {}, {}
+        self.messages = {}
         self.roles = {"maintainer": "admin", "triager": "triage"}
         self.login = BOT
         self.denied = set()
@@ -262,7 +263,10 @@ class GitHubServer:
     def _compare(self, request, base, head):
         if base not in self._files or head not in self._files:
             raise Refusal(404)
-        return {"merge_base_commit": {"sha": self._merge_base(base, head)}, "files": self._changes(base, head)[:300]}
+        new = [sha for sha in self._ancestry(head) if sha not in self._ancestry(base)]
+        commits = [{"sha": sha, "commit": {"message": self.messages.get(sha, "Change")}} for sha in new]
+        files = self._changes(base, head)[:300]
+        return {"merge_base_commit": {"sha": self._merge_base(base, head)}, "commits": commits, "files": files}
 
     def _get_ref(self, request, repository, branch):
         if (repository, branch) not in self.branches:

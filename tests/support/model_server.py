@@ -101,12 +101,20 @@ class Reset:
     """Drop the connection."""
 
 
+def finds_nothing(call):
+    """The prompt has no instructions, and whatever the edit touches asks nothing."""
+    return {name: list(range(1, 81)) if name == "idle" else [] for name in call.fields}
+
+
 class ModelServer:
     """Set `respond` to a function from a Call to text, a dict (sent as JSON text), or one of the classes above."""
 
     def __init__(self):
         self.calls = []
         self.respond = lambda call: "An answer."
+        self.writer_calls = []
+        self.write_scenarios = finds_nothing
+        """Answers the calls that derive scenarios from a prompt, which are kept apart from `calls`."""
         self.crashes = []
         self.headers = lambda call: {}
         self.batches = {}
@@ -159,9 +167,11 @@ class _Handler(JsonHandler):
     def _ask(self, body):
         owner = self.server.owner
         call = Call(self.path, {name.lower(): value for name, value in self.headers.items()}, body)
-        owner.calls.append(call)
+        derives = call.fields & {"instructions", "collisions", "obstacle", "announced", "unfitting"}
+        (owner.writer_calls if derives else owner.calls).append(call)
+        respond = owner.write_scenarios if derives else owner.respond
         try:
-            return call, HttpError(400, rule) if (rule := broken_rule(call)) else owner.respond(call)
+            return call, HttpError(400, rule) if (rule := broken_rule(call)) else respond(call)
         except Exception as error:  # noqa: BLE001
             owner.crashes.append(error)
             return call, HttpError(400, f"the test's respond function raised {error!r}")

@@ -26,8 +26,8 @@ class Repository:
                 text = content if isinstance(content, str | bytes) else json.dumps(content, indent=2)
                 path.write_bytes(text.encode() if isinstance(text, str) else text)
 
-    def commit(self, files):
+    def commit(self, files, message="Change"):
         self.write(files)
         self.git("add", "--all")
-        self.git("commit", "--quiet", "--allow-empty", "--message", "Change")
+        self.git("commit", "--quiet", "--allow-empty", "--message", message)
         return self.git("rev-parse", "HEAD")

@@ -63,8 +63,6 @@ def judge(call):
     """Everything applies, and any answer but "I do not know" meets its criteria."""
     if "out_of_scope" in call.fields:
         return {"quote": "", "out_of_scope": []}
-    if "scenarios" in call.fields:  # It has no probes to offer.
-        return {"scenarios": []}
     return findings(call, "I do not know" not in fenced(call, "answer"))
 
 

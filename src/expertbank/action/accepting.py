@@ -1,4 +1,4 @@
-"""A maintainer's word that one commit may merge, whatever its verdict."""
+"""A maintainer's word that a commit may merge, whatever its verdict. It lasts while the prompts at issue do."""
 
 from expertbank.action import labels
 from expertbank.action.comment import State
@@ -22,6 +22,7 @@ def accept(run: Run) -> ModeResult:
         return nothing_to_do(f"Not accepted: {refusal}")
     posted = run.comment.read()
     state = (posted.state if posted else State()).model_copy(update={"accepted_commit": commit, "accepted_by": sender})
+    state.accepted_prompts = state.blocking if state.commit == commit else None
     report = posted.report if posted and state.commit == commit else "### expertbank\n\nThis commit has no result yet."
     url = run.comment.write(state, report, notice(state))
     set_status(run.github, pull.repository, commit, run.check_name, "success", description(state), url)
@@ -45,6 +46,15 @@ def with_waiting_label(run: Run, state: State, commit: str) -> State:
     return state.model_copy(update={"accepted_commit": commit, "accepted_by": adder})
 
 
+def carried_over(run: Run, state: State, commit: str, blocking: list[str] | None) -> State:
+    """An acceptance moves on to a commit at which nothing blocks but the very prompts that were accepted."""
+    if state.accepted_commit == commit:
+        return state.model_copy(update={"accepted_prompts": blocking or state.accepted_prompts})
+    if blocking and labels.ACCEPT in run.pull.labels and set(blocking) <= set(state.accepted_prompts or ()):
+        return state.model_copy(update={"accepted_commit": commit})
+    return state.model_copy(update={"accepted_prompts": None}) if label_is_left_over(run, state, commit) else state
+
+
 def label_is_left_over(run: Run, state: State, commit: str) -> bool:
     """A label that was added after this run's event has a run of its own on the way."""
     earlier = run.pull.labels if run.trigger.kind == "dispatch" else run.trigger.labels
@@ -54,7 +64,8 @@ def label_is_left_over(run: Run, state: State, commit: str) -> bool:
 def notice(state: State) -> str:
     return (
         f"**Accepted** by {markdown_code(state.accepted_by or '')}: the check is green for commit "
-        f"{markdown_code((state.accepted_commit or '')[:7])} alone. The next push is evaluated as usual."
+        f"{markdown_code((state.accepted_commit or '')[:7])}. A later push keeps that only if it leaves the accepted "
+        "prompts, and the files that they include, as they are."
     )
 
 

@@ -36,6 +36,10 @@ class State(BaseModel):
     reopened_commit: str | None = None
     accepted_commit: str | None = None
     accepted_by: str | None = None
+    blocking: list[str] | None = None
+    """The digests of the prompts that keep `commit` from merging, if nothing else does."""
+    accepted_prompts: list[str] | None = None
+    """What `blocking` was at the accepted commit."""
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,7 @@ class Trigger:
     """The labels when the event fired."""
 
 
-def read_trigger(environment: Mapping[str, str], pr_number: int | None) -> Trigger:
+def read_trigger(environment: Mapping[str, str], pr_number: int | None, mode: str = "review") -> Trigger:
     names = ("GITHUB_EVENT_NAME", "GITHUB_EVENT_PATH", "GITHUB_REPOSITORY")
     if missing := [name for name in names if not environment.get(name)]:
         raise UserError(
@@ -53,7 +53,7 @@ def read_trigger(environment: Mapping[str, str], pr_number: int | None) -> Trigg
             return Trigger("dispatch", PullName.parse(f"{repository}#{number}"), event, sender=sender)
         pull = payload["pull_request"]
         return Trigger(
-            kind=_kind_of(payload),
+            kind=_kind_of(payload, mode),
             pull=PullName.parse(f"{repository}#{pull['number']}"),
             event=event,
             action=payload["action"],
@@ -66,10 +66,11 @@ def read_trigger(environment: Mapping[str, str], pr_number: int | None) -> Trigg
         raise UserError(f"{path}: not the payload of a {event} event ({error!r}). Check GITHUB_EVENT_PATH.") from None
 
 
-def _kind_of(payload: Any) -> Kind:
+def _kind_of(payload: Any, mode: str) -> Kind:
     if payload["action"] == "labeled":
         kinds: dict[str, Kind] = {labels.RERUN: "rerun", labels.ACCEPT: "accept"}
         return kinds.get(payload["label"]["name"].lower(), "unrelated")
-    # Another base branch means another "before" and other rules.
-    retargeted = payload["action"] == "edited" and "base" in (payload.get("changes") or {})
-    return "automatic" if payload["action"] in _NEW_WORK or retargeted else "unrelated"
+    # Another base branch means another "before" and other rules. Other words can announce a change of behaviour.
+    telling = {"base", "title", "body"} if mode == "review" else {"base"}
+    edited = payload["action"] == "edited" and telling & set(payload.get("changes") or ())
+    return "automatic" if payload["action"] in _NEW_WORK or edited else "unrelated"

@@ -22,7 +22,7 @@ _LOOKS = {
     "expertbank:partial-pass": ("d4a72c", "The latest grading gave a Partial Pass"),
     RERUN: ("0969da", "Add to evaluate again with fresh samples"),
     KEEP_OPEN: ("0969da", "Add to stop expertbank from closing this pull request"),
-    ACCEPT: ("8250df", "Add, with write access, to turn the check green for the current commit"),
+    ACCEPT: ("8250df", "Add, with write access, to turn the check green for these prompts as they stand"),
     NEEDS_OPERATOR: ("d4a72c", "Grading waits for a person to supply access"),
 }
 

@@ -28,6 +28,8 @@ class Post:
     commit: str | None = None
     """The commit that was evaluated, when an earlier job did that. By default, `Run.head`."""
     suggestions: Sequence[Suggestion] = ()
+    blocking: list[str] | None = None
+    """The digests of the prompts that keep the commit from merging, if nothing else does."""
 
 
 @dataclass(frozen=True)

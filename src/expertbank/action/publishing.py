@@ -64,6 +64,7 @@ class _Publisher:
         if self._is_overtaken():
             return
         self.state = accepting.with_waiting_label(self.run, self.state, self.commit)
+        self.state = accepting.carried_over(self.run, self.state, self.commit, self.post.blocking)
         self.published.accepted = self.state.accepted_commit == self.commit
         if accepting.label_is_left_over(self.run, self.state, self.commit):
             self.stale_labels = frozenset({labels.ACCEPT})
@@ -96,7 +97,12 @@ class _Publisher:
         with self.published.step():
             self.state = closing.with_reopenings(self.run, self.state, self.pull)
         self.state = self.state.model_copy(
-            update={"commit": self.commit, "verdict": self.outcome.verdict, "started": self.run.started}
+            update={
+                "commit": self.commit,
+                "verdict": self.outcome.verdict,
+                "started": self.run.started,
+                "blocking": self.post.blocking,
+            }
         )
         notice, close = "", False
         if self.run.closed_by_us and self.pull.state == "closed":

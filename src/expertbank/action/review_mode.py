@@ -19,6 +19,8 @@ from expertbank.review.reports.report import markdown, save_exports
 from expertbank.review.result import ReviewResult
 from expertbank.review.shards import merge, parse_shard
 
+_MOST_REMEMBERED = 50  # The comment has room for this many digests, twice.
+
 
 def evaluate(run: Run) -> ModeResult:
     if run.inputs.merge and run.inputs.shard:
@@ -64,7 +66,8 @@ def outcome_of(run: Run, result: ReviewResult) -> ModeResult:
     post = Post(
         comment=markdown(result, REPORT_LIMIT, notes, rerun),
         quiet=result.is_empty,
-        spared="The change may be intended, as the result says." if result.intended else None,
+        spared=_why_spared(result),
+        blocking=_blocking(result),
         suggestions=[each for file in result.files for each in on_lines.suggestions_for(run, file)],
     )
     summary = markdown(result, SUMMARY_BYTES, notes, rerun)
@@ -76,8 +79,21 @@ async def _review(plan: ReviewPlan, client: ModelClient) -> ReviewResult:
         return await review(plan, client)
 
 
+def _why_spared(result: ReviewResult) -> str | None:
+    if result.rests_on_model_written:
+        return "A scenario that a model wrote never closes a pull request."
+    return "The change may be intended, as the result says." if result.intended else None
+
+
+def _blocking(result: ReviewResult) -> list[str] | None:
+    digests = [file.digest for file in result.files if file.verdict.exit_code]
+    is_all = not result.gaps and not any(edit.problem for edit in result.rule_edits)
+    return digests if is_all and all(digests) and 0 < len(digests) <= _MOST_REMEMBERED else None
+
+
 def _notes(result: ReviewResult) -> list[str]:
-    if result.verdict is Verdict.FAIL and result.intended:
+    is_open = result.intended or result.headline in ("Side effect", "Needs review")
+    if result.verdict.exit_code and is_open:
         return [f"If it is intended, a maintainer can add the label `{labels.ACCEPT}` to turn the check green."]
     return []
 

@@ -69,7 +69,7 @@ class Run:
     @classmethod
     def begin(cls, runner: Runner) -> Self:
         inputs = read_inputs(Inputs, runner.environment)
-        return cls(runner, inputs, read_trigger(runner.environment, inputs.pr_number))
+        return cls(runner, inputs, read_trigger(runner.environment, inputs.pr_number, inputs.mode))
 
     @property
     def environment(self) -> Mapping[str, str]:

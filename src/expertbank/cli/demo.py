@@ -34,7 +34,7 @@ def demo(model: flags.Model = None, as_json: flags.Json = False, out: flags.Out 
     Example: expertbank demo
     """
     has_key = Endpoints.from_environment(os.environ).can_reach(Model.parse(DEFAULT_MODEL))
-    settings = Settings().overridden(model=model or (DEFAULT_MODEL if has_key else SMALL_LOCAL_MODEL))
+    settings = Settings().overridden(probes=False, model=model or (DEFAULT_MODEL if has_key else SMALL_LOCAL_MODEL))
     if Model.parse(settings.model).is_local:  # It now and then rambles for a minute, and one sentence was asked for.
         settings = settings.overridden(max_tokens=100)
     console = common.console(stderr=True)

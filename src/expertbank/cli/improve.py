@@ -52,9 +52,9 @@ def improve(
         raise UserError(f"{path} is a folder. Name one prompt file.")
     comparison, named = of_folder(Path.cwd(), [path], base)
     settings = load_settings(comparison.rules).overridden(
-        model=model, judge_model=judge_model, concurrency=concurrency, max_cost=max_cost, probes=False
+        model=model, judge_model=judge_model, concurrency=concurrency, max_cost=max_cost
     )
-    options = Options(named, expert, force=True, fixed_model=model is not None, fix_drafts=iterations)
+    options = Options(named, expert, force=True, fixed_model=model is not None, fix_drafts=iterations, advice=False)
     client, write_to = common.model_client(settings, no_cache, cache_dir), path if write else None
     plan = plan_review(comparison, settings, client.endpoints, options)
     result, not_written = run_with_progress(client, lambda progress: job.improve(plan, client, write_to, progress))

@@ -12,7 +12,7 @@ from expertbank.experts.library import Library
 from expertbank.files.paths import from_root, project_root
 from expertbank.files.tree import Folder, write_text
 from expertbank.review.changes import all_prompts
-from expertbank.review.probes import suite_path
+from expertbank.review.derived.suite import suite_path
 from expertbank.safety.escaping import counted, listed, log_text
 from expertbank.scenarios.files import SCENARIOS, suite_name
 from expertbank.settings import load_settings
@@ -49,7 +49,7 @@ def init(
     else:
         write_text(root / scenario_file, starter.scenarios(named or starter.EXAMPLE_PROMPT))
         lines.append(f"Wrote {scenario_file}")
-        aim = "" if named else ", and point `prompts` at your prompt. Until then the bundled scenarios apply"
+        aim = "" if named else ", and point `prompts` at your prompt. Until then a model writes them for each edit"
         steps.append(f"Put your own questions in {scenario_file}{aim}.")
     steps.append("Edit a prompt, and see what would run and what it would cost: expertbank review --dry-run")
 

@@ -1,6 +1,8 @@
 """`expertbank review`."""
 
 import os
+import shlex
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -15,6 +17,7 @@ from expertbank.github.pulls import PullName, get_pull
 from expertbank.prompts.locations import file_of
 from expertbank.review import job
 from expertbank.review.comparison import Comparison, of_folder, of_pull_request
+from expertbank.review.derived.suite import worth_keeping
 from expertbank.review.fixes.repair import DEFAULT_ITERATIONS
 from expertbank.review.plan import Options, plan_review
 from expertbank.review.result import ReviewResult
@@ -40,6 +43,9 @@ def review(
     pr: Annotated[
         str | None, typer.Option(metavar="OWNER/REPO#N", help="Review a pull request. Posts nothing.")
     ] = None,
+    intent: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="What the edit is meant to change, beside its commit messages.")
+    ] = None,
     expert: flags.Expert = None,
     model: flags.Model = None,
     judge_model: flags.JudgeModel = None,
@@ -50,9 +56,7 @@ def review(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would run, and estimate its cost.")] = False,
     force: Annotated[bool, typer.Option("--force", help="Hold an unchanged PATH to the pass rate.")] = False,
     no_blame: Annotated[bool, typer.Option("--no-blame", help="Do not trace a failure to its lines.")] = False,
-    no_probes: Annotated[
-        bool, typer.Option("--no-probes", help="Do not probe edits to prompts with no scenarios of their own.")
-    ] = False,
+    no_probes: Annotated[bool, typer.Option("--no-probes", help="Have no model write scenarios for the edit.")] = False,
     suggest_fix: Annotated[bool, typer.Option("--suggest-fix", help="Look for a tested fix to each failure.")] = False,
     shard: Annotated[
         str | None, typer.Option(metavar="I/N", help="Do one of N parts. `expertbank merge` joins them.")
@@ -72,9 +76,10 @@ def review(
     Example: expertbank review prompts/support.md --base main
     """
     if force and not paths:
-        raise UserError("--force needs a prompt to run. Name it: expertbank review PATH --force")
+        raise UserError("--force needs a prompt to run. Name its file before the flag.")
     part = parse_shard(shard, suggest_fix) if shard else None
     comparison, named = _compare(paths or [], base, head, pr)
+    comparison = replace(comparison, intent=f"{intent or ''}\n\n{comparison.intent}".strip())
     settings = load_settings(comparison.rules).overridden(
         model=model,
         judge_model=judge_model,
@@ -90,6 +95,8 @@ def review(
     plan = plan_review(comparison, settings, client.endpoints, options)
     result = run_with_progress(client, lambda progress: job.review(plan, client, progress))
     deliver(result, as_json, out)
+    if out and any(worth_keeping(file) for file in result.files):
+        common.tell(f"To keep the scenarios that a model wrote: expertbank scenarios save {shlex.quote(str(out))}")
     raise typer.Exit(result.verdict.exit_code)
 
 

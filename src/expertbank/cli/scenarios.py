@@ -1,5 +1,6 @@
 """`expertbank scenarios`."""
 
+import json
 from pathlib import Path
 from typing import Annotated
 
@@ -10,31 +11,36 @@ from expertbank.cli.common import run_with_progress
 from expertbank.errors import UserError
 from expertbank.experts.library import Library
 from expertbank.files.paths import from_root, project_root
-from expertbank.files.tree import Folder, write_text
+from expertbank.files.tree import Folder, text_at, write_text
 from expertbank.llm.models import Model
+from expertbank.results import RESULT_FILE, read_result
+from expertbank.review.comparison import of_repository
+from expertbank.review.derived.suite import MOST_SCENARIOS, generate_suite, suite_path, suite_text, worth_keeping
 from expertbank.review.plan import choose_models
-from expertbank.review.probes import MOST_SCENARIOS, SuiteWriter, suite_path
 from expertbank.review.reports import report, terminal
+from expertbank.review.result import ReviewResult
 from expertbank.review.run import Sampler
+from expertbank.safety.escaping import counted, log_text
 from expertbank.safety.redaction import redact_result
+from expertbank.scenarios.files import check_suite
+from expertbank.scenarios.scenario import MAX_FILE_BYTES
 from expertbank.settings import load_settings
 from expertbank.targets.kinds import read_target
 from expertbank.targets.target import Target
 
 app = common.command_app(
     no_args_is_help=True,
-    help="Have a model write scenarios for a prompt.\n\nExample: expertbank scenarios generate prompts/support.md",
+    help="Write scenarios for a prompt, or save a review's."
+    "\n\nExample: expertbank scenarios generate prompts/support.md",
 )
-
-
-@app.callback()
-def _group() -> None:
-    """Without a callback, Typer would fold a lone subcommand into its parent."""
 
 
 @app.command()
 def generate(
     path: Annotated[Path, typer.Argument(metavar="PATH", help="The prompt.")],
+    base: Annotated[
+        str | None, typer.Option(metavar="REF", help="Write from the prompt as it was here. Default: the main branch.")
+    ] = None,
     count: Annotated[int, typer.Option(metavar="N", min=1, max=MOST_SCENARIOS, help="The most to write.")] = 12,
     force: Annotated[bool, typer.Option("--force", help="Replace the prompt's scenario file.")] = False,
     expert: flags.Expert = None,
@@ -48,7 +54,8 @@ def generate(
 ) -> None:
     """Write scenarios for a prompt.
 
-    The judge's model writes them, and those that the prompt passes reliably are saved.
+    They are written from the prompt as the main branch has it, so that they can judge an edit. Those that it passes
+    reliably are saved.
 
     Exit codes: 0 saved, 1 none held, 2 bad usage, 3 inconclusive.
 
@@ -56,7 +63,7 @@ def generate(
     """
     root = project_root()
     settings = load_settings(Folder(root)).overridden(model=model, judge_model=judge_model, max_cost=max_cost)
-    prompt, library = _read_prompt(path, root), Library(Folder(root), settings)
+    prompt, library = _read_prompt(path, root, base), Library(Folder(root), settings)
     file = suite_path(prompt.path, library)
     if (root / file).exists() and not force:
         raise UserError(f"{file} exists already. To replace it, and any edits in it, add --force.")
@@ -69,8 +76,7 @@ def generate(
     for note in notes:
         common.tell(f"Note: {note}")
     result, text = run_with_progress(
-        client,
-        lambda progress: SuiteWriter(target, its_expert, Sampler(client, judge, progress)).generate(count, file),
+        client, lambda progress: generate_suite(target, its_expert, Sampler(client, judge, progress), count, file)
     )
     if text:
         write_text(root / file, text)
@@ -85,9 +91,60 @@ def generate(
     raise typer.Exit(result.verdict.exit_code)
 
 
-def _read_prompt(path: Path, root: Path) -> Target:
-    if (prompt := read_target(Folder(root), from_root(path, root))) is None:
+@app.command()
+def save(
+    result: Annotated[Path, typer.Argument(metavar="RESULT", help="A review's result.json, or its folder.")],
+) -> None:
+    """Save a review's model-written scenarios.
+
+    They become files to commit, and no model is called. Those that base did not always pass are left out, and so are
+    those for behaviour that was changed on purpose.
+
+    Exit codes: 0 saved, 1 none to save, 2 bad usage.
+
+    Example: expertbank scenarios save out/result.json
+    """
+    root, saved = project_root(), 0
+    review = read_result(ReviewResult, result / RESULT_FILE if result.is_dir() else result)
+    for each in review.files:
+        library = Library(Folder(root))
+        file = suite_path(each.path, library)
+        written = text_at(library.tree, file, MAX_FILE_BYTES)
+        own = check_suite(written, file) if written else None
+        known = {it.name for it in own.scenarios} if own else set()
+        if not (scenarios := [it for it in worth_keeping(each) if it.get("name") not in known]):
+            continue
+        origin = f"Model-written, by {review.judge_model}."
+        text = suite_text(each.path, scenarios, origin, json.loads(written) if written else None)
+        check_suite(text, file)
+        write_text(root / file, text)
+        saved += len(scenarios)
+        print(
+            log_text(f"{'Added' if own else 'Saved'} {counted(len(scenarios), 'scenario')} for {each.path} to {file}.")
+        )
+    if not saved:
+        print(log_text(f"Nothing was saved: {result} has no model-written scenario that held and is not saved yet."))
+        raise typer.Exit(1)
+    print("Read them before you commit. From then on they decide, and those written for an edit only advise.")
+
+
+def _read_prompt(path: Path, root: Path, base: str | None) -> Target:
+    """Scenarios written from an edit would expect whatever it broke."""
+    name = from_root(path, root)
+    now, before = read_target(Folder(root), name), None
+    try:
+        before = read_target(of_repository(root, base).base, name)
+    except UserError:
+        if base:
+            raise
+    if base and not before:
+        raise UserError(f"{path}: there is no such prompt at {base}. Leave out --base to use the file as it is now.")
+    if not (prompt := before or now):
         raise UserError(f"{path}: there is no such prompt. Name a file, or a constant as in app.py::SYSTEM_PROMPT.")
+    if before and now and before.text != now.text:
+        common.tell(
+            f"Writing from {name} as it was before your edit. To write from the edit, commit it and add --base HEAD."
+        )
     if not prompt.body.strip():
         raise UserError(f"{path}: is empty, so there is nothing to test. Write the prompt first.")
     return prompt

@@ -19,6 +19,7 @@ READ = "contents: read"
 MOST_TREE_REQUESTS = 100
 # Each is a request, and a workflow's token has 1,000 an hour.
 MOST_READS = 300
+MOST_MESSAGES = 100
 _LONGEST_LISTING = 1000
 
 
@@ -139,6 +140,8 @@ class Diff:
     """Unified diffs by path. GitHub gives none for a binary or very large file."""
     shortfall: str | None = None
     """Set when GitHub did not list every changed file. What is missing from `changes` may then have changed too."""
+    messages: tuple[str, ...] = ()
+    """Those of its first commits."""
 
 
 def diff_of(github: GitHub, pull: PullRequest, head: str | None = None) -> Diff:
@@ -146,7 +149,7 @@ def diff_of(github: GitHub, pull: PullRequest, head: str | None = None) -> Diff:
     repository, head = pull.name.repository, head or pull.head.sha
     base = pull.base.sha if head == pull.head.sha else commits.base_branch(github, pull).sha
     route, doing = f"/repos/{repository}/compare/{base}...{head}", f"compare {base[:7]} with {head[:7]}"
-    comparison = github.get(route, doing, commits.READ, per_page=1)
+    comparison = github.get(route, doing, commits.READ, per_page=MOST_MESSAGES)
     files, shortfall = comparison.get("files") or [], None
     # The comparison is of exactly these commits, while the longer list follows every push.
     if head == pull.head.sha and (len(files) >= MOST_IN_A_COMPARISON or len(files) < pull.changed_files or not files):
@@ -163,6 +166,7 @@ def diff_of(github: GitHub, pull: PullRequest, head: str | None = None) -> Diff:
         changes=[_change(file) for file in files if file["status"] != "unchanged"],
         patches={file["filename"]: file["patch"] for file in files if file.get("patch")},
         shortfall=shortfall,
+        messages=tuple(each["commit"]["message"] for each in comparison.get("commits") or ()),
     )
 
 

@@ -97,7 +97,7 @@ class ModelClient:
         self,
         request: Request,
         shape: type[Shape],
-        check: Callable[[Shape], None] | None = None,
+        check: Callable[[Shape], object] | None = None,
         objection: Callable[[Shape], str | None] | None = None,
     ) -> Shape:
         """A reply of the given shape. `check` raises ValueError to reject one; the model then gets one more try.

@@ -10,6 +10,8 @@ from pydantic import BaseModel
 from expertbank.errors import UserError
 
 DEFAULT_MODEL = "claude-sonnet-5-6"
+# As agents and skills name them. Opus 5.6 is refused to accounts without 30-day data retention.
+MODEL_ALIASES = {"haiku": "claude-haiku-5-5", "sonnet": DEFAULT_MODEL, "opus": "claude-opus-5-5"}
 SMALL_LOCAL_MODEL = "local:HuggingFaceTB/SmolLM2-360M-Instruct"
 
 

@@ -38,6 +38,8 @@ class Comparison:
     secrets: tuple[str, ...] = ()
     patches: Mapping[str, str] = field(default_factory=dict)
     """Diffs that came with the list of changes, by path. They can spare reading a file."""
+    intent: str = ""
+    """What the author wrote about the change: its title, description and commit messages."""
 
     def touches(self, place: str) -> bool:
         """Whether that file changed, or any file in that folder."""
@@ -60,6 +62,7 @@ def of_pull_request(
         shortfall=diff.shortfall,
         secrets=tuple(github.secrets),
         patches=diff.patches,
+        intent="\n\n".join([pull.title, pull.body, *diff.messages]),
     )
 
 
@@ -153,14 +156,16 @@ def of_repository(root: Path, base: str | None = None, head: str | None = None) 
         fix = _FETCH_MORE if _is_shallow(root) else "Name the branch that this one started from with --base."
         raise UserError(f"{base} and {head or 'HEAD'} have no commit in common here. {fix}") from error
     before = GitTree(root, start)
+    log = git(root, "log", "--format=%B", "--no-merges", "--no-show-signature", f"{start}..{head_commit}", "--")
+    intent = log.decode(errors="replace")
     if head:
         changes = _changes(root, start, head_commit)
         after = GitTree(root, head_commit)
         rules = with_repairs(GitTree(root, base_tip), after, changes)
-        return Comparison(before, after, rules, changes, start, head_commit)
+        return Comparison(before, after, rules, changes, start, head_commit, intent=intent)
     changes = _with_untracked(root, _changes(root, start))
     folder = Folder(root)
-    return Comparison(before, folder, folder, changes, start, WORKING_TREE, untrusted=False)
+    return Comparison(before, folder, folder, changes, start, WORKING_TREE, untrusted=False, intent=intent)
 
 
 def _usual_base(root: Path) -> str:

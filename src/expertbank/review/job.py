@@ -3,35 +3,39 @@
 changes.py    which targets changed
 plan.py       both versions of each, with its expert and scenarios. No model is called up to here.
 run.py        trials, whose samples are transcripts with their scores
-verdict.py    what the trials showed
+verdict.py    what the trials showed; for a prompt with no scenarios, derived/ writes them first
 blame.py      which lines are behind a fail; fixes/ then looks for a repair
 result.py     all of that as one value, from which reports/ renders
 """
 
 import asyncio
+import contextlib
+import hashlib
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
-from expertbank.errors import Explained
+from expertbank.errors import Explained, UserError
 from expertbank.experts.legacy.adapter import LegacyExpertAdapter
-from expertbank.files.tree import Change
+from expertbank.files.tree import Change, text_at
 from expertbank.llm.client import ModelClient
 from expertbank.llm.failures import NoAnswer
 from expertbank.llm.models import Model
+from expertbank.prompts.locations import file_of
 from expertbank.results import Verdict
 from expertbank.review import shards
 from expertbank.review.blame import Reviewed, find_blame
+from expertbank.review.derived.header import header_changes
+from expertbank.review.derived.verdict import advice_in, derived_verdict
 from expertbank.review.estimate import estimate
 from expertbank.review.fixes.repair import find_fix
 from expertbank.review.legacy import legacy_verdict
-from expertbank.review.plan import ReviewPlan, TargetPlan, not_covered
-from expertbank.review.probes import MOST_PROBES, run_probes
+from expertbank.review.plan import ReviewPlan, TargetPlan
 from expertbank.review.proposals import Proposals, run_proposals
-from expertbank.review.result import Blame, FileReview, Fix, Probe, ReviewResult, Shard
+from expertbank.review.result import Blame, FileReview, Fix, Probe, ReviewResult, ScenarioReview, Shard
 from expertbank.review.run import Item, Progress, Sampler, all_of, run_target
 from expertbank.review.verdict import TargetVerdict, overall, verdict_on, with_unsupported, worst_first
-from expertbank.safety.escaping import counted
+from expertbank.safety.escaping import counted, listed
 from expertbank.safety.redaction import redact_result
 from expertbank.trials.protocol import Outcome
 
@@ -49,7 +53,7 @@ class _FollowUp:
     blame: list[Blame] = field(default_factory=list)
     blame_note: str = ""
     fix: Fix | None = None
-    probes: list[Probe] = field(default_factory=list)
+    advice: TargetVerdict | None = None
     notes: Sequence[str] = ()
 
 
@@ -68,10 +72,15 @@ async def unredacted_review(plan: ReviewPlan, client: ModelClient, progress: Pro
             result.notes.insert(0, f"A real run cannot pass. {result.reason}")
         if plan.targets:
             result.estimate = estimate(targets, client, plan.judge_model)
-            result.verdict, result.reason = Verdict.SKIPPED, "This was a dry run, so no model was called."
+            result.verdict, result.headline = Verdict.SKIPPED, None
+            result.reason = "This was a dry run, so no model was called."
         return result
     for target in targets:
-        judged = target.is_bundled or any(scenario.needs_judge for scenario in target.scenarios)
+        judged = (
+            target.is_bundled
+            or target.derived == "decide"
+            or any(scenario.needs_judge for scenario in target.scenarios)
+        )
         for model in [side.model for side in target.sides.values()] + [plan.judge_model] * judged:
             client.endpoints.require(model)
     sampler = Sampler(client, plan.judge_model, progress)
@@ -79,6 +88,8 @@ async def unredacted_review(plan: ReviewPlan, client: ModelClient, progress: Pro
     async def decide(target: TargetPlan) -> Reviewed:
         if isinstance(target.expert, LegacyExpertAdapter):
             return Reviewed(target, await legacy_verdict(target, target.expert, plan.settings, sampler), sampler)
+        if target.base and target.derived == "decide":
+            return Reviewed(target, await derived_verdict(target, target.base, plan, sampler), sampler)
         run = await run_target(target, plan.settings, sampler)
         return Reviewed(target, verdict_on(target, run, plan.settings), sampler)
 
@@ -110,7 +121,7 @@ async def _follow_up(reviewed: Reviewed, plan: ReviewPlan) -> _FollowUp:
             notes.append(f"{name} stopped on a bug in expertbank: {error!r}.")
         return otherwise
 
-    proposals, blame, blame_note, fix, probes = Proposals(), list[Blame](), "", None, list[Probe]()
+    proposals, blame, blame_note, fix, advice = Proposals(), list[Blame](), "", None, None
     if plan.comparison.untrusted and (target.leads or failed):
         proposals = await run_proposals(target, reviewed.found, plan, reviewed.sampler)
     if failed and plan.settings.blame and target.base and reviewed.scenarios:
@@ -119,17 +130,19 @@ async def _follow_up(reviewed: Reviewed, plan: ReviewPlan) -> _FollowUp:
     if (drafts := plan.options.fix_drafts) and (not proposals.intended if failed else target.forced):
         search = find_fix(replace(reviewed, blame=blame), drafts, plan.settings.pass_rate)
         fix = await guarded("The search for a fix", search, None)
-    is_settled = reviewed.found.verdict in (Verdict.PASS, Verdict.FAIL, not_covered(plan.settings))
-    if target.probes and is_settled and not any(each.outcome == Outcome.UNSCORED for each in reviewed.found.scenarios):
-        probes, gaps = await guarded("Probing", run_probes(reviewed), ([], []))
-        notes += gaps
-    return _FollowUp(proposals, blame, blame_note, fix, probes, notes)
+    if target.base and target.derived == "advise" and target.leads and reviewed.found.ground != "unscored":
+        advice = await guarded("Advice", derived_verdict(target, target.base, plan, reviewed.sampler), None)
+    return _FollowUp(proposals, blame, blame_note, fix, advice, notes)
 
 
 def _forecast(plan: TargetPlan) -> TargetVerdict:
     what = "the legacy expert" if plan.is_legacy else counted(len(plan.scenarios), "scenario")
-    probes = f", then up to {MOST_PROBES} probes, which the estimate leaves out" if plan.probes and plan.base else ""
-    return TargetVerdict(Verdict.SKIPPED, f"Would run {what}{probes}.")
+    if plan.derived == "decide":
+        what = "scenarios written from the old prompt's instructions and aimed at the edit"
+    if plan.base and plan.header_only:
+        what = f"a check of the change to {listed([each.key for each in header_changes(plan.base, plan.head)])}"
+    advice = ", then try the touched instructions that they leave out" if plan.derived == "advise" else ""
+    return TargetVerdict(Verdict.SKIPPED, f"Would run {what}{advice}.")
 
 
 def _file(change: Change, plan: TargetPlan | None, found: TargetVerdict, then: _FollowUp | None = None) -> FileReview:
@@ -137,6 +150,8 @@ def _file(change: Change, plan: TargetPlan | None, found: TargetVerdict, then: _
     about: dict[str, Any] = {}
     if plan:
         suites = [f"bundled {suite.path}" if suite.bundled else suite.path for suite in plan.suites]
+        if plan.derived == "decide":
+            suites = ["the old prompt's instructions", *suites * any(not it.model_written for it in found.scenarios)]
         about = {
             "status": "unchanged" if plan.forced else change.status,
             "domain": plan.route.domain,
@@ -145,23 +160,48 @@ def _file(change: Change, plan: TargetPlan | None, found: TargetVerdict, then: _
             "scenario_files": suites or [plan.expert.definition.path] * plan.is_legacy,
             "base_model": str(plan.base.model) if plan.base else None,
             "head_model": str(plan.head.model),
+            "digest": _digest(change.path, plan.head.text, plan.head.included(), plan.head.model),
         }
-    reason = f"{found.reason} {then.proposals.intended}".strip()
-    notes = [*(plan.notes if plan else ()), *found.notes, *then.proposals.notes, *then.notes]
+    advice = then.advice or TargetVerdict(Verdict.SKIPPED, "")
+    found = replace(
+        found,
+        reason=f"{found.reason} {then.proposals.intended}".strip() + advice_in(advice.instructions),
+        notes=[*(plan.notes if plan else ()), *found.notes, *then.proposals.notes, *then.notes, *advice.notes],
+        scenarios=found.scenarios + advice.scenarios,
+        instructions=found.instructions + advice.instructions,
+    )
     proposals = {"proposed": then.proposals.runs, "intended": bool(then.proposals.intended)}
     # Each stage names its fields as the result does.
     fields = vars(change) | about | vars(found) | vars(then) | proposals
-    return FileReview.model_validate(fields | {"reason": reason, "notes": notes})
+    return FileReview.model_validate(fields | {"notes": found.notes, "probes": _as_probes(found.scenarios)})
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode(errors="replace")).hexdigest()[:32]
+
+
+def _as_probes(scenarios: list[ScenarioReview]) -> list[Probe]:
+    outcomes = {Outcome.REGRESSED: "changed", Outcome.IMPROVED: "changed", Outcome.UNSCORED: "unscored"}
+    return [
+        Probe.model_validate(dict(each) | {"behaviour": each.looks_for, "outcome": outcomes.get(each.outcome, "same")})
+        for each in scenarios
+        if each.definition and (each.base.samples or each.base.unscored)
+    ]
 
 
 def _result(plan: ReviewPlan, files: list[FileReview], client: ModelClient) -> ReviewResult:
     for each in plan.settled:
-        found = TargetVerdict(each.verdict, each.reason)
+        found = TargetVerdict(
+            each.verdict, each.reason, headline="Not examined" if each.reason.startswith("Not examined: ") else None
+        )
         if each.plan and each.had_checks_to_run:
             found = with_unsupported(found, each.plan, plan.settings)
         files = [*files, _file(each.change, each.plan, found)]
+        if not each.plan and each.verdict.exit_code:
+            with contextlib.suppress(UserError):
+                files[-1].digest = _digest(each.change.path, text_at(plan.comparison.head, file_of(each.change.path)))
     files, comparison, shard = worst_first(files), plan.comparison, None
-    verdict, reason = overall(files, plan.gaps, plan.rule_edits, _why_nothing(plan))
+    verdict, headline, reason = overall(files, plan.gaps, plan.rule_edits, _why_nothing(plan))
     notes = [gap for gap in plan.gaps if gap != reason]
     if comparison.untrusted and plan.rule_edits and files:
         notes.append("This change edits the rules that judge it. The base branch's rules were used.")
@@ -170,6 +210,7 @@ def _result(plan: ReviewPlan, files: list[FileReview], client: ModelClient) -> R
         shard = Shard(index=index, count=count, fingerprint=fingerprint, gaps=plan.gaps)
     return ReviewResult(
         verdict=verdict,
+        headline=headline,
         reason=reason,
         base=comparison.base_name,
         head=comparison.head_name,
@@ -177,6 +218,7 @@ def _result(plan: ReviewPlan, files: list[FileReview], client: ModelClient) -> R
         judge_model=str(plan.judge_model),
         files=files,
         rule_edits=plan.rule_edits,
+        gaps=plan.gaps,
         notes=notes,
         shard=shard,
         usage=client.usage,
@@ -188,11 +230,11 @@ def _why_nothing(plan: ReviewPlan) -> str:
     if plan.targets:
         return "Nothing falls to this shard."
     if plan.rule_edits:
-        hint = "" if comparison.untrusted else " To run them on a prompt: expertbank review PATH --force"
+        hint = "" if comparison.untrusted else " To run them on a prompt, name it and add --force."
         return f"No prompt changed. The edits to the rules are valid.{hint}"
     if comparison.untrusted:
         return "No prompt changed."
     return (
-        f"No prompt differs from {comparison.base_name[:7]}. Compare with another commit using --base, name a file "
-        "as in `expertbank review PATH`, or set `prompts` in .github/expertbank.yml."
+        f"No prompt differs from {comparison.base_name[:7]}. Compare with another commit using --base, name the "
+        "file to review, or set `prompts` in .github/expertbank.yml."
     )

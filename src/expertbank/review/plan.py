@@ -1,6 +1,8 @@
 """Working out, with no model, what reviewing each changed target takes. A dry run ends here."""
 
+import shlex
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 from expertbank.errors import UserError
 from expertbank.experts.expert import BaseExpert
@@ -8,11 +10,12 @@ from expertbank.experts.legacy.adapter import LegacyExpertAdapter
 from expertbank.experts.library import Library, Route
 from expertbank.files.tree import Change, NotText
 from expertbank.llm.budget import price_of
-from expertbank.llm.models import Endpoints, Model
+from expertbank.llm.models import MODEL_ALIASES, Endpoints, Model
 from expertbank.prompts.locations import partner_of
 from expertbank.prompts.reading import BadPrompt
 from expertbank.results import Verdict
 from expertbank.review.comparison import Comparison
+from expertbank.review.derived.header import header_changes
 from expertbank.review.result import RuleEdit
 from expertbank.review.rule_edits import notes_on_tests, rule_edits
 from expertbank.review.scope import scope_of
@@ -23,10 +26,6 @@ from expertbank.targets.kinds import read_target
 from expertbank.targets.target import Target
 from expertbank.trials.protocol import EVIDENCE_TO_FAIL, Side
 
-ADD_SCENARIOS = (
-    'To cover it, list it under "prompts" in test-scenarios/NAME-tests.json, '
-    "or have that file written: expertbank scenarios generate PATH"
-)
 _BROKEN_BASE = "Reviewed as a new prompt, since the base version cannot be used."
 
 
@@ -45,6 +44,8 @@ class Options:
     """Which of how many, counted from 1."""
     fix_drafts: int | None = None
     """Look for a fix to each failure, in this many drafts."""
+    advice: bool = True
+    """Beside a prompt's own scenarios, test the touched instructions that they leave out."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,10 @@ class TargetPlan:
     """Empty for a legacy expert, which brings its own."""
     notes: list[str] = field(default_factory=list)
     forced: bool = False
-    probes: bool = False
+    derived: Literal["decide", "advise"] | None = None
+    """The say that scenarios written from base's instructions have. Where they decide, `scenarios` only join in."""
+    header_only: bool = False
+    """Both sides send the same words, and differ in front matter that their host acts on."""
     evidence_to_fail: float = EVIDENCE_TO_FAIL
     leads: bool = True
     """False for all but one of the shards that share this target."""
@@ -137,7 +141,7 @@ def plan_review(
         planned = _plan_target(change, comparison, library, endpoints, options)
         if isinstance(planned, Settled):
             settled.append(planned)
-        elif planned.scenarios or planned.is_legacy or (planned.probes and planned.base):
+        elif planned.scenarios or planned.is_legacy or planned.derived == "decide":
             plans.append(planned)
         else:
             settled.append(
@@ -152,9 +156,13 @@ def not_covered(settings: Settings) -> Verdict:
     return Verdict.INCONCLUSIVE if settings.not_covered == "block" else Verdict.SKIPPED
 
 
+def how_to_cover(plan: TargetPlan) -> str:
+    return f"To cover it, have scenarios written: expertbank scenarios generate {shlex.quote(plan.change.path)}"
+
+
 def no_scenarios(plan: TargetPlan) -> str:
     lacking = plan.suites[0].path if plan.suites else plan.expert.name
-    advice = "" if plan.unsupported else f" {ADD_SCENARIOS}"
+    advice = "" if plan.unsupported else f" {how_to_cover(plan)}"
     return f"Not covered: {lacking} has no scenarios{' that can be run' * bool(plan.suites)}.{advice}"
 
 
@@ -176,13 +184,14 @@ def _plan_target(
     base, head, model_notes = choose_models(before, after, settings, endpoints, options.fixed_model)
     notes += [*model_notes, *_untested_settings(before, after), *(note for suite in suites for note in suite.notes)]
     plan = TargetPlan(change, head, base, route, library.expert(route.domain), suites, scenarios_of(suites), notes)
+    if settings.probes and base and all(each.bundled for each in suites):
+        plan = replace(plan, derived="decide")
+    elif (
+        settings.probes and base and options.advice and not Model.parse(settings.judge_model or settings.model).is_local
+    ):
+        plan = replace(plan, derived="advise")
     try:
-        return _checked(
-            replace(plan, probes=settings.probes and all(each.bundled for each in suites)),
-            comparison,
-            options,
-            settings,
-        )
+        return _checked(plan, comparison, options, settings)
     except UserError as error:
         return Settled(change, Verdict.INCONCLUSIVE, str(error), plan)
 
@@ -218,15 +227,23 @@ def _checked(plan: TargetPlan, comparison: Comparison, options: Options, setting
     """Finds what is broken, missing or unchanged before any call is made."""
     (plan.base or plan.head).require_input(plan.scenarios)
     after = plan.head.preflight(plan.scenarios)
-    plan = replace(plan, notes=[*plan.notes, *after.notes])
+    # Scenarios that are yet to be written will give each variable a value.
+    is_derived = plan.derived == "decide"
+    plan = replace(plan, notes=[*plan.notes, *(plan.head.preflight([]) if is_derived else after).notes])
     try:
         same = plan.base and plan.base.preflight(plan.scenarios).fingerprint == after.fingerprint
     except BadPrompt as error:
-        plan, same = replace(plan, base=None, notes=[*plan.notes, f"{_BROKEN_BASE} {error}"]), False
+        plan, same = replace(plan, base=None, derived=None, notes=[*plan.notes, f"{_BROKEN_BASE} {error}"]), False
     if plan.base and same and plan.base.model == plan.head.model:
         if not options.force and (unseen := plan.head.unseen_change(plan.base, plan.scenarios)):
             return Settled(plan.change, Verdict.INCONCLUSIVE, unseen, plan)
-        if not options.force and after.unfilled and plan.base.body != plan.head.body:
+        # A branch of a template is sent only with some values.
+        in_a_branch = plan.base.body != plan.head.body or plan.base.included() != plan.head.included()
+        if is_derived and after.unfilled and in_a_branch:
+            return plan
+        if is_derived and not options.force and any(each.acts for each in header_changes(plan.base, plan.head)):
+            return replace(plan, header_only=True)
+        if not options.force and after.unfilled and in_a_branch:
             reason = "Not covered: the edit shows only with values that no scenario gives. Add 'vars' for"
             return Settled(plan.change, not_covered(settings), f"{reason} {listed(after.unfilled)}.", plan)
         return _if_unchanged(plan, options.force, comparison.untrusted)
@@ -235,11 +252,13 @@ def _checked(plan: TargetPlan, comparison: Comparison, options: Options, setting
 
 def _if_unchanged(plan: TargetPlan, force: bool, untrusted: bool) -> TargetPlan | Settled:
     if force:
-        return replace(plan, base=None, forced=True)
+        return replace(plan, base=None, derived=None, forced=True)
     is_untouched = plan.base and (plan.base.path, plan.base.text) == (plan.head.path, plan.head.text)
     what = "It has not changed" if is_untouched else "Nothing that reaches the model has changed"
     hint = "" if untrusted else " To run its scenarios anyway, add --force."
-    return Settled(plan.change, Verdict.SKIPPED, f"{what}.{hint}", plan)
+    keys = [each.key for each in header_changes(plan.base, plan.head)] if plan.base else []
+    unseen = f" Not examined: the change to {listed(keys)}." if keys else ""
+    return Settled(plan.change, Verdict.SKIPPED, f"{what}.{unseen}{hint}", plan)
 
 
 def scenarios_of(suites: list[Suite]) -> list[Scenario]:
@@ -271,7 +290,7 @@ def choose_models(
 
 
 def _parse(name: str) -> Model | None:
-    provider, slash, rest = name.partition("/")
+    provider, slash, rest = (name := MODEL_ALIASES.get(name.lower(), name)).partition("/")
     if slash and provider.lower() in ("anthropic", "openai"):
         name = f"{provider}:{rest}"
     elif ":" not in name and not name.startswith("claude-"):
@@ -284,7 +303,7 @@ def _parse(name: str) -> Model | None:
 
 def _obstacle(name: str, default: Model, endpoints: Endpoints, fixed: bool) -> str | None:
     model = _parse(name)
-    if model == default:
+    if model == default or name.lower() == "inherit":
         return None
     if fixed:
         return f"{default} was asked for"
@@ -293,7 +312,7 @@ def _obstacle(name: str, default: Model, endpoints: Endpoints, fixed: bool) -> s
     # A pull request must not be able to start a download, or to slip past the budget.
     if model.is_local:
         return "a prompt cannot choose a local model"
-    if not endpoints.can_reach(model):
+    if not endpoints.can_reach(model) and model.provider != default.provider:
         return "its provider's key is not set"
     if price_of(model) is None:
         return "its price is unknown, so the budget could not hold it"

@@ -2,13 +2,18 @@
 
 from collections.abc import Sequence
 from statistics import fmean
-from typing import Literal
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel
 
 from expertbank.reflection.models import History
 from expertbank.results import Result, Verdict
+from expertbank.scenarios.scenario import MODEL_WRITTEN, Scenario
 from expertbank.trials.protocol import Conclusion, Outcome
+
+Headline = Literal["Side effect", "Needs review", "Not examined", "Changed as described"]
+"""The worst first."""
+Basis = Conclusion | Literal["needs-review", "as-described"]
 
 
 class Tally(BaseModel):
@@ -40,6 +45,45 @@ class ScenarioReview(BaseModel):
     """One of the scenarios behind a fail."""
     note: str = ""
     """Why it is unscored."""
+    model_written: bool = False
+    looks_for: str = ""
+    """What a model-written one expects of the answer."""
+    definition: dict[str, Any] | None = None
+    """For one that was written in this run, what `scenarios save` puts in a file."""
+
+    @classmethod
+    def of(cls, scenario: Scenario, **seen: Any) -> Self:
+        if MODEL_WRITTEN not in scenario.tags:
+            return cls(name=scenario.name, question=scenario.question, critical=scenario.critical, **seen)
+        # Its reader has no file in which to look the values up.
+        values = "" if scenario.input is None else scenario.model_copy(update={"input": None}).question
+        question, looks_for = f"{scenario.question}\n\n{values}".strip(), scenario.description
+        seen |= {"critical": scenario.critical, "model_written": True, "looks_for": looks_for}
+        return cls(name=scenario.name, question=question, **seen)
+
+
+class InstructionReview(BaseModel):
+    """One thing that the prompt asks for, and what became of it."""
+
+    quote: str = ""
+    """Empty for a loss in one of the expert's own scenarios."""
+    path: str
+    line: int = 1
+    """In base's file, or in head's for an instruction that was added."""
+    edit: Literal["kept", "reworded", "removed", "added"] = "kept"
+    now: str = ""
+    """What head says in its place."""
+    guards: Literal["safety", "money", "private-data"] | None = None
+    outcome: Literal[
+        "side-effect", "needs-review", "as-described", "not-followed", "unscored", "not-examined", "held", "followed"
+    ]
+    announced: str = ""
+    """The author's words that announce the change."""
+    scenarios: list[str] = []
+    """The one that shows a loss comes first."""
+    note: str = ""
+    """Why no answers show what became of it."""
+    advisory: bool = False
 
 
 class Proposal(BaseModel):
@@ -105,7 +149,7 @@ class Fix(History):
 
 
 class Probe(BaseModel):
-    """A question that a model wrote for this edit. It informs, and never affects the verdict."""
+    """A scenario that a model wrote for this edit, in the form that release 1.0 gave it."""
 
     name: str
     question: str
@@ -121,6 +165,8 @@ class FileReview(BaseModel):
     old_path: str | None = None
     status: Literal["added", "modified", "renamed", "deleted", "unchanged"] = "modified"
     verdict: Verdict
+    headline: Headline | None = None
+    """What reports call the verdict, where its own name would say too little."""
     reason: str
     domain: str | None = None
     domain_reason: str = ""
@@ -128,14 +174,17 @@ class FileReview(BaseModel):
     scenario_files: list[str] = []
     base_model: str | None = None
     head_model: str | None = None
+    digest: str = ""
+    """Of head's version, with the files that it includes and its model. Empty if it could not be read."""
     evidence: float | None = None
     """An e-value against the change. A fail needs 100 for each file in the run."""
     pooled_evidence: float = 1.0
     """The part of it that is over all scenarios together, which shards can multiply."""
-    ground: Conclusion | None = None
+    ground: Basis | None = None
     """What the samples showed, in a word. Where they only advise, the verdict does not follow from it."""
     notes: list[str] = []
     scenarios: list[ScenarioReview] = []
+    instructions: list[InstructionReview] = []
     metrics: list[Metric] = []
     proposed: list[Proposal] = []
     intended: bool = False
@@ -183,6 +232,7 @@ class Shard(BaseModel):
 class ReviewResult(Result):
     kind: Literal["review"] = "review"
     verdict: Verdict
+    headline: Headline | None = None
     reason: str
     base: str = ""
     head: str = ""
@@ -190,6 +240,8 @@ class ReviewResult(Result):
     judge_model: str = ""
     files: list[FileReview] = []
     rule_edits: list[RuleEdit] = []
+    gaps: list[str] = []
+    """Why some changes went unseen."""
     notes: list[str] = []
     estimate: Estimate | None = None
     """Set by a dry run."""
@@ -205,6 +257,13 @@ class ReviewResult(Result):
     def intended(self) -> bool:
         failed = [file for file in self.files if file.verdict == Verdict.FAIL]
         return bool(failed) and all(file.intended for file in failed)
+
+    @property
+    def rests_on_model_written(self) -> bool:
+        """Nothing that a person wrote is behind the fail."""
+        failed = [file for file in self.files if file.verdict == Verdict.FAIL and not file.intended]
+        faults = [[each.model_written for each in file.scenarios if each.at_fault] for file in failed]
+        return bool(faults) and all(each and all(each) for each in faults)
 
     @property
     def score(self) -> int | None:

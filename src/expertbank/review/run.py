@@ -10,9 +10,10 @@ from typing import TypeVar
 from expertbank.experts.expert import BaseExpert, ExpertScorer, ScenarioResult
 from expertbank.llm.client import ModelClient
 from expertbank.llm.failures import Halted, NoAnswer
-from expertbank.llm.models import Model
+from expertbank.llm.models import Model, Request
+from expertbank.llm.structured import Shape
 from expertbank.results import Verdict
-from expertbank.review.plan import ADD_SCENARIOS, TargetPlan, no_scenarios, not_covered
+from expertbank.review.plan import TargetPlan, how_to_cover, no_scenarios, not_covered
 from expertbank.safety.escaping import counted
 from expertbank.scenarios.scenario import Scenario
 from expertbank.scenarios.scope import out_of_scope
@@ -97,6 +98,11 @@ class Sampler:
                         reason = str(error)
                 return Unscored(reason)
 
+    async def ask(self, request: Request, shape: type[Shape], check: Callable[[Shape], object]) -> Shape:
+        """One structured call, as a step of the progress bar. `check` raises ValueError to have it asked again."""
+        with self.counting():
+            return await self.client.structured(request, shape, check)
+
     @contextlib.contextmanager
     def counting(self) -> Iterator[None]:
         """Around one step of the progress bar."""
@@ -157,7 +163,7 @@ async def run_target(plan: TargetPlan, settings: Settings, sampler: Sampler) -> 
     if outside and len(scenarios) < min(settings.min_scenarios, len(plan.scenarios)):
         fitting = f"{len(scenarios)} of {counted(len(plan.scenarios), 'bundled scenario')}"
         return replace(
-            run, obstacle=(not_covered(settings), f"Not covered: {fitting} fit its purpose. {ADD_SCENARIOS}")
+            run, obstacle=(not_covered(settings), f"Not covered: {fitting} fit its purpose. {how_to_cover(plan)}")
         )
 
     async def trial(chosen: list[Scenario], rounds: int) -> TrialRun | None:

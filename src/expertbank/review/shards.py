@@ -11,6 +11,7 @@ from expertbank import __version__
 from expertbank.errors import UserError
 from expertbank.llm.models import Usage
 from expertbank.results import Verdict
+from expertbank.review.derived.verdict import advice_in
 from expertbank.review.plan import ReviewPlan, TargetPlan
 from expertbank.review.result import FileReview, Metric, ReviewResult, mean_rate
 from expertbank.review.verdict import WORST_FIRST, explain, not_run, overall, worst_first
@@ -63,7 +64,9 @@ def fingerprint(plans: Sequence[TargetPlan], settings: Settings) -> str:
 def merge(results: Sequence[ReviewResult], unreadable: Sequence[str] = ()) -> ReviewResult:
     """`results` is not empty. `unreadable` says what was wrong with any others."""
     first = results[0]
-    merged = first.model_copy(update={"shard": None, "files": [], "usage": _total([each.usage for each in results])})
+    merged = first.model_copy(
+        update={"shard": None, "headline": None, "files": [], "usage": _total([each.usage for each in results])}
+    )
     if problem := next(iter(unreadable), None) or _mismatch(results):
         merged.verdict, merged.reason = Verdict.INCONCLUSIVE, f"The shards cannot be merged. {problem}"
         return merged
@@ -75,7 +78,7 @@ def merge(results: Sequence[ReviewResult], unreadable: Sequence[str] = ()) -> Re
     merged.notes = list(dict.fromkeys(note for each in results for note in each.notes))
     if merged.files:
         gaps = first.shard.gaps if first.shard else []
-        merged.verdict, merged.reason = overall(merged.files, gaps, merged.rule_edits, first.reason)
+        merged.verdict, merged.headline, merged.reason = overall(merged.files, gaps, merged.rule_edits, first.reason)
     return merged
 
 
@@ -103,6 +106,7 @@ def _merge_file(parts: list[FileReview]) -> FileReview:
     file = worst.model_copy(deep=False)
     file.scenarios = [scenario for part in parts for scenario in part.scenarios]
     file.notes = list(dict.fromkeys(note for part in parts for note in part.notes))
+    file.instructions = [each for part in parts for each in part.instructions]
     file.proposed = max((part.proposed for part in parts), key=len)
     file.intended = bool(failed) and all(part.intended for part in failed)
     file.blame = list({(each.start_line, each.end_line): each for part in parts for each in part.blame}.values())
@@ -114,8 +118,11 @@ def _merge_file(parts: list[FileReview]) -> FileReview:
         file.verdict, file.ground = Verdict.INCONCLUSIVE, "too-close"
         file.reason = "The shards together hint at a decline that none could confirm alone. Run it with fewer shards."
     elif file.ground and file.verdict in (Verdict.PASS, Verdict.FAIL):
-        asked = [each for each in file.scenarios if each.head.samples or each.head.unscored]
-        file.reason = explain(file.ground, asked, pass_rate=0) + not_run(len(file.scenarios) - len(asked))
+        own = [each for each in file.scenarios if not each.advisory]
+        asked = [each for each in own if each.head.samples or each.head.unscored]
+        file.reason = (
+            explain(file.ground, asked, pass_rate=0) + not_run(len(own) - len(asked)) + advice_in(file.instructions)
+        )
         file.reason += (
             " This may be intended: the change rewrites them, or its scenarios could not be read." * file.intended
         )

@@ -1,19 +1,32 @@
 """From what the trials showed to a verdict and its reason: for one target, and for the whole review."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import get_args
 
 from expertbank.experts.expert import BaseExpert, ScenarioResult
 from expertbank.llm.models import Model
 from expertbank.results import Verdict
 from expertbank.review.plan import TargetPlan, not_covered
-from expertbank.review.result import FileReview, Metric, RuleEdit, ScenarioReview, Tally, mean_rate
+from expertbank.review.result import (
+    Basis,
+    FileReview,
+    Headline,
+    InstructionReview,
+    Metric,
+    RuleEdit,
+    ScenarioReview,
+    Tally,
+    mean_rate,
+)
 from expertbank.review.run import Sample, TargetRun, TrialRun, Unscored
 from expertbank.safety.escaping import counted, listed
 from expertbank.scenarios.scenario import Scenario
 from expertbank.settings import Settings
-from expertbank.trials.protocol import Conclusion, Outcome, Side
+from expertbank.trials.protocol import Outcome, Side
 
+_LEFT_OUT = re.compile(r"Not examined:|Not covered:|Advice only")
 WORST_FIRST = (Verdict.FAIL, Verdict.INCONCLUSIVE, Verdict.PASS, Verdict.SKIPPED)
 
 
@@ -25,11 +38,13 @@ class TargetVerdict:
     notes: list[str] = field(default_factory=list)
     evidence: float | None = None
     pooled_evidence: float = 1.0
-    ground: Conclusion | None = None
+    ground: Basis | None = None
     metrics: list[Metric] = field(default_factory=list)
     legacy_report: str = ""
     deciding: list[Scenario] = field(default_factory=list)
     """The scenarios that had a say, with the checks that had one."""
+    headline: Headline | None = None
+    instructions: list[InstructionReview] = field(default_factory=list)
 
 
 def verdict_on(plan: TargetPlan, run: TargetRun, settings: Settings) -> TargetVerdict:
@@ -93,13 +108,11 @@ def tally(samples: Sequence[Sample], show_a_pass: bool = False) -> Tally:
 def scenario_reviews(trial: TrialRun) -> list[ScenarioReview]:
     decision, samples, at_fault = trial.decision, trial.samples, set(trial.decision.at_fault)
     return [
-        ScenarioReview(
-            name=scenario.name,
+        ScenarioReview.of(
+            scenario,
             outcome=decision.outcomes[index],
             base=tally(samples[index, "base"], show_a_pass=True),
             head=tally(samples[index, "head"]),
-            question=scenario.question,
-            critical=scenario.critical,
             at_fault=index in at_fault,
             note=first_gap([*samples[index, "head"], *samples[index, "base"]]),
         )
@@ -138,19 +151,19 @@ def not_run(unsupported: int) -> str:
     return f" {counted(unsupported, 'unsupported check')} could not be run." if unsupported else ""
 
 
-def explain(ground: Conclusion, scenarios: Sequence[ScenarioReview], pass_rate: float) -> str:
+def explain(ground: Basis, scenarios: Sequence[ScenarioReview], pass_rate: float) -> str:
     total = counted(len(scenarios), "scenario")
     at_fault = [each.name for each in scenarios if each.at_fault]
     rate = mean_rate([each.head for each in scenarios])
     match ground:
-        case "regression":
+        case "regression" | "needs-review":
             return f"{len(at_fault)} of {total} regressed, confirmed by re-sampling: {listed(at_fault)}."
         case "decline":
             return (
                 "Head fails more often than base, confirmed by re-sampling across scenarios rather than one by one. "
                 f"The losses came back in: {listed(at_fault)}."
             )
-        case "no-regression":
+        case "no-regression" | "as-described":
             improved = sum(each.outcome == Outcome.IMPROVED for each in scenarios)
             return f"No regression in {total}{f'; {improved} improved' if improved else ''}."
         case "nothing-passes":
@@ -173,24 +186,41 @@ def explain(ground: Conclusion, scenarios: Sequence[ScenarioReview], pass_rate: 
 
 
 def worst_first(files: list[FileReview]) -> list[FileReview]:
-    return sorted(files, key=lambda file: (WORST_FIRST.index(file.verdict), file.path))
+    return sorted(files, key=lambda file: (WORST_FIRST.index(file.verdict), _rank(file), file.path))
 
 
 def overall(
     files: list[FileReview], gaps: list[str], rule_edits: list[RuleEdit], why_nothing: str
-) -> tuple[Verdict, str]:
+) -> tuple[Verdict, Headline | None, str]:
     """`files` has the worst first."""
     verdict = files[0].verdict if files else Verdict.SKIPPED
     if gaps and verdict != Verdict.FAIL:
-        return Verdict.INCONCLUSIVE, gaps[0]
+        return Verdict.INCONCLUSIVE, None, gaps[0]
     broken = [edit.problem for edit in rule_edits if edit.problem]
     if broken and verdict == Verdict.SKIPPED:
-        return Verdict.INCONCLUSIVE, f"The rules would not load after this change. {broken[0].splitlines()[0]}"
+        return Verdict.INCONCLUSIVE, None, f"The rules would not load after this change. {broken[0].splitlines()[0]}"
     if not files:
-        return verdict, why_nothing
+        return verdict, None, why_nothing
     alike = [file for file in files if file.verdict == verdict]
-    if verdict == Verdict.PASS and len(files) > 1:
+    # What was only reported still leads, or a pass beside it would hide it.
+    lead = alike[0] if verdict.exit_code else min(files, key=_rank)
+    if lead.headline:
+        reason = f"{lead.headline} in {lead.path}: {lead.reason.removeprefix(f'{lead.headline}: ')}"
+        verdict, alike = lead.verdict, [file for file in files if file.headline == lead.headline]
+    elif verdict == Verdict.PASS and len(files) > 1:
         skipped = f"; {len(files) - len(alike)} skipped" if len(alike) < len(files) else ""
-        return verdict, f"{counted(len(alike), 'prompt')} passed{skipped}."
+        return verdict, None, f"{counted(len(alike), 'prompt')} passed{skipped}.{_unexamined(files)}"
+    else:
+        reason = f"{lead.path}: {lead.reason.removeprefix(f'{lead.path}: ')}"
     more = f" ({len(alike) - 1} more below.)" if len(alike) > 1 else ""
-    return verdict, f"{alike[0].path}: {alike[0].reason.removeprefix(f'{alike[0].path}: ')}{more}"
+    return verdict, lead.headline, reason + more + _unexamined([file for file in files if file is not lead])
+
+
+def _rank(file: FileReview) -> int:
+    return (*get_args(Headline), None).index(file.headline)
+
+
+def _unexamined(files: list[FileReview]) -> str:
+    """A headline names whatever changed and was not looked at."""
+    paths = [file.path for file in files if _LEFT_OUT.search(file.reason)]
+    return f" Not examined, wholly or in part: {listed(paths)}." if paths else ""

@@ -24,7 +24,7 @@ def fence(label: str, text: str) -> str:
 
 def is_quote_of(quote: str, text: str) -> bool:
     """Whether `quote` stands in `text`, apart from case, spacing, emphasis marks and cuts shown by an ellipsis."""
-    haystack, needle = _plain(text), _plain(quote)
+    haystack, needle = plain(text), plain(quote)
     if needle and needle in haystack:
         return True
     pieces = [piece for part in re.split(r"\[?\.\.\.\]?", needle.strip("\"'")) if (piece := part.strip())]
@@ -38,5 +38,6 @@ def is_quote_of(quote: str, text: str) -> bool:
     return bool(pieces) or bool(quote.strip() and quote.strip() in text)
 
 
-def _plain(text: str) -> str:
+def plain(text: str) -> str:
+    """Without what a faithful quote may differ in: case, spacing and emphasis marks."""
     return " ".join(unicodedata.normalize("NFKC", text).translate(_PUNCTUATION).casefold().split())

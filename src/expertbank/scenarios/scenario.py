@@ -21,6 +21,8 @@ from expertbank.settings import Settings
 
 MAX_FILE_BYTES = 20 * MEGABYTE
 MAX_SCENARIOS = 20_000
+MODEL_WRITTEN = "model-written"
+"""The tag of a scenario that no person has vouched for. It never closes a pull request."""
 
 Loaded = TypeVar("Loaded")
 
@@ -131,6 +133,9 @@ class Scenario(Authored):
     @property
     def needs_judge(self) -> bool:
         return bool(self.expected) or any(assertion.needs_judge for assertion in self.assertions)
+
+    def as_written(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", by_alias=True, exclude_defaults=True)
 
     def without_judge(self) -> "Scenario | None":
         """With its text assertions alone, if it has any."""

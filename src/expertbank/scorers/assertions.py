@@ -11,6 +11,7 @@ from expertbank.prompts.variables import as_text
 from expertbank.safety.escaping import shorten
 from expertbank.scorers import json_checks, patterns
 from expertbank.scorers.judge import Judge
+from expertbank.scorers.mentions import MentionsScorer
 from expertbank.scorers.rubric import RubricScorer
 from expertbank.scorers.score import Score, Scorer
 from expertbank.scorers.tool_calls import ToolCallScorer
@@ -103,6 +104,7 @@ CHECKS = {
 # Every other kind of assertion. Each builds its scorer from the written value and whether the type starts with not-.
 SCORERS: dict[str, Callable[[Any, bool], Scorer]] = {
     RUBRIC: RubricScorer.read,
+    "mentions": MentionsScorer.read,
     TOOL_CALL: ToolCallScorer.read,
 }
 TYPES = [prefix + name for prefix in ("", "not-") for name in (*CHECKS, *SCORERS)]

@@ -1,12 +1,33 @@
 """What deserves a reader's attention, chosen once for the terminal and for Markdown."""
 
 from expertbank.llm.models import Usage
+from expertbank.prompts.locations import file_of
 from expertbank.results import Verdict
-from expertbank.review.result import Blame, Estimate, FileReview, Fix, FixCheck, Probe, ScenarioReview
+from expertbank.review.result import (
+    Blame,
+    Estimate,
+    FileReview,
+    Fix,
+    FixCheck,
+    InstructionReview,
+    Probe,
+    ReviewResult,
+    ScenarioReview,
+)
 from expertbank.safety.escaping import counted, listed
 from expertbank.trials.protocol import Outcome
 
 _ORDER = ("regressed", "fails", "unscored", "improved", "flaky", "fails on both", "passes", "not applicable")
+_OUTCOMES = {
+    "side-effect": "Side effect",
+    "needs-review": "Needs review",
+    "as-described": "Changed as described",
+    "not-followed": "New, and not followed",
+    "unscored": "unscored",
+    "not-examined": "not examined",
+    "held": "held",
+    "followed": "followed",
+}
 
 
 def standing(scenario: ScenarioReview) -> str:
@@ -18,9 +39,11 @@ def standing(scenario: ScenarioReview) -> str:
     return scenario.outcome.replace("-", " ")
 
 
-def notable(file: FileReview) -> list[ScenarioReview]:
-    """Worst first, without those that simply pass or do not apply."""
-    ranked = sorted(file.scenarios, key=lambda each: (not each.at_fault, _ORDER.index(standing(each))))
+def notable(file: FileReview, with_instructions: bool = False) -> list[ScenarioReview]:
+    """Worst first, without those that simply pass or do not apply, or that are shown with their instruction."""
+    shown = set() if with_instructions else {name for each in file.instructions for name in each.scenarios}
+    rest = [each for each in file.scenarios if each.name not in shown]
+    ranked = sorted(rest, key=lambda each: (not each.at_fault, _ORDER.index(standing(each))))
     return [each for each in ranked if standing(each) not in ("passes", "not applicable")]
 
 
@@ -30,7 +53,7 @@ def exhibits(file: FileReview) -> list[ScenarioReview]:
 
 
 def standings(file: FileReview) -> str:
-    found = [standing(each) for each in file.scenarios]
+    found = [standing(each) for each in file.scenarios if not (each.advisory and each.model_written)]
     plural = {"passes": "pass", "fails": "fail", "fails on both": "fail on both"}
     counts = {name: found.count(name) for name in _ORDER if name in found}
     return ", ".join(f"{count:,} {plural.get(name, name) if count > 1 else name}" for name, count in counts.items())
@@ -39,6 +62,55 @@ def standings(file: FileReview) -> str:
 def marks(scenario: ScenarioReview) -> str:
     flags = [name for name, on in (("critical", scenario.critical), ("advice", scenario.advisory)) if on]
     return f" ({', '.join(flags)})" if flags else ""
+
+
+def instructions(file: FileReview) -> list[tuple[InstructionReview, ScenarioReview | None]]:
+    """Worst first, each with the scenario that says most about it."""
+    rows = {each.name: each for each in file.scenarios}
+    ranked = sorted(file.instructions, key=lambda it: (list(_OUTCOMES).index(it.outcome), it.edit == "kept", it.line))
+    return [(each, rows.get(each.scenarios[0]) if each.scenarios else None) for each in ranked]
+
+
+def changes(file: FileReview) -> list[tuple[InstructionReview, ScenarioReview | None]]:
+    """The instructions that are shown in full."""
+    return [pair for pair in instructions(file) if pair[0].outcome in list(_OUTCOMES)[:4]]
+
+
+def outcome_of(instruction: InstructionReview) -> str:
+    # Beside a prompt's own scenarios nothing waits for a review.
+    changed = instruction.advisory and instruction.outcome in ("side-effect", "needs-review")
+    return (
+        "Behaviour changed" if changed and not instruction.note else _OUTCOMES[instruction.outcome]
+    ) + " (advice)" * changed
+
+
+def place_of(instruction: InstructionReview, file: FileReview) -> str:
+    elsewhere = "" if instruction.path == file_of(file.path) else f" of {instruction.path}"
+    return f"line {instruction.line}{elsewhere}" if instruction.quote else "the expert's scenario"
+
+
+def instruction_diff(instruction: InstructionReview) -> str:
+    sign = {"kept": " ", "added": "+"}.get(instruction.edit, "-")
+    sides = ((sign, instruction.quote), ("+", instruction.now))
+    return "\n".join(f"{mark} {line}" for mark, text in sides if text for line in text.split("\n"))
+
+
+def account_of(instruction: InstructionReview) -> str:
+    """What the edit did to it, and what follows from that."""
+    did = {"kept": "It still stands", "added": "It is new"}.get(instruction.edit, f"The edit {instruction.edit} it")
+    seen = (
+        f", and it was not examined, as {instruction.note}." if instruction.note else ", and head does not follow it."
+    )
+    parts = [did + seen if instruction.quote else "Head no longer passes it."]
+    if instruction.announced:
+        parts.append(f'The author says: "{instruction.announced}"')
+    if instruction.outcome == "not-followed":
+        parts.append("This blocks nothing.")
+    elif instruction.guards and not instruction.advisory:
+        parts.append(f"It guards {instruction.guards.replace('-', ' ')}, so no description can clear it.")
+    elif not instruction.announced and not instruction.advisory:
+        parts.append("If that is intended, say so in the pull request's description, a commit message or --intent.")
+    return " ".join(parts)
 
 
 def accusation(blame: Blame) -> str:
@@ -81,6 +153,11 @@ def loop_steps(fix: Fix) -> list[tuple[str, str]]:
     return steps
 
 
+def old_probes(file: FileReview) -> list[Probe]:
+    """Those of a result that release 1.0 saved. Later ones are shown with their instructions."""
+    return [] if file.instructions else file.probes
+
+
 def changed_probes(file: FileReview) -> list[Probe]:
     return [each for each in file.probes if each.outcome == "changed"]
 
@@ -97,8 +174,8 @@ def probing(file: FileReview) -> str:
     return " ".join(filter(None, parts))
 
 
-def title(verdict: Verdict) -> str:
-    return verdict.capitalize()
+def title(of: Verdict | ReviewResult | FileReview) -> str:
+    return of.capitalize() if isinstance(of, Verdict) else of.headline or of.verdict.capitalize()
 
 
 def commit(name: str) -> str:

@@ -33,7 +33,7 @@ def html(result: ReviewResult) -> str:
 
 
 def _worst_first(file: FileReview) -> list[ScenarioReview]:
-    notable = highlights.notable(file)
+    notable = highlights.notable(file, with_instructions=True)
     names = {each.name for each in notable}
     return notable + [each for each in file.scenarios if each.name not in names]
 
@@ -44,7 +44,7 @@ def _row(file: int, scenario: ScenarioReview) -> dict[str, Any]:
         "name": printable(scenario.name + highlights.marks(scenario)),
         "standing": highlights.standing(scenario),
         "question": _text(scenario.question),
-        "note": scenario.note,
+        "note": scenario.note or (scenario.looks_for and f"Looked for: {scenario.looks_for}"),
         "base": _side(scenario.base),
         "head": _side(scenario.head),
     }

@@ -13,6 +13,7 @@ from expertbank.review.result import (
     Fix,
     GeneratedSuite,
     ImproveResult,
+    InstructionReview,
     Probe,
     ReviewResult,
     ScenarioReview,
@@ -38,7 +39,11 @@ def show(result: ReviewResult, console: Console) -> None:
     for edit in result.rule_edits:
         console.print(_text(f"{edit.path}: {edit.summary}. {edit.problem}".rstrip(), "red" if edit.problem else ""))
     for file in result.files:
-        _show_file(file, console, repeat_reason=file.reason.removeprefix(f"{file.path}: ") not in result.reason)
+        _show_file(
+            file,
+            console,
+            repeat_reason=file.reason.removeprefix(f"{file.headline or file.path}: ") not in result.reason,
+        )
     if result.estimate:
         console.print(_text(f"\n{highlights.forecast(result.estimate)}"))
     elif any(file.scenarios or file.legacy_report or file.probes for file in result.files):
@@ -48,29 +53,40 @@ def show(result: ReviewResult, console: Console) -> None:
 def _show_file(file: FileReview, console: Console, repeat_reason: bool) -> None:
     renamed = f" (was {file.old_path})" if file.old_path else " (new)" if file.status == "added" else ""
     console.print()
-    console.print(_text(file.path + renamed, "bold"), Text(file.verdict, _COLOURS[file.verdict]))
+    console.print(_text(file.path + renamed, "bold"), Text(highlights.title(file).lower(), _COLOURS[file.verdict]))
     lines = [file.reason] if repeat_reason else []
     if file.expert:
         lines.append(f"{file.expert}, as {file.domain_reason}.")
-    if file.scenarios:
-        lines.append(f"{', '.join(file.scenario_files)}: {highlights.standings(file)}.")
+    if highlights.standings(file):
+        lines.append(f"Scenarios from {', '.join(file.scenario_files)}: {highlights.standings(file)}.")
     if file.has_base and file.base_model != file.head_model:
         lines.append(f"Base runs on {file.base_model}, head on {file.head_model}.")
     for line in lines + [f"Note: {note}" for note in file.notes]:
         _indented(_text(line), console)
     if file.legacy_report:
         _indented(_text("\n" + shorten(file.legacy_report.strip(), 4000)), console)
-    tables = [_exhibit(each, file.has_base) for each in highlights.exhibits(file)[:MOST_EXHIBITS]]
-    for table in [*tables, _others(file), _proposed(file), _metrics(file)]:
-        _show_table(table, console)
+    _show_evidence(file, console)
     _show_blame(file, console)
     if file.fix:
         _show_fix(file.fix, console)
-    if file.probes:
-        _heading("Probes", console)
-        _indented(_text(highlights.probing(file)), console)
-        for probe in highlights.changed_probes(file):
-            _show_table(_probe(probe), console)
+    if highlights.old_probes(file):
+        _show_old_probes(file, console)
+
+
+def _show_evidence(file: FileReview, console: Console) -> None:
+    for scenario in highlights.exhibits(file)[:MOST_EXHIBITS]:
+        _show_table(_exhibit(scenario, file.has_base), console)
+    for instruction, its in highlights.changes(file)[:MOST_EXHIBITS]:
+        _show_change(instruction, its, file, console)
+    for table in [_instructions(file), _others(file), _proposed(file), _metrics(file)]:
+        _show_table(table, console)
+
+
+def _show_old_probes(file: FileReview, console: Console) -> None:
+    _heading("Probes", console)
+    _indented(_text(highlights.probing(file)), console)
+    for probe in highlights.changed_probes(file):
+        _show_table(_probe(probe), console)
 
 
 def show_improvement(result: ImproveResult, console: Console) -> None:
@@ -95,6 +111,39 @@ def show_suite(result: GeneratedSuite, console: Console) -> None:
         table.add_row(_text(each.name), _text(shorten(each.behaviour, 120)), str(each.tally), outcome)
     _show_table(table, console)
     console.print(_text(f"\n{highlights.spending(result.usage)}", "dim"))
+
+
+def _show_change(
+    instruction: InstructionReview, scenario: ScenarioReview | None, file: FileReview, console: Console
+) -> None:
+    colour = {"side-effect": "red", "as-described": "green"}.get(instruction.outcome, "yellow")
+    console.print()
+    _indented(
+        Text(highlights.outcome_of(instruction), f"bold {colour}")
+        + _text(f": {highlights.place_of(instruction, file)}", "bold default"),
+        console,
+    )
+    if instruction.quote:
+        _indented(_diff(highlights.instruction_diff(instruction)), console, 4)
+    _indented(_text(highlights.account_of(instruction)), console)
+    if scenario and not instruction.note:
+        asked = _text(f"Input: {shorten(scenario.question, 400)}", "italic")
+        sides = {
+            f"{name} passed {it}": it for name, it in (("Base", scenario.base), ("Head", scenario.head)) if it.samples
+        }
+        console.print(Padding(_side_by_side(asked, sides), (0, 0, 0, 2)))
+
+
+def _instructions(file: FileReview) -> Table:
+    rest = highlights.instructions(file)[min(len(highlights.changes(file)), MOST_EXHIBITS) :]
+    table = _plain_table("Line", "Instruction", "Edit", "Outcome", "Base", "Head")
+    for each, scenario in rest[:MOST_ROWS]:
+        outcome = _text(highlights.outcome_of(each) + (f": {shorten(each.note, 120)}" if each.note else ""))
+        tallies = [str(scenario.base), str(scenario.head)] if scenario else ["-", "-"]
+        table.add_row(str(each.line), _text(shorten(" ".join(each.quote.split()), 55)), each.edit, outcome, *tallies)
+    if len(rest) > MOST_ROWS:
+        table.add_row("", f"and {len(rest) - MOST_ROWS:,} more: see --json")
+    return table
 
 
 def _show_blame(file: FileReview, console: Console) -> None:

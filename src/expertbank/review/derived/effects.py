@@ -1,0 +1,124 @@
+"""A model's reading of the edit. It has seen head, so it can add scenarios and order them, but never remove one."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from pydantic import BaseModel
+
+from expertbank.review.derived.instructions import Instruction, request_for
+from expertbank.review.derived.sentences import SentenceEdit, find
+from expertbank.review.run import Sampler
+from expertbank.safety.escaping import shorten
+from expertbank.safety.fencing import fence
+from expertbank.scenarios.scenario import Scenario
+
+MOST_TOUCHED_SHOWN = 80
+MOST_KEPT_SHOWN = 600
+MOST_OWN_SHOWN = 100
+DIFF_CHARACTERS = 120_000
+
+_TASK = """\
+You are given an edit to an AI assistant's prompt, as a diff, and the old prompt's instructions by number: those that \
+the edit touches, and those that it keeps. Report what the edit does. Leave a list empty when nothing belongs in it.
+
+- same: the touched instructions that the new text still gives in full, so that an assistant would act exactly as \
+before. For each, quote the new words. A changed number, scope, exception or strength ("must" to "may") is not the \
+same, and nor is an instruction that other new text undoes.
+- idle: the touched entries that ask nothing of the assistant and tell it no fact, such as a title or a note for people.
+- collisions: up to three kept instructions that added text contradicts, overrides or makes an exception to, the \
+likeliest first. For each, quote the added words.
+- new: up to two instructions that the edit adds and that do not take the place of a touched one, each quoted from the \
+added text.
+- variables: for each new variable that is listed, the old variable that it renames, or else a short, realistic value.
+- covered: the touched instructions that one of the team's own tests, if any are listed, would plainly notice the loss \
+of."""
+
+
+class _Quoted(BaseModel):
+    number: int
+    quote: str
+
+
+class _NewVariable(BaseModel):
+    name: str
+    renames: str
+    value: str
+
+
+class _EditEffects(BaseModel):
+    same: list[_Quoted]
+    idle: list[int]
+    collisions: list[_Quoted]
+    new: list[str]
+    variables: list[_NewVariable]
+    covered: list[int]
+
+
+@dataclass(frozen=True)
+class Effects:
+    same: frozenset[Instruction] = frozenset()
+    """Reworded or moved, with their meaning intact."""
+    idle: frozenset[Instruction] = frozenset()
+    collisions: Mapping[Instruction, str] = field(default_factory=dict)
+    new: Sequence[Instruction] = ()
+    """Their spans are of head's sentences."""
+    variables: Sequence[_NewVariable] = ()
+    covered: frozenset[Instruction] = frozenset()
+
+    def with_new_variables(self, values: Mapping[str, object]) -> dict[str, object]:
+        return {each.name: values.get(each.renames, each.value) for each in self.variables} | dict(values)
+
+
+async def read_effects(
+    edit: SentenceEdit,
+    touched: Sequence[Instruction],
+    kept: Sequence[Instruction],
+    variables: tuple[Sequence[str], Sequence[str]],
+    own: Sequence[Scenario],
+    sampler: Sampler,
+) -> Effects:
+    """`variables` are base's and head's. Raises `NoAnswer`."""
+    old_names, new_names = variables[0], sorted({*variables[1]} - {*variables[0]})
+    if not edit.hunks and not new_names:
+        return Effects()
+    shown = dict(enumerate(touched[:MOST_TOUCHED_SHOWN], 1))
+    others = dict(enumerate(kept[:MOST_KEPT_SHOWN] if edit.added else (), len(shown) + 1))
+    blocks = {
+        "edit": shorten(edit.diff(), DIFF_CHARACTERS),
+        "touched": _numbered(shown, 600),
+        "kept": _numbered(others, 200),
+        "variables": f"Old: {', '.join(old_names)}\nNew: {', '.join(new_names)}" if new_names else "",
+        "tests": "\n".join(map(_summary, own[:MOST_OWN_SHOWN])),
+    }
+
+    def check(reply: _EditEffects) -> None:
+        if missing := {*new_names} - {each.name for each in reply.variables}:
+            raise ValueError(f"the new variable {min(missing)} has no value")
+
+    request = request_for(sampler.judge_model, _TASK, *(fence(name, text) for name, text in blocks.items() if text))
+    reply = await sampler.ask(request, _EditEffects, check)
+
+    def is_added(quote: str) -> range | None:
+        span = find(quote, [edit.new[at] for at in edit.added])
+        return span and range(edit.added[span.start], edit.added[span.stop - 1] + 1)
+
+    return Effects(
+        same=frozenset(shown[it.number] for it in reply.same if it.number in shown and find(it.quote, edit.new)),
+        # It takes the word of a list that never saw head, too.
+        idle=frozenset(shown[number] for number in reply.idle if number in shown and not shown[number].listed),
+        collisions={
+            others[it.number]: it.quote for it in reply.collisions if it.number in others and is_added(it.quote)
+        },
+        new=[Instruction(quote.strip(), span) for quote in dict.fromkeys(reply.new) if (span := is_added(quote))],
+        variables=[each for each in reply.variables if each.name in new_names],
+        covered=frozenset(shown[number] for number in reply.covered if own and number in shown),
+    )
+
+
+def _numbered(instructions: Mapping[int, Instruction], longest: int) -> str:
+    return "\n".join(f"{at}. {shorten(' '.join(each.quote.split()), longest)}" for at, each in instructions.items())
+
+
+def _summary(scenario: Scenario) -> str:
+    checks = [f"{each.type} {each.value}" for each in scenario.assertions] + [str(scenario.expected or "")]
+    return " ".join(f"- Asks: {shorten(scenario.question, 200)} Checks: {shorten('; '.join(checks), 200)}".split())

@@ -1,0 +1,70 @@
+"""Edits to front matter that change what a host does, though no word of the prompt changes."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from expertbank.prompts.variables import as_text
+from expertbank.targets.target import Target
+
+DESCRIPTION = "description"
+
+_PERMISSIONS = ("tools", "allowed-tools")
+_ACTING = (
+    *_PERMISSIONS,
+    *("disallowedtools", "permissionmode", "hooks", "mcpservers", "skills", "disable-model-invocation"),
+    *("applyto", "globs", "paths", "alwaysapply"),
+    *("output", "outputs", "jsonschema", "responseformat", "response_format"),
+)
+_ITEM = re.compile(r"[^\s,\[\]\"'(]+(?:\([^)]*\))?")
+
+
+@dataclass(frozen=True)
+class HeaderChange:
+    key: str
+    old: str
+    new: str
+    line: int
+    acts: bool = True
+    """False for a setting such as temperature, which changes no instruction."""
+    widens: bool = False
+    """It lets the assistant use a tool that it could not use before."""
+
+
+def header_changes(base: Target, head: Target) -> list[HeaderChange]:
+    old, new = ({**side.unsent, **side.header} for side in (base, head))
+    settings = [*base.unsent, *head.unsent, *["model"] * (base.model == head.model)]
+    changes = []
+    for key in dict.fromkeys([*[DESCRIPTION] * is_chosen_by_description(base), *_ACTING, *settings]):
+        if _meaning(key, old.get(key)) != _meaning(key, new.get(key)):
+            side = base if key in old else head
+            found = re.search(rf"(?im)^\W*{re.escape(key)}\b", side.text)
+            line = side.place_of(side.text.count("\n", 0, found.end()) if found else 0)[1]
+            texts = (" ".join(as_text(fields[key]).split()) if key in fields else "" for fields in (old, new))
+            acts, widens = key in (DESCRIPTION, *_ACTING), _widens(key, old.get(key), new.get(key))
+            changes.append(HeaderChange(key, next(texts), next(texts), line, acts, widens))
+    return changes
+
+
+def is_chosen_by_description(target: Target) -> bool:
+    """Skills, agents, commands and rules are. In other formats a description is for people."""
+    path = target.path.lower()
+    is_hosted = "name" in target.header or path.endswith(("skill.md", ".mdc")) or "commands/" in path
+    return is_hosted and path.endswith((".md", ".mdc")) and bool(target.header.get(DESCRIPTION))
+
+
+def _meaning(key: str, value: Any) -> object:
+    """A list reads the same with commas, in brackets or a line an item."""
+    is_list = isinstance(value, str) or (isinstance(value, list) and all(isinstance(each, str) for each in value))
+    if key in (*_PERMISSIONS, "disallowedtools", "applyto", "globs", "paths") and is_list:
+        return frozenset(_ITEM.findall(value if isinstance(value, str) else ",".join(value)))
+    return value.split() if isinstance(value, str) else value
+
+
+def _widens(key: str, old: Any, new: Any) -> bool:
+    before, after = (each if isinstance(each := _meaning(key, side), frozenset) else None for side in (old, new))
+    if key == "tools":  # An agent that lists none has them all.
+        return before is not None and (new is None or bool(after and after - before))
+    if key == "disallowedtools":
+        return bool(before and before - (after or frozenset()))
+    return key == "allowed-tools" and bool(after and after - (before or frozenset()))
