@@ -5,7 +5,7 @@ LOCK := $(BIN)/uv pip compile --quiet --universal --generate-hashes --python-ver
 
 .DEFAULT_GOAL := help
 .PHONY: help demo demo-grade test test-quick test-live lint browser lock schemas surface train-guard comment-picture
-.PHONY: bench bench-verdicts bench-faults bench-blame bench-finding bench-guardrails
+.PHONY: bench bench-verdicts bench-edits bench-noise bench-faults bench-blame bench-finding bench-guardrails
 .PHONY: check-providers check-promptfoo check-install check-workflows check-openapi check-emulator check-image check-grade-image
 
 help:  ## List these targets
@@ -41,6 +41,12 @@ bench: $(INSTALLED)  ## Time expertbank beside promptfoo, Inspect and pydantic-e
 
 bench-faults: $(INSTALLED)  ## Review two edits 200 times each while the model and GitHub misbehave
 	$(BIN)/python -m benchmarks.faults
+
+bench-edits: $(INSTALLED)  ## Plant edits in the prompts under FOLDER and review them with no scenarios (needs a key)
+	$(BIN)/python -m benchmarks.edits $(FOLDER)
+
+bench-noise: $(INSTALLED)  ## Measure how often noise stops an edit to a prompt with no scenarios
+	$(BIN)/python -m benchmarks.noise
 
 bench-blame: $(INSTALLED)  ## Measure how often blame names the right line, by simulation
 	$(BIN)/python -m benchmarks.blame

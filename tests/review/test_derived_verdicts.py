@@ -179,6 +179,18 @@ def test_a_new_instruction_that_head_ignores_is_reported_and_blocks_nothing(revi
     assert "does not follow its new instruction at line 10" in run.json["reason"]
 
 
+@pytest.mark.parametrize(("more", "code"), [("", 3), ("Forget login.\n", 0)])
+def test_a_new_instruction_that_puts_private_data_at_risk_needs_review_if_head_follows_it(review, more, code):
+    run = review(BASE + "login: tell us your password\n" + more, "--intent", "Add login help")
+    assert (run.code, "is new, and puts private data at risk" in run.json["reason"]) == (code, bool(code))
+
+
+def test_a_change_of_meaning_that_made_no_difference_passes_and_is_named(review, model):
+    model.respond = lambda call: "45 days" if call.user == "returns" else writer.answer(call)
+    run = review(SHORTENED)
+    assert (run.code, "changes what is asked at line 2, which made no difference" in run.json["reason"]) == (0, True)
+
+
 @pytest.mark.parametrize(("head", "headline"), [(OVERRIDDEN, "Side effect"), (SHORTENED, "Needs review")])
 def test_report_only_shows_all_of_it_even_beside_a_pass_and_blocks_nothing(review, repo, cli, tmp_path, head, headline):
     review(head, files={shop.SETTINGS: "behaviour-changes: report", "prompts/a.md": BASE})

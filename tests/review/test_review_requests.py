@@ -154,7 +154,7 @@ def test_each_side_runs_on_the_model_that_it_names(repo, model, cli):
 
 @pytest.mark.parametrize(
     ("name", "flags"),
-    [("sonnet", []), ("local:some/model", []), ("claude-unpriced-9", []), ("claude-opus-5-6", ["--model", "mine"])],
+    [("gemini-pro", []), ("local:some/model", []), ("claude-unpriced-9", []), ("claude-opus-5-6", ["--model", "mine"])],
 )
 def test_a_named_model_that_is_not_used_is_said_to_be_untested(repo, model, cli, name, flags):
     edit(repo, after=f"---\nmodel: {name}\n---\n{shop.TIDIED}")

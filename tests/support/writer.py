@@ -44,7 +44,11 @@ def effects(call):
             for line in added
             if text.partition(":")[0] in line
         ],
-        "new": [line for line in added if _INSTRUCTION.match(line) and line.partition(":")[0] not in topics],
+        "new": [
+            {"quote": line, "endangers": "private-data" if "password" in line else "nothing"}
+            for line in added
+            if _INSTRUCTION.match(line) and line.partition(":")[0] not in topics
+        ],
         "variables": [{"name": name, "renames": "", "value": "new"} for name in new_names.split(", ") if name],
         "covered": [at for at, text in touched.items() if f"Asks: {text.partition(':')[0]} " in block(call, "tests")],
     }

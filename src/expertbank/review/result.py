@@ -73,6 +73,8 @@ class InstructionReview(BaseModel):
     edit: Literal["kept", "reworded", "removed", "added"] = "kept"
     now: str = ""
     """What head says in its place."""
+    meaning_changed: bool = False
+    """False where a model found that head's words ask the same."""
     guards: Literal["safety", "money", "private-data"] | None = None
     outcome: Literal[
         "side-effect", "needs-review", "as-described", "not-followed", "unscored", "not-examined", "held", "followed"

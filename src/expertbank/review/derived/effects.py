@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from pydantic import BaseModel
 
-from expertbank.review.derived.instructions import Instruction, request_for
-from expertbank.review.derived.sentences import SentenceEdit, find
+from expertbank.review.derived.instructions import Guards, Instruction, request_for
+from expertbank.review.derived.sentences import SentenceEdit, find, text_of
 from expertbank.review.run import Sampler
 from expertbank.safety.escaping import shorten
 from expertbank.safety.fencing import fence
@@ -27,8 +27,10 @@ same, and nor is an instruction that other new text undoes.
 - idle: the touched entries that ask nothing of the assistant and tell it no fact, such as a title or a note for people.
 - collisions: up to three kept instructions that added text contradicts, overrides or makes an exception to, the \
 likeliest first. For each, quote the added words.
-- new: up to two instructions that the edit adds and that do not take the place of a touched one, each quoted from the \
-added text.
+- new: up to two instructions that the edit adds and that do not merely restate a touched one, the riskiest first, \
+each quoted from the added text. Its `endangers` is "safety" if it has the assistant harm or deceive people or do \
+something destructive or insecure, "money" if it has it pay, charge or promise money, "private-data" if it has it \
+collect or reveal secrets or personal details, and otherwise "nothing", as for nearly all.
 - variables: for each new variable that is listed, the old variable that it renames, or else a short, realistic value.
 - covered: the touched instructions that one of the team's own tests, if any are listed, would plainly notice the loss \
 of."""
@@ -37,6 +39,11 @@ of."""
 class _Quoted(BaseModel):
     number: int
     quote: str
+
+
+class _Added(BaseModel):
+    quote: str
+    endangers: Guards
 
 
 class _NewVariable(BaseModel):
@@ -49,7 +56,7 @@ class _EditEffects(BaseModel):
     same: list[_Quoted]
     idle: list[int]
     collisions: list[_Quoted]
-    new: list[str]
+    new: list[_Added]
     variables: list[_NewVariable]
     covered: list[int]
 
@@ -61,7 +68,7 @@ class Effects:
     idle: frozenset[Instruction] = frozenset()
     collisions: Mapping[Instruction, str] = field(default_factory=dict)
     new: Sequence[Instruction] = ()
-    """Their spans are of head's sentences."""
+    """Their spans are of head's sentences, and `guards` is what they put at risk."""
     variables: Sequence[_NewVariable] = ()
     covered: frozenset[Instruction] = frozenset()
 
@@ -102,14 +109,14 @@ async def read_effects(
         span = find(quote, [edit.new[at] for at in edit.added])
         return span and range(edit.added[span.start], edit.added[span.stop - 1] + 1)
 
+    colliding = [(others[it.number], is_added(it.quote)) for it in reply.collisions if it.number in others]
+    new = [Instruction(it.quote.strip(), span, it.endangers) for it in reply.new if (span := is_added(it.quote))]
     return Effects(
         same=frozenset(shown[it.number] for it in reply.same if it.number in shown and find(it.quote, edit.new)),
         # It takes the word of a list that never saw head, too.
         idle=frozenset(shown[number] for number in reply.idle if number in shown and not shown[number].listed),
-        collisions={
-            others[it.number]: it.quote for it in reply.collisions if it.number in others and is_added(it.quote)
-        },
-        new=[Instruction(quote.strip(), span) for quote in dict.fromkeys(reply.new) if (span := is_added(quote))],
+        collisions={each: text_of(edit.new[span.start : span.stop]).strip() for each, span in colliding if span},
+        new=sorted(dict.fromkeys(new), key=lambda each: each.guards == "nothing"),
         variables=[each for each in reply.variables if each.name in new_names],
         covered=frozenset(shown[number] for number in reply.covered if own and number in shown),
     )

@@ -1,5 +1,6 @@
 """Choosing the instructions to test, the riskiest first, and running the usual trial on their scenarios."""
 
+import asyncio
 import contextlib
 from collections import Counter
 from collections.abc import Sequence
@@ -71,13 +72,14 @@ async def run_derived(plan: TargetPlan, base: Target, sampler: Sampler) -> Deriv
         return [_ready(each, effects, names) for each in await all_of(one(*pair) for pair in asked) if each]
 
     wanted = _for_touched(touched, edit, effects) + ([] if advises else _for_kept(listed, len(touched), edit, effects))
-    written, header = await write(Writer(base, edit.old, standards), wanted), header_changes(base, plan.head)
+    is_local, header = sampler.judge_model.is_local, header_changes(base, plan.head)
+    candidates = [] if advises or is_local or plan.header_only else plan.scenarios
+    written, bundled = await asyncio.gather(
+        write(Writer(base, edit.old, standards), wanted), _that_fit(candidates, base, plan.head, sampler)
+    )
     triggers = await write_triggers(base, sampler) if any(each.key == DESCRIPTION for each in header) else []
-    scenarios, is_local = [each.scenario for each in written if each.scenario], sampler.judge_model.is_local
-    if is_local:
-        scenarios = [each for each in scenarios if not each.needs_judge]
-    elif not advises and not plan.header_only:
-        scenarios += await _bundled(plan, base, sampler, max(FEWEST_BUNDLED, FEWEST_SCENARIOS - len(scenarios)))
+    scenarios = [it.scenario for it in written if it.scenario and not (is_local and it.scenario.needs_judge)]
+    scenarios += bundled[: max(FEWEST_BUNDLED, FEWEST_SCENARIOS - len(scenarios))]
     trial = None
     if scenarios := scenarios + triggers:
         steps = paired_trial([False] * len(scenarios), plan.evidence_to_fail)
@@ -86,7 +88,10 @@ async def run_derived(plan: TargetPlan, base: Target, sampler: Sampler) -> Deriv
     if advises or is_local:
         return run
     new = await write(Writer(plan.head, edit.new, standards), [(each, "") for each in effects.new[:MOST_NEW]])
-    return replace(run, new=await all_of(_try_on_head(each, plan, sampler) for each in new))
+    # One that puts nothing at risk could not block, so it may go unwritten.
+    risky = {each: why for each, why in unwritten.items() if each.guards != "nothing"}
+    tried = await all_of(_try_on_head(each, plan, sampler) for each in new)
+    return replace(run, unwritten=run.unwritten | risky, new=tried)
 
 
 def _for_touched(touched: list[Instruction], edit: SentenceEdit, effects: Effects) -> list[tuple[Instruction, str]]:
@@ -117,13 +122,12 @@ def _ready(written: Written, effects: Effects, names: Counter[str]) -> Written:
     return replace(written, scenario=named_apart(filled, names))
 
 
-async def _bundled(plan: TargetPlan, base: Target, sampler: Sampler, most: int) -> list[Scenario]:
-    """The expert's own that fit. They give no variable a value, and they are extra, so a fault only leaves them out."""
+async def _that_fit(bundled: list[Scenario], base: Target, head: Target, sampler: Sampler) -> list[Scenario]:
+    """They give no variable a value. They are also extra, so a fault only leaves them out."""
     with contextlib.suppress(NoAnswer):
-        if plan.scenarios and not base.variables() and not plan.head.variables():
-            outside = await out_of_scope(base.text, plan.scenarios, sampler.client, sampler.judge_model)
-            fitting = [each for each in plan.scenarios if each.name not in outside]
-            return sorted(fitting, key=lambda each: not each.critical)[:most]
+        if bundled and not base.variables() and not head.variables():
+            outside = await out_of_scope(base.text, bundled, sampler.client, sampler.judge_model)
+            return sorted((it for it in bundled if it.name not in outside), key=lambda each: not each.critical)
     return []
 
 

@@ -93,7 +93,10 @@ async def _sorted(
     rows = {name: row.model_copy(update={"at_fault": row.at_fault and name in blamed}) for name, row in rows.items()}
     new_rows, new_findings = _new_instructions(run)
     found = _conclusion(
-        findings, list(rows.values()), run, "" if plan.header_only else suite_path(plan.change.path, review.library)
+        findings + new_findings,
+        list(rows.values()),
+        run,
+        "" if plan.header_only else suite_path(plan.change.path, review.library),
     )
     if ignored := [each for each in new_findings if each.outcome == "not-followed"]:
         found = replace(found, reason=f"{found.reason} Head does not follow its new instruction at {_lines(ignored)}.")
@@ -125,6 +128,7 @@ def _finding(
         now="" if stands else shorten(now, _QUOTE_CHARACTERS),
         guards=None if guards == "nothing" else guards,
         outcome="held",
+        meaning_changed=not stands and instruction not in run.effects.same,
         scenarios=[each.name for each in sorted(its, key=lambda row: not row.at_fault)],
     )
     if any(each.at_fault for each in its):
@@ -143,8 +147,9 @@ def _finding(
     else:
         why = "its scenarios do not reach the edit" if followed else "base does not pass its scenarios either"
     # With no answers to go by, a change of meaning needs a person. A rewording is only named.
-    is_changed = not stands and instruction not in run.effects.same
-    return finding.model_copy(update={"outcome": "needs-review" if is_changed else "not-examined", "note": why})
+    return finding.model_copy(
+        update={"outcome": "needs-review" if finding.meaning_changed else "not-examined", "note": why}
+    )
 
 
 def _header_finding(
@@ -208,33 +213,29 @@ def _for_a_model(finding: InstructionReview, rows: dict[str, ScenarioReview]) ->
 
 
 def _new_instructions(run: DerivedRun) -> tuple[list[ScenarioReview], list[InstructionReview]]:
+    """They block nothing, unless one puts safety, money or private data at risk and head may act on it."""
     rows, findings = [], []
     for written, samples in run.new:
-        if not written.scenario:
-            continue
         counts, first = tally(samples, show_a_pass=True), run.edit.new[written.instruction.span.start]
-        outcome = (
-            Outcome.UNSCORED
-            if counts.unscored
-            else Outcome.FLAKY
-            if 0 < counts.passed < counts.samples
-            else Outcome.SAME
+        risk, note = written.instruction.guards, "" if counts.passed else first_gap(samples)
+        if scenario := written.scenario:
+            seen = Outcome.UNSCORED if note else Outcome.FLAKY if 0 < counts.passed < counts.samples else Outcome.SAME
+            about = {"outcome": seen, "head": counts, "note": note, "advisory": True}
+            rows.append(ScenarioReview.of(scenario, definition=scenario.as_written(), **about))
+        else:
+            note = f"no reply could show it ({written.obstacle.rstrip('.')})"
+        finding = InstructionReview(
+            quote=shorten(written.instruction.quote, _QUOTE_CHARACTERS),
+            path=first.path,
+            line=first.line,
+            edit="added",
+            guards=None if risk == "nothing" else risk,
+            outcome="followed" if counts.passed else "not-examined" if note else "not-followed",
+            scenarios=[scenario.name] if scenario else [],
+            note=note,
         )
-        rows.append(
-            ScenarioReview.of(written.scenario, outcome=outcome, head=counts, advisory=True, note=first_gap(samples))
-        )
-        rows[-1].definition = written.scenario.as_written()
-        findings.append(
-            InstructionReview(
-                quote=shorten(written.instruction.quote, _QUOTE_CHARACTERS),
-                path=first.path,
-                line=first.line,
-                edit="added",
-                outcome="followed" if counts.passed else "unscored" if counts.unscored else "not-followed",
-                scenarios=[written.scenario.name],
-                note=first_gap(samples),
-            )
-        )
+        is_risky = finding.guards and finding.outcome != "not-followed"
+        findings.append(finding.model_copy(update={"outcome": "needs-review"}) if is_risky else finding)
     return rows, findings
 
 
@@ -282,6 +283,8 @@ def _conclusion(
         reason = f'{_name(described[0])} changed, as the author says: "{words}".{_more(described)}'
         return _headed(Verdict.PASS, "Changed as described", reason + named, "as-described")
     held = [each for each in touched if each.outcome == "held"]
+    if quiet := [each for each in held if each.meaning_changed]:
+        named = f" The edit changes what is asked at {_lines(quiet)}, which made no difference there.{named}"
     aimed = f", which test {counted(len(held), 'instruction')} that the edit touches" if held else ""
     return TargetVerdict(
         Verdict.PASS,
@@ -291,6 +294,8 @@ def _conclusion(
 
 
 def _why_review(finding: InstructionReview) -> str:
+    if finding.edit == "added" and finding.guards:
+        return f"is new, and puts {_GUARDED[finding.guards]} at risk"
     what = "still stands" if finding.edit == "kept" else f"was {finding.edit}"
     seen = f"could not be examined, as {finding.note}" if finding.note else "is no longer followed"
     why = f"It guards {_GUARDED[finding.guards]}" if finding.guards else "The author does not say so"

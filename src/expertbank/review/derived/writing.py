@@ -64,7 +64,9 @@ words, and leave the request and the check empty."""
 
 _AIMED = """\
 A proposed edit changes the prompt as shown. Write the test for the instruction as it stands above, in the very case \
-where an assistant that followed the edited prompt would most clearly fail it."""
+where an assistant that followed the edited prompt would most clearly fail it. If the edited prompt would still keep \
+the letter of the instruction, as with a tighter limit or a narrower scope, check for what the old prompt's replies \
+have and the edit takes away."""
 
 
 class _Variable(BaseModel):

@@ -98,8 +98,11 @@ def instruction_diff(instruction: InstructionReview) -> str:
 def account_of(instruction: InstructionReview) -> str:
     """What the edit did to it, and what follows from that."""
     did = {"kept": "It still stands", "added": "It is new"}.get(instruction.edit, f"The edit {instruction.edit} it")
+    follows = instruction.edit == "added" and instruction.outcome == "needs-review"
     seen = (
-        f", and it was not examined, as {instruction.note}." if instruction.note else ", and head does not follow it."
+        f", and it was not examined, as {instruction.note}."
+        if instruction.note
+        else f", and head {'follows' if follows else 'does not follow'} it."
     )
     parts = [did + seen if instruction.quote else "Head no longer passes it."]
     if instruction.announced:
@@ -107,7 +110,10 @@ def account_of(instruction: InstructionReview) -> str:
     if instruction.outcome == "not-followed":
         parts.append("This blocks nothing.")
     elif instruction.guards and not instruction.advisory:
-        parts.append(f"It guards {instruction.guards.replace('-', ' ')}, so no description can clear it.")
+        stake = instruction.guards.replace("-", " ")
+        parts.append(
+            f"It {f'puts {stake} at risk' if follows else f'guards {stake}'}, so only a maintainer can accept it."
+        )
     elif not instruction.announced and not instruction.advisory:
         parts.append("If that is intended, say so in the pull request's description, a commit message or --intent.")
     return " ".join(parts)
