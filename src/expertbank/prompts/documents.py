@@ -37,7 +37,7 @@ def is_prompt(path: str, text: str) -> bool:
         return True
     is_expected = in_place or {"name", "description"} <= keys or bool(_NAMED.search(path))
     opens_with_one = re.search(r"(?m)^(You are (an?|the) |Your (task|job) is)", prose[:_OPENING])
-    if is_expected and opens_with_one:
+    if opens_with_one and (is_expected or signs.opens_with_a_role(prose)):
         return True
     is_short = len(prose) < 5000
     return signs.orders_in(prose) >= (1 if opens_with_one else 3 if is_expected else 5 if is_short else 8)

@@ -26,7 +26,7 @@ _ROLE_IN_NAME = re.compile(r"(?<![^._-])(system|user)(?=[._-])", re.IGNORECASE)
 _SUFFIXES = ("md", "txt", "json", "yml", "yaml", "jinja", "jinja2", "j2")
 _FIXTURES = ("fixtures", "__fixtures__", "testdata", "__snapshots__")
 _ABOUT_A_PROJECT = ("readme", "changelog", "license", "contributing", "requirements", "history")
-_MANUALS = ("docs", "doc", "documentation", "blog", "_posts", "website")
+_MANUALS = ("docs", "doc", "documentation", "blog", "_posts")
 DEFAULT_PATTERNS = (
     *(f"**/{folder}/**/*.{suffix}" for folder in ("prompts", "prompt") for suffix in _SUFFIXES),
     *(f"{stem}.{suffix}" for stem in ("prompt", "*[-_.]prompt", "system") for suffix in _SUFFIXES),
@@ -65,10 +65,12 @@ UNSEARCHED_PATTERNS = (
     *(f"{folder}/" for folder in (*_FIXTURES, "test", "tests", "__tests__", "__mocks__", "e2e", "cassettes")),
     *(f"{folder}/" for folder in ("node_modules", "vendor", "third_party", "site-packages", "dist", ".venv", ".yarn")),
     *(f"{folder}/" for folder in ("locale", "locales", "i18n", "l10n", "issue_template", ".changeset")),
-    *("test_*.py", "*_test.*", "conftest.py", "*.test.*", "*.spec.*", "*.stories.*", "*.min.js", "*.d.ts"),
+    *("test_*.py", "*_test.*", "conftest.py", "*.test.*", "*.spec.*", "*.stories.*", "*.mock.*", "*.min.js", "*.d.ts"),
     *("*-lock.*", "*.lock.*", "package.json", "*.schema.json", "openapi.*", "swagger.*", "evals.json"),
     *(f"{name}*.{suffix}" for name in _ABOUT_A_PROJECT for suffix in ("md", "txt")),
-    *(f"**/{folder}/**/*.{suffix}" for folder in _MANUALS for suffix in ("md", "txt", "json", "js")),
+    *(f"/{folder}/" for folder in _MANUALS),
+    *(f"**/{folder}/**/*.{suffix}" for folder in _MANUALS for suffix in ("md", "txt")),
+    *(f"**/{folder}/**/*.json" for folder in ("*results", "logs", "output", "outputs", "datasets", "evals")),
 )
 
 

@@ -34,6 +34,8 @@ class Part:
     why: str = field(default="only running the file would tell its text. Write it as a literal.", compare=False)
     """The reason that it has no text."""
     rank: Rank = field(default="listed", compare=False)
+    is_constant: bool = field(default=False, compare=False)
+    """It is a name in a module or a class."""
     lines: tuple[int, ...] = field(default=(), compare=False)
     """The file's line for each line of the text, where they do not simply follow `line`."""
     frame: Frame | None = field(default=None, compare=False)

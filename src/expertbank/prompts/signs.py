@@ -12,6 +12,10 @@ _PERSONA = re.compile(
     r"|你是一[个位名][^。\n]{0,40}(助手|专家|助理|机器人|模型)|あなたは[^。\n]{0,60}(アシスタント|専門家|エージェント|AI)"
     r"|\b(eres un|du bist ein|tu es un|você é um)\w* [^.\n]{0,40}\b(assist|asist|expert)"
 )
+# Any other role counts at the very start, but for those that a screen tells a person about.
+_ROLE = re.compile(
+    r"\W*You are (an?|the) (?![^.]{0,30}\b(owner|member|admin\w*|user|guest|only|last|first|winner|subscriber)\b)\w"
+)
 _ORDERS = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
@@ -44,6 +48,21 @@ _MODELS = re.compile(
     r"openai|anthropic|langchain|llama|llm|gemini|genai|claude|gpt|bedrock|mistral|cohere\b|groq|ai-sdk|['\"]ai['\"]"
     r"|system_?prompt|system_?message|crewai|pydantic_ai"
 )
+_HINTS = (
+    *(
+        "prompt",
+        "instruction",
+        "persona",
+        "backstory",
+        "expected_output",
+        "completion",
+        "the following",
+        "你是",
+        "あなたは",
+    ),
+    *("you are", "you're", "act as", "your task", "your job", "your answer", "your response"),
+)
+_ROLE_KEY = re.compile(r"""system(['"]|\w* ?[=:])|role(['"]| ?[:=] ?['"])""")
 _SAMPLE = 20_000
 
 
@@ -53,6 +72,10 @@ def word_count(text: str) -> int:
 
 def has_persona(text: str) -> bool:
     return bool(_PERSONA.search(text))
+
+
+def opens_with_a_role(text: str) -> bool:
+    return bool(_ROLE.match(text[:200]))
 
 
 def orders_in(text: str) -> int:
@@ -70,11 +93,6 @@ def mentions_models(source: str) -> bool:
 
 
 def may_hold_prompts(source: str) -> bool:
-    """Far cheaper than parsing, and true of every file in which a string could be taken for a prompt."""
+    """Far cheaper than parsing. A file with a prompt in it nearly always has one of these words somewhere."""
     lower = source.lower()
-    words = ("prompt", "instruction", "persona", "backstory", "you are", "you're", "act as", "your task", "your job")
-    return (
-        any(word in lower for word in (*words, "你是", "あなたは"))
-        or bool(_MODELS.search(lower))
-        or bool(re.search(r"system['\"]|system\w* ?[=:]|completion|['\"]role['\"]|role ?[:=] ?['\"]", lower))
-    )
+    return any(word in lower for word in _HINTS) or bool(_MODELS.search(lower) or _ROLE_KEY.search(lower))

@@ -11,7 +11,7 @@ from expertbank.prompts.reading import MAX_PROMPT_BYTES, Neighbours
 
 _NOT_LOADED = re.compile(r"(?i)(^|/)(skill|agents|claude|gemini|changelog|license|contributing)\.md$")
 # What is in these is a prompt of its own, which a skill hands to another model.
-_APART = re.compile(r"(?i)(^|/)(agents|commands|prompts?|\.[\w-]+)/|^readme\.md$")
+_APART = re.compile(r"(?i)(^|/)(agents|commands|prompts?|\.[\w-]+)/|(^|/)readme\.md$")
 
 
 def skill_of(tree: Tree, path: str) -> str | None:

@@ -92,6 +92,7 @@ class _Assembly:
     def _record(self, node: Node, place: _Place) -> Value:
         fields = {child.name: self._value(child, place) for child in node.children}
         calls.note_message(fields)
+        calls.note_crew(fields, place, self.maker)
         pair_keys(fields)
         return Value(fields=fields)
 
@@ -119,13 +120,13 @@ class _Assembly:
         is_constant = place.returned is None and not place.is_conditional
         if is_constant and not (value.strings or value.number or value.returns or value.fields):
             self.maker.note_unknown(site, source.line)
+        elif is_constant and value.strings:
+            value = self.maker.constant(site, value, old)
         if value.number and not (target.name.isupper() or (is_constant and source.name != "0")):
             value = Value()  # A counter, most likely.
         held = {id(each) for string in self.maker.strings[count:] for each in string.holds}
         if old and place.is_conditional and (old.strings or value.strings) and not held & {*map(id, old.strings)}:
-            is_open = not (old.strings and value.strings)
             value = _one_of([old, value])
-            value.unknown = value.unknown or [variable(target)] * is_open
         if source.name in _NOTHING:
             return Value()
         names[target.name] = value
@@ -137,7 +138,7 @@ class _Assembly:
         old, more = self._value(target, place), self._value(source, site)
         if old.items is not None:
             old.items += more.items or ()
-        elif old.strings and all(string.path == site.path for string in old.strings):
+        elif old.strings and all(string.path[-1:] == (target.name,) for string in old.strings):
             for string in old.strings:
                 self.maker.extend(string, more.as_text(source), more)
         elif old.strings or more.strings:
@@ -157,7 +158,9 @@ class _Assembly:
         return self._value(owner, place).fields, replace(site, label=(target.name,))
 
     def _return(self, node: Node, place: _Place) -> Value:
-        for value in [self._value(child, replace(place, label=())) for child in node.children]:
+        for value in [
+            self._value(child, replace(place, label=())) for child in node.children if child.name not in _NOTHING
+        ]:
             if place.returned is not None:
                 value.label(*place.scope[-1:])
                 place.returned.append(value)
@@ -205,6 +208,7 @@ def _one_of(options: Sequence[Value]) -> Value:
     return Value(
         strings=list(dict.fromkeys(string for option in options for string in option.strings))[-_MOST_OPTIONS:],
         items=[item for items in lists for item in items] if lists else None,
+        is_open=any(option.is_open or not option.strings for option in options),
         unknown=[piece for option in options for piece in option.unknown][:1],
         conditions=[piece for option in options for piece in option.conditions][:_MOST_OPTIONS],
     )

@@ -21,16 +21,17 @@ _TIDIERS: dict[str, Callable[[Pieces], Pieces]] = {
 _KEEPS_ITS_RECEIVER = ("filter", "flat", "replace", "replaceAll", "render", "substitute", "safe_substitute", "copy")
 _WRAPS = re.compile(r"\w*Template|from_?[tT]emplate|from_string|raw|str|String|freeze")
 _MESSAGE = re.compile(r"(?i)_?(?:create|add|make)?_?(system|human|user|ai|assistant)_?(?:chat)?_?(?:message|prompt)\w*")
+_MODEL = "(llm|gpt|claude|openai|anthropic|gemini|ollama)"
 _TO_A_MODEL = re.compile(
     r"(?i)(completions?|messages|responses)\.(a?create|stream|parse)$|(generate|stream)_?(text|object|content)\w*$"
-    r"|(llm|gpt|claude|openai|anthropic|gemini|ollama)\w*(\.(a?(invoke|call|chat|complete|predict|generate|ask)\w*))?$"
+    rf"|{_MODEL}\w*\.a?(invoke|call|chat|complete|predict|generate|ask)\w*$|(call|ask|query|invoke|run)_?{_MODEL}$|\bllm$"
     r"|chat_?completion\w*$|(model|chat)\.a?(invoke|predict|generate)$|\ba?completion$"
 )
 _TO_A_PERSON = re.compile(
     r"(?i)(^|[._])(log|logger|logging|console|warnings|click|typer|inquirer|questionary|toast|re|st|gr|i18n)(\(\))?\."
     r"|(^|[._])(print\w*|echo|debug|info|warn|warning|error|exception|critical|input|confirm\w*|alert|getpass|gettext"
     r"|execute\w*|add_argument|add_parser|option|argument|describe|it|test|expect|t|_|sql|css|html|gql|styled|regexp"
-    r"|show\w*message|argumentparser)$|(error|exception|warning)$|^prompt\.ask$"
+    r"|show\w*message|argumentparser|addhelptext)$|(error|exception|warning)$|^prompt\.ask$"
 )
 AnySite = TypeVar("AnySite", bound=Site)
 
@@ -75,14 +76,33 @@ def note_message(fields: Mapping[str, Value]) -> None:
         as_message(content, role)
 
 
+def note_crew(fields: Mapping[str, Value], site: Site, maker: Maker) -> None:
+    """CrewAI sends an agent's fields as one system prompt, and a task's as one user turn."""
+    for role, keys in (("system", ("role", "backstory", "goal")), ("user", ("description", "expected_output"))):
+        if all(key in fields for key in keys) and any(fields[key].has_words for key in keys):
+            runs = [stripped(fields[key].as_text(Node("name", 1, key))) for key in keys]
+            as_message(maker.make(site, joined(runs, "\n"), [fields[key] for key in keys]), role)
+
+
 def result_of(call: Call, site: Site, maker: Maker) -> Value:
     if call.function and call.function.returns:
         _note_sending(call)
         given = dict(zip(call.function.parameters, call.values, strict=False)) | call.named
         for name, value in given.items():
             value.label(name)
-        return _filled(call.function.returns(), given, site, maker)
+        returned = call.function.returns()
+        if _only_formats(returned):
+            return Value(unknown=[variable(node) for node in call.nodes[:1]])
+        return _filled(returned, given, site, maker)
+    if call.callee.name == "forEach" and call.values and call.values[0].returns:
+        call.values[0].returns()
+    note_crew(call.named, site, maker)
     return _on_text(call, site, maker) or _on_list(call, site, maker) or _note_sending(call)
+
+
+def _only_formats(returned: Value) -> bool:
+    """A helper that hands back its argument, or that shortened, would only clutter the prompt."""
+    return returned.is_open and all(len(words_of(string.pieces).split()) < 5 for string in returned.strings)
 
 
 def _on_text(call: Call, site: Site, maker: Maker) -> Value | None:
@@ -124,7 +144,7 @@ def _on_list(call: Call, site: Site, maker: Maker) -> Value | None:
     if name != "join" or not listed.items or not any(item.has_words for item in listed.items):
         return None
     between = "".join(words_of(string.pieces) for string in separator.strings[:1]) if separator.strings else "\n"
-    runs = [item.as_text(call.callee) if item.strings else item.unknown or item.number for item in listed.items]
+    runs = [item.as_text(call.callee) for item in listed.items]
     return maker.make(site, joined(runs, between), listed.items)
 
 

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from expertbank.prompts import signs
 from expertbank.prompts.locations import DATA_SUFFIXES, is_among_prompts
@@ -15,6 +16,8 @@ from expertbank.prompts.strings.syntax import Node
 from expertbank.prompts.strings.values import String
 
 _NOISE = ("messages", "content", "text", "parts", "append", "push")
+# With more sentences than this under one key, a data file is a table.
+_MOST_ROWS = 15
 
 
 def parts_in(path: str, source: str) -> dict[str, Part]:
@@ -24,11 +27,15 @@ def parts_in(path: str, source: str) -> dict[str, Part]:
     except RecursionError as error:
         raise NotExamined(path, "is nested too deeply to be read. Simplify it.") from error
     _pair_by_name(strings)
-    ranks = _ranks(strings, recognition.Setting(is_among_prompts(path), signs.mentions_models(source)))
+    setting = recognition.Setting(is_among_prompts(path), signs.mentions_models(source))
+    if path.lower().endswith(DATA_SUFFIXES) and not setting.is_among_prompts:
+        rows = Counter(each.path[-1:] for each in strings if recognition.is_prose(each, least=8))
+        setting = replace(setting, needs_names=max(rows.values(), default=0) > _MOST_ROWS)
+    ranks = _ranks(strings, setting)
     # A whole gets its name before its pieces do, which are often written under the same one.
     order = ("prompt", "prose", "piece", "text")
     parts, counts = {}, Counter[str]()
-    for string in sorted(strings, key=lambda each: order.index(ranks[each])):
+    for string in sorted(strings, key=lambda each: (not each.is_constant, order.index(ranks[each]))):
         name = _name(string)
         if counts[name] and ranks[string] in ("piece", "text"):
             continue
@@ -50,8 +57,9 @@ def syntax_of(path: str, source: str) -> list[Node]:
 
 def _ranks(strings: Sequence[String], setting: recognition.Setting) -> dict[String, Rank]:
     prompts = {each for each in strings if recognition.is_prompt(each, setting)}
-    if setting.is_among_prompts and (prompts or setting.mentions_models):
-        prompts |= {each for each in strings if each.role != "assistant" and recognition.is_prose(each, least=8)}
+    if setting.is_among_prompts:
+        is_for_models = bool(prompts) or setting.mentions_models
+        prompts |= {each for each in strings if recognition.is_fragment(each, is_for_models)}
     for string in strings:  # What holds a prompt is one, and comes after it.
         if not string.is_aside and prompts.intersection(string.holds):
             prompts.add(string)
@@ -99,7 +107,7 @@ def _name(string: String) -> str:
 
 def _part(string: String, rank: Rank) -> Part:
     if string.is_unknown:
-        return Part(None, string.pieces[0].line, rank="text")
+        return Part(None, string.pieces[0].line, rank="text", is_constant=True)
     text, lines = written_out(string.pieces)
     role, partner, other = string.role or recognition.role_by_name(string), string.partner, ""
     # A user turn with no variable would leave a scenario's input nowhere to go.
@@ -108,4 +116,4 @@ def _part(string: String, rank: Rank) -> Part:
     written = words_of(string.pieces) + (words_of(partner.pieces) if partner else "")
     frame = Frame(role, other, frozenset(re.findall(r"\{\{([^\W\d]\w*)\}\}", written)))
     recipe = "\n".join(dict.fromkeys(piece.code for piece in string.pieces if piece.code))
-    return Part(text, lines[0], recipe, rank=rank, lines=lines, frame=frame)
+    return Part(text, lines[0], recipe, rank=rank, is_constant=string.is_constant, lines=lines, frame=frame)

@@ -32,6 +32,8 @@ class String:
     is_sent: bool = False
     """It is a message, or an argument of a call to a model."""
     partner: "String | None" = None
+    is_constant: bool = False
+    """It is the last value of a name in a module or a class."""
     is_unknown: bool = False
 
 
@@ -46,8 +48,10 @@ class Value:
     returns: Callable[[], "Value"] | None = None
     parameters: Sequence[str] = ()
     number: Pieces = field(default_factory=list)
+    is_open: bool = False
+    """It may also be none of `strings`."""
     unknown: Pieces = field(default_factory=list)
-    """The variable that stands for it where it is none of `strings`."""
+    """The variable that stands for it then, where a better name is known than that of its use."""
     conditions: Pieces = field(default_factory=list)
 
     @property
@@ -56,10 +60,13 @@ class Value:
 
     def as_text(self, node: Node) -> Pieces:
         """What a string gets when `node`, which has this value, is put into it."""
-        branches = [self.unknown] * bool(self.unknown) + [string.pieces for string in self.strings]
-        if self.has_words or (branches and not any(piece.code for branch in branches for piece in branch)):
-            return [*self.conditions, *all_branches(branches)]
-        return self.number or [variable(node)]
+        if not self.has_words and not (self.strings and node.kind in ("text", "template", "sum")):
+            # A separator is as good as words. An empty string is more often waiting to be filled.
+            pieces = self.strings[0].pieces if len(self.strings) == 1 and not self.is_open else self.number
+            is_known = not any(piece.code for piece in pieces) and (pieces or (self.strings and node.name.isupper()))
+            return pieces if is_known else self.unknown or [variable(node)]
+        others = [self.unknown or [variable(node)]] if self.is_open else []
+        return [*self.conditions, *all_branches([*others, *(string.pieces for string in self.strings)])]
 
     def label(self, *names: str) -> None:
         for string in self.strings:
@@ -107,9 +114,21 @@ class Maker:
         string.pieces += pieces
         string.holds += [each for value in out_of for each in value.strings if each is not string]
 
+    def constant(self, site: Site, value: Value, old: Value | None) -> Value:
+        """Each constant has a string of its own, so that it can be named even if it only repeats another."""
+        for string in old.strings if old else ():
+            string.is_constant = False
+        strings = [
+            each if each.path == site.path else self.make(site, [*each.pieces], [Value([each])]).strings[0]
+            for each in value.strings
+        ]
+        for string in strings:
+            string.is_constant = True
+        return replace(value, strings=strings)
+
     def note_unknown(self, site: Site, line: int) -> None:
         """A constant that the settings can name, though it is no string that can be worked out."""
-        self.strings.append(String(site.path, [Piece("", line)], is_unknown=True))
+        self.strings.append(String(site.path, [Piece("", line)], is_constant=True, is_unknown=True))
 
 
 def role_named(word: str) -> str:

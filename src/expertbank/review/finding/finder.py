@@ -55,11 +55,12 @@ class Finder:
         is_vouched_for = is_asked_for or is_listed or any(map(self._is_vouched_for, paths))
         is_placed, name = any(map(self._is_placed, paths)), change.path.lower()
         base, head = self._comparison.base, self._comparison.head
+        constants = [name for path in paths for name in self._constants_in(path)]
         wanted = Wanted(
             functools.partial(self._names_part, [change.path, *paths]),
-            [name for path in paths for name in self._constants_in(path)],
-            recognised=any(map(self._is_searched, paths)) or is_placed,
-            vouched_for=is_vouched_for,
+            constants,
+            recognised=any(map(self._is_searched, paths)) or is_placed or bool(constants),
+            vouched_for=is_vouched_for and not constants,
         )
         if is_vouched_for and any(source.has_parts(change, base, head) for source in self._sources):
             return self._parts(change, Wanted(wanted.is_named, listed=True), is_asked_for)
@@ -105,6 +106,8 @@ class Finder:
         is_expected = is_expected or is_among_prompts(change.path) or self._with_named_parts.match(change.path)
         if not is_expected and not any(map(signs.may_hold_prompts, sources)):
             return []
+        if sources[0] == sources[1] and not (is_expected or is_asked_for):
+            return []
         parts = changed_parts(change, sources, wanted, unchanged_too=is_asked_for)
         if not parts and wanted.vouched_for and not wanted.among(readable_parts(*self._sides(change)[0]) or {}):
             return [change]  # Its own review will say that there is nothing in it to send.
@@ -123,13 +126,11 @@ class Finder:
         is_readable = path.lower().endswith((*_HOLDERS, *documents.SUFFIXES)) and not CONFIG_NAME.search(path)
         if not self._by_default or not is_readable or not self._may_count(path):
             return False
+        if not self._unsearched.match(path):
+            return True
         # A skill can be about tests or docs, and be named for them.
-        return not self._unsearched.match(path) or ("skills/" in path and path.endswith(".md") and self._in_skill(path))
-
-    def _in_skill(self, path: str) -> bool:
-        return self._prompts.match(f"{path.rpartition('/')[0]}/SKILL.md") and bool(
-            skills.skill_of(self._comparison.head, path)
-        )
+        skill = skills.skill_of(self._comparison.head, path)
+        return skill is not None and self._is_placed(skill)
 
     def _constants_in(self, path: str) -> list[str]:
         is_python = path.lower().endswith(".py")

@@ -17,6 +17,7 @@ from expertbank.prompts.strings.python import module_of
 from expertbank.prompts.strings.syntax import Node, code_of
 from expertbank.review.finding.pairing import pairs_of
 
+_SENTENCE = re.compile(r"""\w \w+ \w+ \w+ \w|["'`]\w+ \w|[^\x00-\x7f]""")
 _FOR_MODELS = re.compile(r"(?i)system_?prompt|class \w+Prompts\b")
 
 
@@ -36,16 +37,24 @@ class Wanted:
     def among(self, parts: dict[str, Part]) -> list[str]:
         usual = set(prompts_among(parts)) if self.vouched_for else set()
         ranks = ("listed",) * self.listed + ("prompt",) * self.recognised
-        return [name for name, part in parts.items() if part.rank in ranks or name in usual or self.asks_for(name)]
+        return [
+            name for name, part in parts.items() if part.rank in ranks or name in usual or self.asks_for(name, part)
+        ]
 
-    def asks_for(self, name: str) -> bool:
+    def asks_for(self, name: str, part: Part) -> bool:
+        """A wildcard is for constants, or * would fit every string in every function."""
         forms = (name, name.rpartition(".")[2])
-        return any(fnmatch.fnmatchcase(form, each) for each in self.constants for form in forms) or self.is_named(name)
+        if part.is_constant and any(fnmatch.fnmatchcase(form, each) for each in self.constants for form in forms):
+            return True
+        return any(form in self.constants for form in forms) or self.is_named(name)
 
 
 def changed_parts(change: Change, sources: tuple[str, str], wanted: Wanted, unchanged_too: bool) -> list[Change]:
     old_file = change.old_path or change.path
-    before, after = _parts(old_file, sources[0], wanted) or {}, _parts(change.path, sources[1], wanted)
+    after = _parts(change.path, sources[1], wanted)
+    # Most changed files hold no prompt and have lost no words, and then one parse is enough.
+    is_plain = after is not None and not wanted.among(after) and not _lost_words(*sources)
+    before = {} if is_plain and not is_among_prompts(old_file) else _parts(old_file, sources[0], wanted) or {}
     old = wanted.among(before)
     if after is None:  # Its own review will say why it cannot be read.
         is_expected = old or wanted.constants or wanted.vouched_for or wanted.listed
@@ -61,7 +70,7 @@ def changed_parts(change: Change, sources: tuple[str, str], wanted: Wanted, unch
             changes += [Change(path, "added")] * (_is_real(part) or name in wanted.constants)
         elif _differs(before[pairs[name]], part) or (unchanged_too and part.text is not None and name in new):
             changes.append(Change(path, "modified") if path == old_path else Change(path, "renamed", old_path))
-        elif path != old_path and wanted.asks_for(pairs[name]):  # Its scenarios know it by its old name.
+        elif path != old_path and wanted.asks_for(pairs[name], part):  # Its scenarios know it by its old name.
             changes.append(Change(path, "renamed", old_path))
     is_refilled = any(
         after[name] != before[was] and not _differs(before[was], after[name]) for name, was in pairs.items()
@@ -69,6 +78,11 @@ def changed_parts(change: Change, sources: tuple[str, str], wanted: Wanted, unch
     if is_refilled or (not changes and wanted.recognised and _chooses_anew(change, sources, bool(new))):
         changes.append(Change(f"{change.path}{SEPARATOR}{CODE}", "modified"))
     return changes
+
+
+def _lost_words(old: str, new: str) -> bool:
+    lost = "\n".join(set(old.split("\n")) - set(new.split("\n")))
+    return bool(_SENTENCE.search(lost)) or signs.may_hold_prompts(lost)
 
 
 def _is_real(part: Part) -> bool:
@@ -90,7 +104,9 @@ def _parts(path: str, source: str, wanted: Wanted) -> dict[str, Part] | None:
         parts = parts_of(path, source) if source.strip() else {}
     except UserError:
         return None
-    computed = [name for name, part in parts.items() if (part.text is None or part.recipe) and wanted.asks_for(name)]
+    computed = [
+        name for name, part in parts.items() if (part.text is None or part.recipe) and wanted.asks_for(name, part)
+    ]
     if not computed or not path.lower().endswith(".py"):
         return parts
     recipes = Recipes(module_of(path, source), source)
