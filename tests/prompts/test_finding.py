@@ -29,10 +29,12 @@ PROMPTS = {
         "class Desk:\n    def ask(self, q):\n"
         '        return api.messages.create(system="%s", messages=[{"role": "user", "content": q}])\n'
     ),
-    "d.py::ask.prompt": 'RULE = "%s"\ndef ask(late):\n    prompt = "You are a desk assistant. "\n    if late:\n        prompt += RULE\n',
+    "d.py::ask.prompt": (
+        'RULE = "%s"\ndef ask(late):\n    prompt = "You are a desk assistant. "\n    if late:\n        prompt += RULE\n'
+    ),
     "a.ts::SYSTEM_PROMPT": 'import x from "y";\nexport const SYSTEM_PROMPT: string = `Desk of ${x.name}. %s`;\n',
-    "b.mjs::ask.system": 'const ask = (prompt) => generateText({ model, system: ["Be kind.", "%s"].join("\\n"), prompt });',
-    "c.tsx::Chat.system": 'function Chat() { send([{ role: "system", content: `Hi. ${a ? "%s" : ""}` }]); return <p>Hi</p> }',
+    "b.mjs::ask.system": 'const ask = () => generateText({ system: ["Be kind.", "%s"].join("\\n") });',
+    "c.tsx::Chat.system": 'const Chat = () => [{ role: "system", content: `Hi. ${a ? "%s" : ""}` }, <p />]',
 }
 OTHERS = {
     "README.md": "You are a helpful assistant. %s\n",
@@ -159,7 +161,7 @@ def test_strings_pair_up_when_they_move(review, after, expected):
     [
         (
             "a.go",
-            "const p = `You are a helpful assistant.\n%s`" % FACT,
+            f"const p = `You are a helpful assistant.\n{FACT}`",
             "const p = `You are a helpful assistant.\n`",
             "language",
         ),
@@ -174,6 +176,7 @@ def test_strings_pair_up_when_they_move(review, after, expected):
         ("a.py", f'SYSTEM = f"{FACT} {{a(1)}}"', f'SYSTEM = f"{FACT} {{a(2)}}"', "only the code"),
         ("a.py", f'SYSTEM = "{FACT}"', 'SYSTEM = "You are a helpful assistant."\n' + "#" * 1_100_000, "too large"),
         ("a.ts", f"const SYSTEM = `{FACT}`", f"const SYSTEM = `{FACT}", "cannot be parsed"),
+        ("a.ts", f"const SYSTEM = `{FACT}`", "const SYSTEM = `\0`", "no text"),
         ("a.toml", f'system = "{FACT}"', f'system = "{FACT}', "cannot be parsed"),
     ],
     ids=lambda value: value[:20],

@@ -23,7 +23,7 @@ _BY_CODE = re.compile(r"(exec:|\w+://).*|\S+\.(py|[cm]?[jt]s|sh|rb|csv|jsonl)(:[
 
 UNREAD, CODE = "(unread)", "(code)"
 REMARKS = {
-    UNREAD: "may hold a prompt, and is too large to read or one of too many changed files. Split it or the change.",
+    UNREAD: "may hold a prompt, and is too large, is no text, or is one of too many changed files to read.",
     CODE: "only the code that fills or chooses its prompts changed. What that does to them takes running it to tell.",
 }
 """Names that stand for a change in a file that belongs to none of its parts."""

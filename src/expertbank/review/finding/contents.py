@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from expertbank.errors import UserError
-from expertbank.files.tree import MEGABYTE, Change, TooLarge, Tree, decode
+from expertbank.files.tree import MEGABYTE, Change, Tree, decode
 from expertbank.github.commits import CommitTree
 from expertbank.prompts import signs
 from expertbank.prompts.locations import is_among_prompts
@@ -24,7 +24,8 @@ class Contents:
     def __init__(self, comparison: Comparison, changes: Sequence[Change]) -> None:
         """`changes` are those that only their contents can tell about."""
         self._texts: dict[tuple[int, str], str] = {}
-        self.too_large: set[str] = set()
+        self.unusable: set[str] = set()
+        """Too large to parse, no text, or a link out of the repository."""
         self.passed_over: set[str] = set()
         """Their diffs show no prose."""
         self.unread: set[str] = set()
@@ -49,24 +50,18 @@ class Contents:
         self.unread = set(wanted[comparison.head.all_files().most_reads * 2 // 3 :])
 
     def text(self, tree: Tree, path: str) -> str:
-        """Empty for what is not there or is no text."""
+        """Empty for what is not there."""
         if (id(tree), path) not in self._texts:
             self._texts[id(tree), path] = self._read(tree, path)
         return self._texts[id(tree), path]
 
     def _read(self, tree: Tree, path: str) -> str:
+        data = b""
         with contextlib.suppress(UserError):
-            try:
-                data = tree.read(path, _LARGEST) or b""
-            except TooLarge:
-                self.too_large.add(path)
-                return ""
-            if len(data) > MEGABYTE:
-                self.too_large.add(path)
-                return data.decode(errors="replace")
-            try:  # Guessing an encoding is slow, and nearly every file is UTF-8.
-                text = data.decode("utf-8-sig")
-            except UnicodeDecodeError:
-                return decode(data, path)
-            return decode(data, path) if "\0" in text or "\r" in text else text
-        return ""
+            data = tree.read(path, _LARGEST) or b""
+            if len(data) <= MEGABYTE:
+                # Guessing an encoding is slow, and nearly every file is plain UTF-8.
+                text = data.decode("utf-8-sig", errors="replace")
+                return decode(data, path) if re.search("[\0\r\ufffd]", text) else text
+        self.unusable.add(path)
+        return data.decode(errors="replace")

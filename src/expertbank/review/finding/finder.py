@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Sequence
+from dataclasses import replace
 
 from expertbank.errors import UserError
 from expertbank.experts.library import Library
@@ -55,26 +56,22 @@ class Finder:
         is_vouched_for = is_asked_for or is_listed or any(map(self._is_vouched_for, paths))
         is_placed, name = any(map(self._is_placed, paths)), change.path.lower()
         base, head = self._comparison.base, self._comparison.head
-        constants = [name for path in paths for name in self._constants_in(path)]
-        wanted = Wanted(
-            functools.partial(self._names_part, [change.path, *paths]),
-            constants,
-            recognised=any(map(self._is_searched, paths)) or is_placed or bool(constants),
-            vouched_for=is_vouched_for and not constants,
-        )
+        is_named = functools.partial(self._names_part, [change.path, *paths])
         if is_vouched_for and any(source.has_parts(change, base, head) for source in self._sources):
-            return self._parts(change, Wanted(wanted.is_named, listed=True), is_asked_for)
-        is_prompt = (is_vouched_for or is_placed) and (
-            not name.endswith(_HOLDERS) or name.endswith(chat.GITHUB_SUFFIXES)
-        )
-        if not (is_prompt or is_vouched_for or wanted.constants or self._with_named_parts.match(*paths)):
-            if not wanted.recognised or change.path in self._contents.passed_over:
+            return self._parts(change, Wanted(is_named, listed=True), is_asked_for)
+        constants = [each for path in paths for each in self._constants_in(path)]
+        recognised = is_placed or bool(constants) or any(map(self._is_searched, paths))
+        may_hold_several = name.endswith(_HOLDERS) and not name.endswith(chat.GITHUB_SUFFIXES)
+        is_known = is_vouched_for or (is_placed and not may_hold_several)
+        if not (is_known or constants or self._with_named_parts.match(*paths)):
+            if not recognised or change.path in self._contents.passed_over:
                 return []
             if change.path in self._contents.unread:
-                return [Change(f"{change.path}{SEPARATOR}{UNREAD}", "modified")]
-        if is_prompt or self._is_whole(change, is_placed, is_vouched_for):
+                return [_unread(change)]
+        if (is_known and not may_hold_several) or self._is_whole(change, is_placed, is_vouched_for):
             return [Change(change.path, "added") if not is_listed and self._is_promoted(change) else change]
-        return self._parts(change, wanted, is_asked_for) if name.endswith(_HOLDERS) else []
+        wanted = Wanted(is_named, constants, recognised, vouched_for=is_vouched_for and not constants)
+        return self._parts(change, wanted, is_asked_for) if may_hold_several else []
 
     def _is_whole(self, change: Change, is_placed: bool, is_vouched_for: bool) -> bool:
         name, sides = change.path.lower(), self._sides(change)
@@ -99,18 +96,20 @@ class Finder:
     def _parts(self, change: Change, wanted: Wanted, is_asked_for: bool) -> list[Change]:
         texts = {tree is self._comparison.head: self._contents.text(tree, path) for tree, path in self._sides(change)}
         sources = texts.get(False, ""), texts.get(True, "")
-        is_expected = bool(wanted.vouched_for or wanted.listed or wanted.constants)
-        if change.path in self._contents.too_large and not (wanted.listed and sources[1]):
-            is_likely = is_expected or is_among_prompts(change.path) or signs.has_persona(sources[1])
-            return [Change(f"{change.path}{SEPARATOR}{UNREAD}", "modified")] * bool(is_likely)
-        is_expected = is_expected or is_among_prompts(change.path) or self._with_named_parts.match(change.path)
-        if not is_expected and not any(map(signs.may_hold_prompts, sources)):
+        is_declared = wanted.is_declared or self._with_named_parts.match(change.path)
+        is_likely = is_declared or is_among_prompts(change.path) or any(map(signs.may_hold_prompts, sources))
+        if not is_likely or (sources[0] == sources[1] and sources[0] and not is_declared):
             return []
-        if sources[0] == sources[1] and not (is_expected or is_asked_for):
-            return []
+        if change.path in self._contents.unusable and not (wanted.listed and sources[1]):
+            had_some = wanted.among(readable_parts(self._comparison.base, change.old_path or change.path) or {})
+            is_one = is_declared or had_some or is_among_prompts(change.path) or signs.has_persona(sources[1])
+            return [_unread(change)] if is_one else []
         parts = changed_parts(change, sources, wanted, unchanged_too=is_asked_for)
-        if not parts and wanted.vouched_for and not wanted.among(readable_parts(*self._sides(change)[0]) or {}):
-            return [change]  # Its own review will say that there is nothing in it to send.
+        if not parts and wanted.vouched_for:
+            if not wanted.among(readable_parts(*self._sides(change)[0]) or {}):
+                return [change]  # Its own review will say that there is nothing in it to send.
+            if change.path.lower().endswith(DATA_SUFFIXES):
+                parts = changed_parts(change, sources, replace(wanted, any_prose=True), unchanged_too=False)
         return [part for part in parts if is_asked_for or not self._ignored.match(part.path)]
 
     def _may_count(self, path: str) -> bool:
@@ -162,3 +161,7 @@ class Finder:
             return False
         is_known = self._is_vouched_for(path) or self._is_placed(path)
         return is_known or (self._is_searched(path) and self._is_document(self._comparison.base, path))
+
+
+def _unread(change: Change) -> Change:
+    return Change(f"{change.path}{SEPARATOR}{UNREAD}", "modified")

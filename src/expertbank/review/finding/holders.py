@@ -33,10 +33,15 @@ class Wanted:
     vouched_for: bool = False
     """The user says that the file holds prompts."""
     listed: bool = False
+    any_prose: bool = False
+
+    @property
+    def is_declared(self) -> bool:
+        return self.vouched_for or self.listed or bool(self.constants)
 
     def among(self, parts: dict[str, Part]) -> list[str]:
         usual = set(prompts_among(parts)) if self.vouched_for else set()
-        ranks = ("listed",) * self.listed + ("prompt",) * self.recognised
+        ranks = ("listed",) * self.listed + ("prompt",) * self.recognised + ("prose",) * self.any_prose
         return [
             name for name, part in parts.items() if part.rank in ranks or name in usual or self.asks_for(name, part)
         ]
@@ -54,10 +59,11 @@ def changed_parts(change: Change, sources: tuple[str, str], wanted: Wanted, unch
     after = _parts(change.path, sources[1], wanted)
     # Most changed files hold no prompt and have lost no words, and then one parse is enough.
     is_plain = after is not None and not wanted.among(after) and not _lost_words(*sources)
-    before = {} if is_plain and not is_among_prompts(old_file) else _parts(old_file, sources[0], wanted) or {}
+    is_plain = is_plain and not (wanted.is_declared or is_among_prompts(old_file))
+    before = {} if is_plain else _parts(old_file, sources[0], wanted) or {}
     old = wanted.among(before)
     if after is None:  # Its own review will say why it cannot be read.
-        is_expected = old or wanted.constants or wanted.vouched_for or wanted.listed
+        is_expected = old or wanted.is_declared
         name = next(iter([*old, *wanted.constants]), "prompt")
         return [Change(f"{change.path}{SEPARATOR}{name}", "added")] * bool(is_expected or _reads_as_one(*sources))
     new = wanted.among(after)
