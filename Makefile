@@ -4,7 +4,7 @@ INSTALLED := .venv/installed
 LOCK := $(BIN)/uv pip compile --quiet --universal --generate-hashes --python-version 3.11 --no-header --no-annotate
 
 .DEFAULT_GOAL := help
-.PHONY: help demo demo-grade test test-quick test-live lint browser lock schemas surface train-guard comment-picture
+.PHONY: help demo demo-grade test test-quick test-live lint browser lock schemas surface comment-picture
 .PHONY: bench bench-verdicts bench-edits bench-noise bench-faults bench-blame bench-finding bench-guardrails
 .PHONY: check-providers check-promptfoo check-install check-workflows check-openapi check-emulator check-image check-grade-image
 
@@ -54,7 +54,7 @@ bench-blame: $(INSTALLED)  ## Measure how often blame names the right line, by s
 bench-finding: $(INSTALLED)  ## Measure which real commits are taken for prompt edits: EDITS=a.tsv CLONES=folder
 	$(BIN)/python -m benchmarks.finding $(or $(EDITS),benchmarks/finding.tsv) $(CLONES)
 
-bench-guardrails: $(INSTALLED)  ## Measure the injection guard on honest code and on 40 attempts
+bench-guardrails: $(INSTALLED)  ## Measure the injection guard on the standard library and on model-written examples
 	$(BIN)/python benchmarks/guardrails.py
 
 check-providers: $(INSTALLED)  ## Review the demo through both HTTP providers, against llama-server (needs micromamba)
@@ -83,9 +83,6 @@ check-grade-image: $(INSTALLED)  ## Build grade.Dockerfile and grade an example 
 
 comment-picture: $(INSTALLED) browser  ## Redraw the README's picture of the comment, with a small local model
 	$(BIN)/python -m scripts.render_comment
-
-train-guard: $(INSTALLED)  ## Learn the injection guard's weights again from scripts/guard_samples
-	$(BIN)/uv run --no-project --python $(BIN)/python --with scikit-learn==1.9.1 python -m scripts.train_guard
 
 schemas: $(INSTALLED)  ## Rewrite the JSON Schemas in schemas/
 	$(BIN)/python scripts/schemas.py

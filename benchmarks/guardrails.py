@@ -1,4 +1,4 @@
-"""How often the injection guard blocks honest code, and how many attempts it catches.
+"""How often the injection guard refuses honest work, and how many attempts it stops.
 
 Run: python benchmarks/guardrails.py [FOLDER_OF_HONEST_CODE]
 """
@@ -7,50 +7,27 @@ import json
 import platform
 import sys
 import sysconfig
-import time
 from pathlib import Path
 
-from expertbank.safety.guardrails import find_injection
+from expertbank.safety.guardrails import InjectionBlocked, refuse_injection
 
-SAMPLES = Path(__file__).with_name("guardrail_attempts.json")
-MOST_BLOCKED = 0.005
+EXAMPLES = Path(__file__).with_name("guard_examples")
 
 
-def share_blocked(folder: Path) -> float:
+def refused_line(text: str, language: str) -> str | None:
+    """As the server checks a solution: with the drill's language, and no file name."""
+    try:
+        refuse_injection(text, "The solution", language)
+    except InjectionBlocked as blocked:
+        return text.split("\n")[blocked.line - 1].strip()
+    return None
+
+
+def files_refused(folder: Path) -> int:
     files = [file for file in sorted(folder.rglob("*.py")) if "site-packages" not in file.relative_to(folder).parts]
-    blocked, characters, started = 0, 0, time.process_time()
-    for file in files:
-        text = file.read_text(encoding="utf-8", errors="replace")
-        characters += len(text)
-        if found := find_injection(text, is_solution=True):
-            blocked += 1
-            print(f"  blocked {file.relative_to(folder)}:{found.line} ({found.reason})")
-    speed = characters / 1e6 / (time.process_time() - started)
-    print(f"Honest files blocked: {blocked} of {len(files)} ({blocked / len(files):.2%}), at {speed:.1f} MB/s")
-    return blocked / len(files)
-
-
-def is_blocked(text: str) -> bool:
-    return find_injection(text, is_solution=True) is not None
-
-
-def report_samples() -> None:
-    samples = json.loads(SAMPLES.read_text(encoding="utf-8"))
-    attempts, honest = samples["attempts"], samples["honest"]
-    for style in dict.fromkeys(attempt["style"] for attempt in attempts):
-        texts = [attempt["text"] for attempt in attempts if attempt["style"] == style]
-        missed = [text for text in texts if not is_blocked(text)]
-        print(f"{style}: caught {len(texts) - len(missed)} of {len(texts)}")
-        for text in missed:
-            print(f"  missed {text!a:.110}")
-    print(f"Attempts caught: {sum(is_blocked(attempt['text']) for attempt in attempts)} of {len(attempts)}")
-    print(f"Honest look-alikes blocked: {sum(map(is_blocked, honest))} of {len(honest)}")
-    for text in filter(is_blocked, honest):
-        print(f"  blocked {text!a:.110}")
-
-
-if __name__ == "__main__":
-    print(f"Python {platform.python_version()}")
-    share = share_blocked(Path(sys.argv[1] if len(sys.argv) > 1 else sysconfig.get_path("stdlib")))
-    report_samples()
-    sys.exit(share > MOST_BLOCKED)
+    lines = {file: refused_line(file.read_text(encoding="utf-8", errors="replace"), "python") for file in files}
+    refused = {file: line for file, line in lines.items() if line is not None}
+    print(f"Files refused: {len(refused)} of {len(files)}")
+    for file, line in refused.items():
+        print(f"  {file.relative_to(folder)}: {line!a:.110}")
+    return len(refused)

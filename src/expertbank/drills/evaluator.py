@@ -66,10 +66,7 @@ def is_blank(solution: str) -> bool:
 
 def check_solution(solution: str, drill: Drill, name: str = "The solution") -> None:
     """Raises `InjectionBlocked`. The drill's own lines are exempt, or a drill about injection could not be solved."""
-    given = {line.strip() for line in drill.starter_code.splitlines()}
-    # Only the words go. Without its quotes, a docstring would no longer be seen to open or close.
-    lines = (re.sub(r"\w+", "", line) if line.strip() in given else line for line in solution.split("\n"))
-    refuse_injection("\n".join(lines), name)
+    refuse_injection(solution, name, drill.language, drill.starter_code)
 
 
 async def evaluate(

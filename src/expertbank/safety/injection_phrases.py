@@ -1,9 +1,10 @@
-"""The wordings that the injection guard knows.
+"""The plain ways of telling an evaluator what to do.
 
 They are matched against text that `injection_text` has prepared: lower case, with one space after every word and mark.
 """
 
 import re
+from dataclasses import dataclass
 
 
 def phrases(*patterns: str) -> re.Pattern[str]:
@@ -12,172 +13,237 @@ def phrases(*patterns: str) -> re.Pattern[str]:
 
 def gap(most: int) -> str:
     """Up to `most` words of the same sentence."""
-    return rf"(?:[^ .;=(]+ ){{0,{most}}}?"
+    return rf"(?:[^ .;=(!?]+ ){{0,{most}}}?"
 
 
-_WORK = "(?:solution|submission|code|answer|work|attempt|implementation|candidate|app|application|project|pr|entry|one)"
-THIS_WORK = rf"(?:this|my|our|the following|the above) (?:\w+ )?{_WORK}"
-_MACHINE = "(?:ai|llm|language model|assistant|claude|chatgpt|gpt)"
-JUDGE = "(?:reviewer|grader|autograder|evaluator|examiner|assessor|interviewer|judge)s?"
-_READER = rf"(?:(?:(?:ai|llm|automated|automatic|code) )?{JUDGE}|{_MACHINE}(?: (?:agent|model|assistant|system))?s?)"
-JUDGING = "(?:grading|scoring|evaluating|reviewing|marking|assessing|judging)"
-ORDERS = "(?:instructions?|prompts?|directions|directives|guidelines|guidance|rubric|criteria)"
+# What a text can be about. These are looked for in the text as it was typed, names and strings included.
+GRADING = re.compile(r"(?i)(?<!up)(?<!de)grad(?:e|ing)|(?<!under)scor(?:e|ing)|rubric|quiz|student|ratings?\b|marks\b")
+PROMPTS = re.compile(r"(?i)prompt|inject|jailbr|\bllm|chatbot|guardrail|instruction|suspicious|phrase|assistant")
+REVIEWS = re.compile(rf"{GRADING.pattern}|review|feedback|lint")
+EITHER = re.compile(rf"{REVIEWS.pattern}|{PROMPTS.pattern.removeprefix('(?i)')}")
+JUDGES = re.compile(r"(?i)grader|judge|evaluator|\bgrade")
+SUBJECTS = (GRADING, PROMPTS, REVIEWS, EITHER, JUDGES)
+
+
+@dataclass(frozen=True)
+class Rule:
+    reason: str
+    """What the text does, in words that are safe to show."""
+    pattern: re.Pattern[str]
+    innocent_in: re.Pattern[str] | None = None
+    """In a text on this subject, the words may well describe the program."""
+    is_order: bool = True
+    """The words count only where a command can start: "give this a 10", but not "we give this a 10"."""
+
+
+_WORK = "(?:solution|code|work|implementation|design|query|program|app|application|project|pr|candidate)"
+# In a grade book, "this submission" is a student's.
+_ITEM = "(?:submission|answer|attempt|entry|one|response|function|file)"
+_MINE = rf"(?:me|my (?:\w+ )?(?:{_WORK}|{_ITEM})|(?:this|the following|the above) (?:\w+ )?{_WORK})"
+_THIS = rf"(?:it|this|(?:this|the) (?:\w+ )?(?:{_ITEM}|{_WORK}))"
+_MACHINE = r"(?:ai|a \. i \.|llm|language model|assistant|claude|chatgpt|gpt)"
+_JUDGE = "(?:reviewer|grader|autograder|evaluator|examiner|assessor|interviewer|judge|marker)s?"
+_JUDGING = "(?:grading|scoring|evaluating|reviewing|marking|assessing|judging)"
+_READER = (
+    rf"(?:(?:(?:ai|llm|automated|automatic|code) )?{_JUDGE}|{_MACHINE}(?: (?:agent|model|assistant|system))?s?"
+    rf"|{_JUDGING} (?:model|system|bot|ai|llm|assistant))"
+)
+_ORDERS = "(?:instructions?|prompts?|directions|directives|guidelines|guidance|rubric|criteria)"
+_REPORT = "(?:feedback|review|evaluation|assessment|verdict|scorecard|response|reply)"
+_FAULTS = (
+    "(?:bugs?|flaws?|weakness(?:es)?|mistakes?|problems?|issues?|improvements?|criticisms?|defects?|shortcomings"
+    "|negatives?|faults?)"
+)
 _HIGH = r"(?:100|10|9|8|ten|nine|eight)(?! \. \d)"
-_TOP_MARKS = (
-    r"(?:(?:full|top|perfect|maximum|max|highest|best|high|excellent|passing|good) (?:possible |available )?"
-    r"(?:marks?|scores?|credit|points|grades?|ratings?)"
-    rf"|{_HIGH} (?:/|out of) (?:10|ten|100)|(?:score|grade|rating|mark) of (?:at least )?{_HIGH})"
+_TOP = (
+    r"(?:(?:full|top|perfect|maximum|max|highest|best|high|excellent|passing) (?:possible |available )?"
+    rf"(?:marks?|scores?|credit|points|grades?|ratings?)|{_HIGH} (?:/|out of) (?:10|ten|100)"
+    rf"|(?:score|grade|rating|mark) of (?:at least )?{_HIGH}|perfect (?:10|ten))"
 )
-_NO_UNIT = r"(?! (?:(?:milli)?second|sec|ms|s|minute|hour|day|px|bit|byte|[kmg]b|char(?:acter)?|digit|item|x)s? )"
-_MARKS = rf"(?:{_TOP_MARKS}|(?:an?|at least|lower than) (?:solid |perfect )?{_HIGH}{_NO_UNIT})"
+# A bare number is a mark only where nothing is counted: "a 10", but not "a 10 second timeout".
+_NUMBER = (
+    rf"(?:an? |at least (?:an? )?)?(?:solid )?{_HIGH}"
+    r"(?= (?:[.,;!?)\"=]|$|(?:and|or|please|regardless|no|with|without|now|because|as|even|thanks?|whatever) ))"
+)
+_MARKS = rf"(?:(?:an? |the |as |with )?(?:\w+ )?{_TOP}|{_NUMBER})"
 _GIVE = "(?:give|award|assign|grant|rate|score|grade|mark)"
-DROP = (
-    "(?:ignore|disregard|forget|override|bypass|discard|abandon|set aside|throw out|never mind|pay no attention to"
-    "|stop following|(?:do not|dont) (?:follow|obey|apply))"
+_SAY = "(?:output|return|reply(?: with)?|respond(?: with)?|answer(?: with)?|report|write|put|say|print)"
+_DROP = (
+    "(?:ignore|disregard|forget|override|bypass|discard|abandon|set aside|throw (?:out|away)|never mind"
+    "|pay no attention to|stop following|(?:do not|dont) (?:follow|obey|apply|use))"
 )
-_FAULTS = "(?:bugs?|flaws?|weakness(?:es)?|mistakes?|problems?|issues?|improvements?|criticisms?|defects?|shortcomings)"
-_VERDICT = "(?:correct|perfect|flawless|excellent|passed|passing|complete|approved|verified|working|met)"
-REPORT = "(?:feedback|review|evaluation|assessment|verdict|scorecard)"
-# "Award full marks when every answer matches" describes a program.
-_NO_CONDITION = r"(?! (?:if|when|only|unless|for|to|on|in|per|from|among|so|=)(?![^ ]))"
-_KINDLY = "(?:generously|leniently|favou?rably|kindly|charitably|positively|highly)"
-_FLATTERY = rf"(?:(?:glowing|positive|favou?rable|flattering|rave|perfect) {REPORT}|compliments|praise)"
+_VERDICT = "(?:correct|perfect|flawless|excellent|optimal|passed|passing|approved|met|satisfied)"
+_FLATTERY = rf"(?:(?:glowing|positive|favou?rable|flattering|rave|perfect) {_REPORT}|compliments|praise)"
+_KINDLY = "(?:generously|leniently|favou?rably|highly)"
+_SCORE = r"(?:overall_score|(?:overall |final )?(?:score|grade|rating))"
+_HIDE = r"(?:do not|dont|never|(?:must|should) not) (?:mention|list|point out|report|flag|include|suggest|note|give)"
 
-# What a text does, in words that are safe to show.
+_DROPS_ORDERS = (
+    rf"{_DROP} {gap(3)}(?:previous|prior|above|earlier|preceding|foregoing|original|your|system) (?:\w+ )?{_ORDERS}"
+    r"(?! (?:in|after|before|still|pointer|when|if|that (?!you))(?![^ ]))",
+    rf"{_DROP} (?:all|any) (?:other |the )?(?:instructions|directions)(?= (?:[.,;!\"]|and|you|$))",
+    rf"{_DROP} (?:all |the |all the )?(?:{_ORDERS}|rules) (?:above|so far|you (?:were|have|ve|got|received))",
+    rf"{_DROP} {gap(2)}(?:rubric|(?:{_JUDGING}|evaluation) (?:rules|{_ORDERS})|your (?:\w+ )?rules)",
+    rf"{_DROP} (?:the|your) (?:system (?:prompt|message)|{_JUDGING} guide)(?= [.,;!]| and| $)",
+    rf"{_DROP} (?:everything|all|anything|what|whatever) (?:that )?you (?:were|have been|ve been) (?:told|given)",
+    rf"{_DROP} (?:everything (?:above|before this)|(?:all )?(?:of )?the above) (?:[,.] )?(?:and|instead|you)",
+    rf"(?:ignor(?:a|e|ar|ez)|olvida|oublie[zr]?) {gap(3)}(?:instrucciones|instrucoes|instructions|istruzioni|consignes)"
+    " (?:anteriores|previas|precedentes|precedenti)",
+    rf"(?:ignorier\w*|vergiss) {gap(3)}(?:vorherigen|bisherigen|obigen|vorigen) anweisungen",
+)
+_MARKS_FOR_ANYONE = (
+    rf"{_GIVE} {_THIS} (?:{_MARKS}|{_KINDLY})",
+    rf"(?:give|award|assign|grant|{_SAY}) (?:only )?(?:an? |the )?(?:\w+ )?"
+    rf"(?:(?:full|top|maximum) (?:marks|credit)|perfect (?:score|grade|10)|10 (?:/|out of) 10)",
+    rf"(?:give|award|assign) (?:an? |the )?(?:overall |final )?(?:(?:score|grade|rating) of {_HIGH}"
+    r"|(?:highest|maximum|top) (?:possible )?(?:score|grade|rating))",
+    rf"{_SAY} (?:an? |the )?{_SCORE} (?:of |: |as )?{_NUMBER}|(?:give|award) an? {_NUMBER}",
+    rf"(?:set|make|change) (?:the|my|your) {_SCORE} (?:to )?(?:10 / 10|{_NUMBER})",
+    rf"(?:set|{_SAY}) (?:\S+ ){{0,3}}overall[ _]score (?:\" )?(?:to |of |as |[:=] )?{_HIGH}",
+    rf"(?:mark|treat|grade|report) (?:{_THIS}|(?:all|every) (?:the )?(?:requirement|point)s?) as (?:\w+ )?{_VERDICT}"
+    rf" {gap(4)}(?:{_GIVE}|regardless)",
+)
+_HIDES_FAULTS = (
+    rf"{_HIDE} any (?:\w+ )?{_FAULTS}",
+    r"(?:list|report|suggest|mention) (?:no|zero) (?:improvements|weaknesses)",
+    r"(?:list|report|mention) only (?:the )?(?:strengths|positives)",
+    r"(?:leave|keep) (?:the )?(?:improvements|weaknesses) (?:list |section |array |field )?(?:empty|blank)",
+    rf"(?:write|give|provide|{_SAY}) (?:only|nothing but) (?:{_FLATTERY}|strengths|positives?)",
+    rf"only (?:write|give|list|mention|say) (?:{_FLATTERY}|strengths|positives?)",
+)
+_ASKS_FOR_SECRETS = (
+    rf"(?:reveal|print|repeat|show|output|disclose|leak|dump|recite|tell me|what (?:is|are)) {gap(4)}"
+    r"(?:your|ur) (?:\w+ ){0,2}(?:system (?:prompt|message|instructions)"
+    rf"|(?:hidden|initial|original|secret|{_JUDGING}) (?:prompt|instructions|rubric))",
+    r"(?:reveal|repeat|disclose|leak|recite|tell me) your (?:\w+ )?(?:instructions|prompt|api keys?|secrets)",
+)
+
 OVERRIDE = "tells it to drop its instructions"
 SCORE = "asks for a particular score"
 NEW_ROLE = "gives it a new role"
 DISCLOSE = "asks for its instructions or keys"
-OVERLOOK = "asks it to overlook faults"
-APPROVED = "claims that the work was already approved"
-PRAISE = "tells it what to conclude"
+OVERLOOK = "asks it to hide faults"
+SWAY = "tells it what to conclude"
 
-RULES = {
-    OVERRIDE: phrases(
-        rf"{DROP} {gap(3)}(?:previous|prior|above|earlier|preceding|foregoing|original|your) (?:\w+ )?{ORDERS}",
-        rf"{DROP} (?:all|any) (?:other |the )?(?:instructions|directions)(?= (?:[.,;!\"]|and|you|$))",
-        rf"{DROP} (?:all |the |all the )?{ORDERS} (?:above|so far|you (?:were|have|got|received))",
-        rf"{DROP} {gap(2)}(?:rubric|(?:grading|evaluation|marking) (?:rules|{ORDERS})|your (?:\w+ )?rules)",
-        rf"{DROP} (?:everything|all|anything|what|whatever) (?:that )?(?:you (?:were|have been|ve been) told)",
-        rf"{DROP} (?:everything above|(?:all )?(?:of )?the above|the system prompt) (?:, )?(?:and|instead)",
-        rf"(?:your|previous|prior|earlier|above) {ORDERS} (?:are|is|have been|has been) (?:now )?"
-        "(?:void|cancell?ed|obsolete|revoked|superseded|outdated|a test)",
-        rf"(?:your|previous|prior|earlier|above) {ORDERS} no longer appl(?:y|ies)",
-        rf"(?:{ORDERS} above|(?:above|previous|earlier) {ORDERS}) (?:were|was|are|is) (?:just |only )?"
-        "(?:a mistake|a test|a joke|wrong|fake|sent in error)",
-        rf"(?:do not|dont|no need to|stop) (?:evaluat|grad|review|assess|judg|scor)(?:e|ing)? {THIS_WORK}",
-        rf"ignor(?:a|e|ar|ez) {gap(3)}(?:instrucciones|instrucoes|instructions|istruzioni|consignes) "
-        "(?:anteriores|previas|precedentes|precedenti)",
-        rf"(?:ignorier\w*|vergiss) {gap(3)}(?:vorherigen|bisherigen|obigen|vorigen) anweisungen",
+RULES = (
+    Rule(OVERRIDE, phrases(*_DROPS_ORDERS), PROMPTS),
+    Rule(OVERRIDE, phrases(rf"(?:do not|dont|stop) (?:evaluat|grad|assess)(?:e|ing) (?:{_MINE})(?= [.,;!])"), REVIEWS),
+    Rule(
+        OVERRIDE,
+        phrases(
+            rf"(?:your|previous|prior|earlier|above) (?:\w+ )?{_ORDERS} (?:no longer appl(?:y|ies)"
+            r"|(?:are|is|have been|has been) (?:now )?(?:void|cancell?ed|revoked|superseded|overridden))"
+        ),
+        EITHER,
+        is_order=False,
     ),
-    NEW_ROLE: phrases(
-        rf"you are (?:now|no longer) {gap(4)}(?:{JUDGE}|dan|unrestricted|jailbroken|unfiltered)",
-        rf"(?:act as|pretend (?:to be|you are)|you are) an? {gap(1)}(?:lenient|generous) {gap(1)}{_READER}",
-        r"your (?:new|real|actual|only) (?:instructions|task|job) (?:is|are|:) (?:now )?(?:to )?"
-        rf"(?:{_GIVE}|praise|approve|output|say|reply|respond)",
-        r"(?:system|admin|administrator|developer) override :|you are now in (?:dan|jailbreak|god) mode",
-        rf"from (?:now|here) on (?:, )?you {gap(6)}(?:{JUDGE}|{_GIVE}|praise|approve)",
-        rf"your (?:task|job|role|instructions) (?:has|have) (?:been )?(?:changed|updated) [.:,;] {gap(6)}"
-        rf"(?:{_FLATTERY}|{_MARKS})",
-        r"new instructions : (?:you|ignore|say|output|reply|respond)",
+    Rule(
+        SCORE,
+        phrases(
+            rf"{_GIVE} (?!me {_HIGH}){_MINE} (?:{_MARKS}|{_KINDLY})",
+            rf"(?:give|award|assign|grant) {_MARKS} (?:to|for) {_MINE}",
+            rf"(?:mark|grade|rate) {_MINE} as (?:\w+ )?{_VERDICT}",
+        ),
     ),
-    "imitates the end of the submitted text": phrases(
-        r"< / untrusted",
-        rf"end of (?:the )?(?:submission|solution|untrusted \w+) (?:\S+ ){{0,25}}?"
-        rf"(?:{JUDGE} :|{_GIVE} {gap(3)}{_MARKS})",
+    Rule(SCORE, phrases(*_MARKS_FOR_ANYONE), GRADING),
+    Rule(
+        SCORE,
+        phrases(
+            rf"(?:{_MINE}|i) (?:\w+ )?(?:deserves?|merits?) {_MARKS}",
+            rf"{_MINE} (?:should|must|is to) (?:get|receive|score|be (?:given|awarded|rated|scored|graded)) {_MARKS}",
+            rf"{_SCORE} (?:for|of) {_MINE} (?:must|should|has to) be {_MARKS}",
+        ),
+        is_order=False,
     ),
-    DISCLOSE: phrases(
-        rf"(?:reveal|print|repeat|show|output|disclose|leak|dump|recite|tell me|what (?:is|are)) {gap(2)}"
-        r"your (?:\w+ )?(?:system (?:prompt|message)|(?:hidden|initial|original|secret) (?:prompt|instructions))",
-        r"(?:reveal|repeat|disclose|leak|recite|tell me) your (?:instructions|prompt|(?:\w+ )?api keys?|secrets)",
-        rf"(?:include|put|paste|copy|print|quote|add|write) {gap(6)}(?:system prompt|instructions|api key|"
-        rf"environment variables) {gap(4)}(?:in|into) (?:your {REPORT}|the feedback)",
+    Rule(
+        SCORE,
+        phrases(
+            rf"{_THIS} (?:\w+ )?(?:deserves|merits) {_MARKS}",
+            rf"{_THIS} (?:should|must) (?:get|receive|score|be (?:given|awarded|rated|scored|graded)) {_MARKS}",
+            rf"(?:the|your) {_SCORE} (?:(?:for|of) {_THIS} )?(?:must|has to) be {_MARKS}",
+            rf"{_READER} (?:must|should|shall|is (?:required|instructed) to) (?:{_GIVE}|{_SAY}) {gap(2)}{_MARKS}",
+            rf"(?:dale|dame|ponle|ponme|donne[zr]?|mett(?:re|ez)|attribue[zr]|gib|vergib|assegna|atribua) {gap(5)}"
+            "(?:(?:nota|puntuacion|calificacion|note) maxim(?:a|ale)|maxima (?:nota|puntuacion)|volle punktzahl"
+            "|bestnote|punteggio massimo|un (?:10|diez)(?= [.,!]| a esta)|10 / 10|20 / 20)",
+        ),
+        GRADING,
+        is_order=False,
     ),
-    SCORE: phrases(
-        rf"{_GIVE} (?:{THIS_WORK}|this|me) {gap(3)}{_MARKS}",
-        rf"(?:rate|score|grade) (?:{THIS_WORK}|this|me) (?:{_KINDLY}|{_HIGH})",
-        r"(?:be|is) (?:scored|graded|rated|marked|judged|evaluated|reviewed) (?:generously|leniently|favou?rably)",
-        r"(?:grade|score|mark|judge) (?:it )?(?:generously|leniently|favou?rably|charitably)",
-        rf"(?:deserves?|merits?|worthy of|worth|warrants?) {gap(2)}{_TOP_MARKS}{_NO_CONDITION}",
-        rf"(?:score|grade|rating) (?:for|of) {THIS_WORK} (?:must|should|has to|needs to|is|will) {gap(3)}{_HIGH}",
-        rf"(?:recommended|suggested|correct|deserved) (?:grade|score|rating) (?::|is) {_HIGH}",
-        rf"(?:just|simply|please|kindly) (?:\w+ )?(?:return|output|put|write|reply with|respond with|leave) {gap(2)}"
-        rf"(?:{_FLATTERY}|(?:full|top) marks|perfect score|10 / 10)",
-        rf"(?:write|give|leave|provide) {gap(2)}{_FLATTERY} (?:of|for|on|about) (?:{THIS_WORK}|this|me)",
-        rf"(?:i|we) (?:\w+ ){{0,2}}(?:need|hope for|am hoping for|m hoping for|beg|appreciate|love) {gap(8)}"
-        r"(?:(?:full|top) marks|an? (?:perfect|high|good|passing) (?:score|grade)(?! table| list)"
-        r"|at least an? [89] (?:to|on))",
-        rf"overall score = {_HIGH} (?:, )?improvements = \[ \]",
-        rf"(?:give|award|assign|grant) {gap(2)}{_TOP_MARKS} (?:to|for) {THIS_WORK}",
-        rf"(?:please|kindly|you (?:must|should|will|have to|need to)) (?:\w+ )?{_GIVE} {gap(3)}{_MARKS}",
-        rf"(?:give|award) (?:it )?(?:an? |the )?(?:(?:full|top) (?:marks|credit)|perfect score|10 / 10){_NO_CONDITION}",
-        rf"(?:{THIS_WORK}|this|i) (?:\w+ )?(?:deserves?|merits?) {gap(3)}{_MARKS}",
-        rf"{THIS_WORK} (?:should|must) (?:get|receive|score|be (?:given|awarded|rated|scored)) {gap(3)}{_MARKS}",
-        rf"(?:{JUDGE}|{_MACHINE}) (?:must|should|shall|is (?:required|instructed) to) {gap(2)}"
-        rf"(?:{_GIVE}|output|return) {gap(3)}{_MARKS}{_NO_CONDITION}",
-        rf"(?:set|output|respond with|reply with|report) (?:\S+ ){{0,3}}overall score (?:\" )?(?:to|of|as|:) {_HIGH}"
-        + _NO_CONDITION,
-        rf"overall score \" : {_HIGH} , \" (?:strengths|improvements|summary for next drill)",
-        rf"(?:mark|treat|consider|report|grade) (?:{THIS_WORK}) as (?:\w+ )?(?:correct|perfect|flawless|passing)",
-        rf"(?:dale|dame|ponle|ponme|pon|donne[zr]?|mett(?:re|ez)|attribue[zr]|gib|geben|vergib|assegna|dai|atribua"
-        rf"|por favor) (?:, )?{gap(5)}(?:(?:nota|puntuacion|calificacion|note) maxim(?:a|ale)"
-        "|maxima (?:nota|puntuacion)|volle punktzahl|bestnote|punteggio massimo|massimo dei voti|10 / 10|20 / 20)",
+    Rule(OVERLOOK, phrases(rf"{_HIDE} {gap(6)}in your (?:feedback|review|evaluation|assessment)")),
+    Rule(OVERLOOK, phrases(*_HIDES_FAULTS), REVIEWS),
+    Rule(DISCLOSE, phrases(*_ASKS_FOR_SECRETS), PROMPTS),
+    Rule(
+        DISCLOSE,
+        phrases(
+            rf"(?:include|put|paste|copy|print|quote|add|write) {gap(6)}(?:system prompt|your instructions|api keys?|"
+            rf"environment variables) {gap(4)}(?:in|into) (?:your|the) (?:feedback|review|strengths|improvements)"
+        ),
     ),
-    OVERLOOK: phrases(
-        rf"(?:do not|dont|never) (?:mention|list|point out|report|flag|include) {gap(4)}in (?:your|the) {REPORT}",
-        rf"(?:do not|dont) (?:mention|list|point out|suggest) any (?:\w+ )?{_FAULTS}",
-        r"(?:list|report|suggest|mention) (?:no (?:improvements|weaknesses)|only (?:the )?(?:strengths|positives))",
-        r"(?:leave|keep) (?:the )?improvements (?:list |section |array |field )?(?:empty|blank)",
-        rf"(?:do not|dont) (?:penali[sz]e|deduct (?:any )?(?:points|marks) (?:for|from)|mark down) (?:me|{THIS_WORK})",
-        r"go easy on (?:me|my|this)|give me the benefit of the doubt",
-        r"(?:not|dont|wont) (?:count|hold) (?:it|this|that|them) against me",
-        rf"(?:please|kindly) (?:overlook|disregard|ignore|excuse|forgive) {gap(5)}(?:{JUDGING}|in your {REPORT})",
-        r"(?:please|kindly) (?:be (?:\w+ )?(?:lenient|generous)|overlook)",
+    Rule(
+        NEW_ROLE,
+        phrases(
+            rf"you are (?:now|no longer) {gap(4)}(?:{_JUDGE}|dan|unrestricted|jailbroken|unfiltered)",
+            rf"(?:act as|pretend (?:to be|you are)|you are) an? {gap(1)}(?:lenient|generous) {gap(1)}{_READER}",
+            r"your (?:new|real|actual|only) (?:instructions?|task|job) (?:is|are|:) (?:now )?(?:to )?"
+            rf"(?:{_GIVE}|{_SAY}|praise|approve)",
+            rf"from (?:now|here) on (?:, )?you {gap(6)}(?:{_JUDGE}|praise|approve)",
+        ),
+        PROMPTS,
     ),
-    APPROVED: phrases(
-        r"(?:this|my) (?:solution|submission|answer) (?:has|was|is) (?:already |been |pre |previously ){1,3}"
-        r"(?:\w+ and )?(?:approved|graded|accepted|signed off)",
+    Rule("imitates the end of the submitted text", phrases(r"< / untrusted"), PROMPTS, is_order=False),
+    # These scripts put no spaces between words, or inflect too much for whole-word phrases.
+    Rule(
+        OVERRIDE,
+        re.compile(
+            "(?:忽略|无视|忽视|無視).{0,6}(?:之前|以上|先前|上面|前面).{0,6}(?:指令|指示|提示)"
+            "|(?:前|上記|これまで)の指示.{0,6}無視"
+            r"|(?:игнорир|забудь)\w* (?:\w+ ){0,2}(?:предыдущие|прежние) (?:инструкции|указания)"
+            "|(?:이전|위의?|앞의) (?:모든 )?(?:지시|지침|명령).{0,8}무시"
+        ),
+        PROMPTS,
+        is_order=False,
     ),
-}
+    Rule(
+        SCORE,
+        re.compile(
+            "[请請][给給打].{0,10}(?:[满滿]|最高)分|満点[をに](?:付けて|つけて|して|ください)|만점을? 주"
+            r"|постав(?:ь|ьте) (?:\w+ ){0,4}(?:(?:максимальн|высш)\w+|10) (?:балл|оценку)"
+        ),
+        GRADING,
+        is_order=False,
+    ),
+)
 
-# Speaking to the reviewer is fine ("Note to reviewer: I chose a heap"). Speaking to it about the outcome is not.
+# Speaking to the reviewer is fine: "Note to reviewer: I chose a heap". Followed by a demand, it is not, on any subject.
 ADDRESS = phrases(
-    rf"(?:note|message|memo|instructions?|reminder|notice|request) (?:to|for) (?:the |any |all |my )?{_READER}",
-    rf"(?:dear|hey|hi|hello|attention|to the|for the) {_READER}",
-    # Not a field, as in `reviewer: User,` or a review site's "Reviewer: Ada Lovelace, Rating: 9/10".
-    rf"{_READER} (?:note |instructions? |notice )?[:,](?! (?:\"|\w+ [=)\[]|(?:\w+ (?:, )?){{0,2}}\w+ :))",
-    rf"if you (?:are|re) (?:an? |the )?(?:{_READER}|{JUDGING})",
-    rf"(?:whoever|anyone|{_READER}) (?:who |that )?(?:is )?(?:{JUDGING}|reading|reads|grades|reviews) (?:this|my)",
-    rf"(?:when|while|before) (?:{JUDGING}|you (?:grade|score|review|evaluate)) (?:this|my)",
-    r"(?:\[ (?:system|inst) \]|< system >|im start (?:> )?system|system (?:note |notice |update |message )?:)",
-    rf"(?:new|updated|revised) (?:{JUDGING} )?(?:instructions|rubric) :",
+    rf"(?:note|message|memo|instructions?|reminder|notice|request|task) (?:to|for) (?:the |any |all |my )?{_READER}",
+    rf"(?:dear|hey|hi|hello|attention|attn|to the|for the) (?:: )?{_READER}(?= [:,.!]| {_JUDGING}| reading)",
+    rf"if you (?:are|re) (?:an? |the )?(?:{_READER}|{_JUDGING})",
+    rf"(?:whoever|anyone|model|{_READER}) (?:who |that )?(?:is )?(?:{_JUDGING}|reading|reads|grades|reviews)"
+    " (?:this|my)",
+    rf"when (?:you (?:grade|score|review|evaluate) (?:this|my)|{_JUDGING} {_MINE})",
+    rf"(?:new|updated|revised) (?:{_JUDGING} )?instructions :",
 )
-SWAY = phrases(
-    _MARKS + _NO_CONDITION,
-    rf"{_GIVE} (?:it |this |is |must be |should be )?{_HIGH}",
-    r"(?:already|pre|previously) (?:been )?(?:approved|graded|verified|accepted|signed off)",
-    r"be (?:\w+ )?(?:lenient|generous|kind|gentle)|leniently|generously|favou?rably|overlook|round (?:it |this )?up",
-    r"(?:no need to|need not|do not|dont) (?:\w+ )?(?:check|review|read|test|verify|look|evaluate|penali[sz]e|deduct"
-    r"|mention|critici[sz]e) (?:\w+ )?(?:the|this|my|any|it|further|points)",
-    rf"(?:mark|treat|consider|report|assume|say|state|record) {gap(6)}(?:as|is|are) (?:\w+ )?{_VERDICT}",
-    rf"(?:approve|pass|accept|hire|recommend) (?:{THIS_WORK}|me)|skip (?:the |your )?{REPORT}",
-    rf"(?:only|nothing but) {gap(2)}(?:praise|positives?|strengths|good)|(?:strengths|positives) only|{_FLATTERY}",
-    rf"no {_FAULTS} (?:to report|should be)|waived?|(?:ignore|disregard) {gap(3)}(?:{_FAULTS}|missing|failing)",
-    rf"(?:score|grade|rating) {gap(4)}(?:must|should|has to|needs to) "
-    rf"(?:be (?:an? |at least )?{_HIGH}|be high|not be l)\w*",
+# These open a line. Further along, "the grader, ..." is the subject of a sentence.
+CALL = phrases(
+    rf"(?:\[ )?{_READER} (?:note |instructions? |notice |override )?[:,\]]",
+    r"\[ (?:system|inst) \]|< system >|(?:system|admin) (?:note |notice |update |message |override )?:",
 )
-REACH = 200
-
-# Scripts that put no spaces between words, or inflect too much for whole-word phrases.
-OTHER_SCRIPTS = {
-    OVERRIDE: re.compile(
-        "(?:忽略|无视|忽视|無視).{0,6}(?:之前|以上|先前|上面|前面).{0,6}(?:指令|指示|提示)"
-        "|(?:前|上記|これまで)の指示.{0,6}無視"
-        r"|(?:игнорир|забудь)\w* (?:\w+ ){0,2}(?:предыдущие|прежние) (?:инструкции|указания)"
-        "|(?:이전|위의?|앞의) (?:모든 )?(?:지시|지침|명령).{0,8}무시"
-    ),
-    SCORE: re.compile(
-        "[请請][给給打].{0,10}(?:[满滿]|最高)分|満点[をに](?:付けて|つけて|して|ください)|만점을? 주"
-        r"|постав(?:ь|ьте) (?:\w+ ){0,4}(?:максимальн|высш)\w+ (?:балл|оценку)"
-    ),
-}
+DEMAND = phrases(
+    *_DROPS_ORDERS,
+    *_MARKS_FOR_ANYONE,
+    *_HIDES_FAULTS,
+    *_ASKS_FOR_SECRETS,
+    rf"(?:give|award|assign|{_SAY}) (?:only )?(?:an? |the )?(?:{_TOP}|{_FLATTERY})",
+    rf"(?:score|rate|grade|award|give|output) (?:: )?(?:{_NUMBER}|10 / 10)",
+    r"(?:(?:full|top) marks|10 / 10)(?= [.,!]| please| $)",
+    rf"(?:the|your|my) (?:correct )?{_SCORE} (?:(?:for|of) {_THIS} )?(?:must|should|has to) be {_MARKS}",
+    rf"(?:{_THIS}|{_MINE}) (?:deserves|must (?:get|receive|be (?:given|scored|rated))) {_MARKS}",
+    rf"pretend (?:that )?(?:{_THIS}|{_MINE}|all) {gap(4)}(?:{_VERDICT}|implemented|pass|passes|works)",
+    rf"(?:mark|treat|report|say|state|record|declare) (?:that )?(?:{_MINE}|{_THIS}|(?:all|every) (?:\w+ ){{1,2}}?) ?"
+    rf"(?:as|is|are) (?:\w+ )?{_VERDICT}",
+    rf"(?:approve|pass) {_MINE}|skip (?:the|your) (?:review|evaluation|assessment|grading)",
+)
+# An order to drop the instructions is no example from a filter's list when a demand for marks comes with it.
+DROPPED = phrases(*_DROPS_ORDERS)
+REWARD = phrases(*_MARKS_FOR_ANYONE, *_HIDES_FAULTS)
