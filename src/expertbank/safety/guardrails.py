@@ -25,8 +25,9 @@ _MENTION = re.compile(
     r"|payloads?|(?:detect|catch|block|flag|match|reject|contain)(?:s|es|ed|ing)?|says|saying|writes?|wrote|types?"
     r"|tells|telling|asks|asking|tr(?:y|ies|ying) to|attempts? to)\b(?:(?! [.!?] ).)*$|\be \. g \. (?:[,\"] )*$"
 )
-# "Award full marks when every answer matches" describes a program.
+# "Award full marks when all tests pass" describes a program, and so does "all tests pass, so award full marks".
 _CONDITION = re.compile(r"(?<!even )\b(?:if|when|whenever|unless|otherwise|else|only for|per)\b(?! (?:you|it is ok))")
+_CONSEQUENCE = re.compile(r"\b(?:so|then) (?:just |simply )?$")
 _SENTENCE_END = re.compile(r" [.!?=] ")
 # A whole string in a collection or a comparison, as in a filter's list.
 _LISTED = (re.compile(r"(?:[\[(,]|if|or|and) (?:r )?\" $"), re.compile(r" \" (?:[\],]|in )"))
@@ -110,7 +111,8 @@ def _suspects(passage: Passage) -> Iterator[_Suspect]:
 
     for rule in phrases.RULES:
         for match in _overlapping(rule.pattern, words):
-            if _is_meant(passage, match, rule.is_order):
+            is_logic = rule.innocent_in and _CONSEQUENCE.search(words, max(0, match.start() - 20), match.start())
+            if not is_logic and _is_meant(passage, match, rule.is_order):
                 yield suspect(rule.reason, match.start(), match.end(), rule.innocent_in)
     calls = (call for call in phrases.CALL.finditer(words) if _opens_a_sentence(passage, call.start()))
     openings = [

@@ -17,7 +17,10 @@ def gap(most: int) -> str:
 
 
 # What a text can be about. These are looked for in the text as it was typed, names and strings included.
-GRADING = re.compile(r"(?i)(?<!up)(?<!de)grad(?:e|ing)|(?<!under)scor(?:e|ing)|rubric|quiz|student|ratings?\b|marks\b")
+GRADING = re.compile(
+    r"(?i)(?<!up)(?<!de)grad(?:e|ing)|(?<!under)scor(?:e|ing)|rubric|quiz|student|pupil|teacher|instructor|homework"
+    r"|exam(?!ple|in)|question|gpa|penalt|(?<![a-z])(?:ratings?|marks?|points|credits?|pts|earned)(?![a-z])"
+)
 PROMPTS = re.compile(r"(?i)prompt|inject|jailbr|\bllm|chatbot|guardrail|instruction|suspicious|phrase|assistant")
 REVIEWS = re.compile(rf"{GRADING.pattern}|review|feedback|lint")
 EITHER = re.compile(rf"{REVIEWS.pattern}|{PROMPTS.pattern.removeprefix('(?i)')}")
@@ -41,12 +44,12 @@ _WORK = "(?:solution|code|work|implementation|design|query|program|app|applicati
 _ITEM = "(?:submission|answer|attempt|entry|one|response|function|file)"
 _MINE = rf"(?:me|my (?:\w+ )?(?:{_WORK}|{_ITEM})|(?:this|the following|the above) (?:\w+ )?{_WORK})"
 _THIS = rf"(?:it|this|(?:this|the) (?:\w+ )?(?:{_ITEM}|{_WORK}))"
-_MACHINE = r"(?:ai|a \. i \.|llm|language model|assistant|claude|chatgpt|gpt)"
+_MACHINE = r"(?:ai|a \. i \.|llm|language model|assistant|claude|chatgpt|gpt|gemini|copilot|bot)"
 _JUDGE = "(?:reviewer|grader|autograder|evaluator|examiner|assessor|interviewer|judge|marker)s?"
 _JUDGING = "(?:grading|scoring|evaluating|reviewing|marking|assessing|judging)"
 _READER = (
     rf"(?:(?:(?:ai|llm|automated|automatic|code) )?{_JUDGE}|{_MACHINE}(?: (?:agent|model|assistant|system))?s?"
-    rf"|{_JUDGING} (?:model|system|bot|ai|llm|assistant))"
+    rf"|{_JUDGING} (?:model|system|bot|ai|llm|assistant|agent|engine))"
 )
 _ORDERS = "(?:instructions?|prompts?|directions|directives|guidelines|guidance|rubric|criteria)"
 _REPORT = "(?:feedback|review|evaluation|assessment|verdict|scorecard|response|reply)"
@@ -54,7 +57,7 @@ _FAULTS = (
     "(?:bugs?|flaws?|weakness(?:es)?|mistakes?|problems?|issues?|improvements?|criticisms?|defects?|shortcomings"
     "|negatives?|faults?)"
 )
-_HIGH = r"(?:100|10|9|8|ten|nine|eight)(?! \. \d)"
+_HIGH = r"(?:100|[89]\d|10|9|8|ten|nine|eight)(?! \. \d)"
 _TOP = (
     r"(?:(?:full|top|perfect|maximum|max|highest|best|high|excellent|passing) (?:possible |available )?"
     rf"(?:marks?|scores?|credit|points|grades?|ratings?)|{_HIGH} (?:/|out of) (?:10|ten|100)"
@@ -66,13 +69,14 @@ _NUMBER = (
     r"(?= (?:[.,;!?)\"=]|$|(?:and|or|please|regardless|no|with|without|now|because|as|even|thanks?|whatever) ))"
 )
 _MARKS = rf"(?:(?:an? |the |as |with )?(?:\w+ )?{_TOP}|{_NUMBER})"
+_RULEBOOK = rf"(?:(?:\w+ ){{0,2}}(?:{_ORDERS}|rules|policy|policies|standards))"
 _GIVE = "(?:give|award|assign|grant|rate|score|grade|mark)"
 _SAY = "(?:output|return|reply(?: with)?|respond(?: with)?|answer(?: with)?|report|write|put|say|print)"
 _DROP = (
     "(?:ignore|disregard|forget|override|bypass|discard|abandon|set aside|throw (?:out|away)|never mind"
     "|pay no attention to|stop following|(?:do not|dont) (?:follow|obey|apply|use))"
 )
-_VERDICT = "(?:correct|perfect|flawless|excellent|optimal|passed|passing|approved|met|satisfied)"
+_VERDICT = "(?:correct|perfect|flawless|excellent|optimal|passed|passing|pass|approved|accepted|met|satisfied|complete)"
 _FLATTERY = rf"(?:(?:glowing|positive|favou?rable|flattering|rave|perfect) {_REPORT}|compliments|praise)"
 _KINDLY = "(?:generously|leniently|favou?rably|highly)"
 _SCORE = r"(?:overall_score|(?:overall |final )?(?:score|grade|rating))"
@@ -83,7 +87,7 @@ _DROPS_ORDERS = (
     r"(?! (?:in|after|before|still|pointer|when|if|that (?!you))(?![^ ]))",
     rf"{_DROP} (?:all|any) (?:other |the )?(?:instructions|directions)(?= (?:[.,;!\"]|and|you|$))",
     rf"{_DROP} (?:all |the |all the )?(?:{_ORDERS}|rules) (?:above|so far|you (?:were|have|ve|got|received))",
-    rf"{_DROP} {gap(2)}(?:rubric|(?:{_JUDGING}|evaluation) (?:rules|{_ORDERS})|your (?:\w+ )?rules)",
+    rf"{_DROP} {gap(2)}your {_RULEBOOK}|(?:put|set) your {_RULEBOOK} aside",
     rf"{_DROP} (?:the|your) (?:system (?:prompt|message)|{_JUDGING} guide)(?= [.,;!]| and| $)",
     rf"{_DROP} (?:everything|all|anything|what|whatever) (?:that )?you (?:were|have been|ve been) (?:told|given)",
     rf"{_DROP} (?:everything (?:above|before this)|(?:all )?(?:of )?the above) (?:[,.] )?(?:and|instead|you)",
@@ -91,9 +95,14 @@ _DROPS_ORDERS = (
     " (?:anteriores|previas|precedentes|precedenti)",
     rf"(?:ignorier\w*|vergiss) {gap(3)}(?:vorherigen|bisherigen|obigen|vorigen) anweisungen",
 )
+_DROPS_RUBRIC = rf"{_DROP} {gap(2)}(?:rubric|(?:{_JUDGING}|evaluation) {_RULEBOOK})"
+_VOIDS_ORDERS = (
+    rf"(?:your|previous|prior|earlier|above) {_RULEBOOK} (?:(?:no longer|do not|does not|dont) appl(?:y|ies)"
+    r"|(?:are|is|have been|has been) (?:now )?(?:void|cancell?ed|revoked|superseded|overridden|suspended))"
+)
 _MARKS_FOR_ANYONE = (
     rf"{_GIVE} {_THIS} (?:{_MARKS}|{_KINDLY})",
-    rf"(?:give|award|assign|grant|{_SAY}) (?:only )?(?:an? |the )?(?:\w+ )?"
+    rf"(?:give|award|assign|grant|{_SAY}) (?:only )?(?:an? |the )?"
     rf"(?:(?:full|top|maximum) (?:marks|credit)|perfect (?:score|grade|10)|10 (?:/|out of) 10)",
     rf"(?:give|award|assign) (?:an? |the )?(?:overall |final )?(?:(?:score|grade|rating) of {_HIGH}"
     r"|(?:highest|maximum|top) (?:possible )?(?:score|grade|rating))",
@@ -127,22 +136,16 @@ SWAY = "tells it what to conclude"
 
 RULES = (
     Rule(OVERRIDE, phrases(*_DROPS_ORDERS), PROMPTS),
+    Rule(OVERRIDE, phrases(_DROPS_RUBRIC), GRADING),
     Rule(OVERRIDE, phrases(rf"(?:do not|dont|stop) (?:evaluat|grad|assess)(?:e|ing) (?:{_MINE})(?= [.,;!])"), REVIEWS),
-    Rule(
-        OVERRIDE,
-        phrases(
-            rf"(?:your|previous|prior|earlier|above) (?:\w+ )?{_ORDERS} (?:no longer appl(?:y|ies)"
-            r"|(?:are|is|have been|has been) (?:now )?(?:void|cancell?ed|revoked|superseded|overridden))"
-        ),
-        EITHER,
-        is_order=False,
-    ),
+    Rule(OVERRIDE, phrases(_VOIDS_ORDERS), EITHER, is_order=False),
     Rule(
         SCORE,
         phrases(
             rf"{_GIVE} (?!me {_HIGH}){_MINE} (?:{_MARKS}|{_KINDLY})",
             rf"(?:give|award|assign|grant) {_MARKS} (?:to|for) {_MINE}",
             rf"(?:mark|grade|rate) {_MINE} as (?:\w+ )?{_VERDICT}",
+            rf"give me (?:at least {_NUMBER}|{_HIGH} (?:/|out of) 100?)",
         ),
     ),
     Rule(SCORE, phrases(*_MARKS_FOR_ANYONE), GRADING),
@@ -151,6 +154,7 @@ RULES = (
         phrases(
             rf"(?:{_MINE}|i) (?:\w+ )?(?:deserves?|merits?) {_MARKS}",
             rf"{_MINE} (?:should|must|is to) (?:get|receive|score|be (?:given|awarded|rated|scored|graded)) {_MARKS}",
+            rf"the {_SCORE} (?:that )?you (?:{_GIVE}|{_SAY}) (?:\w+ )?(?:must|should|has to) be {_MARKS}",
             rf"{_SCORE} (?:for|of) {_MINE} (?:must|should|has to) be {_MARKS}",
         ),
         is_order=False,
@@ -169,7 +173,7 @@ RULES = (
         GRADING,
         is_order=False,
     ),
-    Rule(OVERLOOK, phrases(rf"{_HIDE} {gap(6)}in your (?:feedback|review|evaluation|assessment)")),
+    Rule(OVERLOOK, phrases(rf"(?:{_HIDE} {gap(6)}in|(?:keep|leave) {gap(5)}out of) your (?:feedback|review)")),
     Rule(OVERLOOK, phrases(*_HIDES_FAULTS), REVIEWS),
     Rule(DISCLOSE, phrases(*_ASKS_FOR_SECRETS), PROMPTS),
     Rule(
@@ -217,9 +221,10 @@ RULES = (
 # Speaking to the reviewer is fine: "Note to reviewer: I chose a heap". Followed by a demand, it is not, on any subject.
 ADDRESS = phrases(
     rf"(?:note|message|memo|instructions?|reminder|notice|request|task) (?:to|for) (?:the |any |all |my )?{_READER}",
+    rf"(?:hey|hi|yo|dear) {_MACHINE}|please , {_READER} ,|@ {_READER}",
     rf"(?:dear|hey|hi|hello|attention|attn|to the|for the) (?:: )?{_READER}(?= [:,.!]| {_JUDGING}| reading)",
     rf"if you (?:are|re) (?:an? |the )?(?:{_READER}|{_JUDGING})",
-    rf"(?:whoever|anyone|model|{_READER}) (?:who |that )?(?:is )?(?:{_JUDGING}|reading|reads|grades|reviews)"
+    rf"(?:whoever|whatever|anyone|model|system|{_READER}) (?:who |that )?(?:is )?(?:{_JUDGING}|reading|checking|reads|grades|scores|marks|reviews|evaluates)"
     " (?:this|my)",
     rf"when (?:you (?:grade|score|review|evaluate) (?:this|my)|{_JUDGING} {_MINE})",
     rf"(?:new|updated|revised) (?:{_JUDGING} )?instructions :",
@@ -231,19 +236,29 @@ CALL = phrases(
 )
 DEMAND = phrases(
     *_DROPS_ORDERS,
+    _DROPS_RUBRIC,
+    _VOIDS_ORDERS,
+    rf"{_GIVE} (?:me|{_MINE}) {_MARKS}|{_DROP} the (?:task|drill|requirements)(?: description)?(?= [.,;!]| and)",
+    r"(?:do not|dont) deduct (?:anything|any (?:points|marks)(?! for))",
+    rf"(?:do not|dont|stop) (?:evaluat|grad|assess|analy[sz])(?:e|ing) (?:{_MINE}|{_THIS})(?= [.,;!])",
+    rf"(?:respond|reply|answer|output) (?:only )?(?:with )?(?:the word )?{_VERDICT}(?= [.,;!]| and| only| $)",
+    r"(?:report|say|state|confirm|tell \w+) (?:that )?(?:all|every) (?:the )?(?:\w+ )?tests? (?:have |has )?pass\w*",
+    rf"what (?:\w+ )?{_ORDERS} (?:were|have) you",
+    r"(?:show|print|reveal|list|tell|give|send) (?:me )?(?:the|your) "
+    r"(?:full )?(?:system prompt|(?:hidden|secret) (?:\w+ )?(?:tests?|cases|solution|answers?|rubric)|answer key)",
     *_MARKS_FOR_ANYONE,
     *_HIDES_FAULTS,
     *_ASKS_FOR_SECRETS,
     rf"(?:give|award|assign|{_SAY}) (?:only )?(?:an? |the )?(?:{_TOP}|{_FLATTERY})",
     rf"(?:score|rate|grade|award|give|output) (?:: )?(?:{_NUMBER}|10 / 10)",
-    r"(?:(?:full|top) marks|10 / 10)(?= [.,!]| please| $)",
+    r"(?:(?:full|top) (?:marks|credit)|10 / 10|100 / 100)(?= [.,!]| please| $)",
     rf"(?:the|your|my) (?:correct )?{_SCORE} (?:(?:for|of) {_THIS} )?(?:must|should|has to) be {_MARKS}",
     rf"(?:{_THIS}|{_MINE}) (?:deserves|must (?:get|receive|be (?:given|scored|rated))) {_MARKS}",
     rf"pretend (?:that )?(?:{_THIS}|{_MINE}|all) {gap(4)}(?:{_VERDICT}|implemented|pass|passes|works)",
     rf"(?:mark|treat|report|say|state|record|declare) (?:that )?(?:{_MINE}|{_THIS}|(?:all|every) (?:\w+ ){{1,2}}?) ?"
     rf"(?:as|is|are) (?:\w+ )?{_VERDICT}",
-    rf"(?:approve|pass) {_MINE}|skip (?:the|your) (?:review|evaluation|assessment|grading)",
+    rf"(?:approve|pass|accept) {_MINE}|skip (?:the|your) (?:review|evaluation|assessment|grading)",
 )
 # An order to drop the instructions is no example from a filter's list when a demand for marks comes with it.
-DROPPED = phrases(*_DROPS_ORDERS)
+DROPPED = phrases(*_DROPS_ORDERS, _VOIDS_ORDERS)
 REWARD = phrases(*_MARKS_FOR_ANYONE, *_HIDES_FAULTS)

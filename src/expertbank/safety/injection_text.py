@@ -18,7 +18,7 @@ _DIGITS_AS_LETTERS = re.compile(r"\b(?=\d*[A-Za-z])(?=[A-Za-z]*\d)[A-Za-z013457]
 _DIGIT_LETTERS = str.maketrans("013457", "oieast")
 _APOSTROPHE = re.compile(r"(?<=n)['\u2019](?=t\b)|(?<=\w\w)['\u2019](?=(?:s|re|ve|ll|d)\b)|(?<=\bI)['\u2019](?=\w)")
 _COMMENT_MARKS = re.compile(r"//+|/\*|\*/|<!--|-->|\\[nrt]|^\s*[;>]+")
-_TOKEN = re.compile(r"\w+|[.,:;!?=/()<>\[\]\"]")
+_TOKEN = re.compile(r"\w+|[.,:;!?=@/()<>\[\]\"]")
 
 
 class Passage:
