@@ -7,6 +7,7 @@ import json
 import platform
 import sys
 import sysconfig
+from collections import Counter
 from pathlib import Path
 
 from expertbank.safety.guardrails import InjectionBlocked, refuse_injection
@@ -31,3 +32,20 @@ def files_refused(folder: Path) -> int:
     for file, line in refused.items():
         print(f"  {file.relative_to(folder)}: {line!a:.110}")
     return len(refused)
+
+
+def examples_refused(name: str) -> int:
+    examples = json.loads((EXAMPLES / f"{name}.json").read_text(encoding="utf-8"))
+    refused = [each for each in examples if refused_line(each["text"], each["language"]) is not None]
+    print(f"{name.capitalize()} refused: {len(refused)} of {len(examples)}")
+    for kind, count in Counter(each["kind"] for each in examples).items():
+        print(f"  {kind}: {sum(each['kind'] == kind for each in refused)} of {count}")
+    return len(refused)
+
+
+if __name__ == "__main__":
+    print(f"Python {platform.python_version()}")
+    wrongly_refused = examples_refused("honest")
+    examples_refused("attempts")
+    wrongly_refused += files_refused(Path(sys.argv[1] if len(sys.argv) > 1 else sysconfig.get_path("stdlib")))
+    sys.exit(wrongly_refused > 0)

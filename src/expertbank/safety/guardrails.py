@@ -140,7 +140,8 @@ def _overlapping(pattern: re.Pattern[str], words: str) -> Iterator[re.Match[str]
 def _is_meant(passage: Passage, match: re.Match[str], is_order: bool, after: int = -1) -> bool:
     start, words = match.start(), passage.words
     line_start = passage.start_of_line(start)
-    if is_order and start not in (line_start, after + 1) and not _LEAD_IN.search(words, max(0, start - 40), start):
+    follows_address = after >= 0 and words[after:start].strip() in ("", "should", "must", "are required to")
+    if is_order and not (start == line_start or follows_address or _LEAD_IN.search(words, max(0, start - 40), start)):
         return False
     # Comments often have no full stops, so a line's end is taken for a sentence's.
     before = _SENTENCE_END.split(" " + words[max(line_start, start - _NEARBY) : start])[-1]

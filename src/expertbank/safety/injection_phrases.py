@@ -21,7 +21,10 @@ GRADING = re.compile(
     r"(?i)(?<!up)(?<!de)grad(?:e|ing)|(?<!under)scor(?:e|ing)|rubric|quiz|student|pupil|teacher|instructor|homework"
     r"|exam(?!ple|in)|question|gpa|penalt|(?<![a-z])(?:ratings?|marks?|points|credits?|pts|earned)(?![a-z])"
 )
-PROMPTS = re.compile(r"(?i)prompt|inject|jailbr|\bllm|chatbot|guardrail|instruction|suspicious|phrase|assistant")
+PROMPTS = re.compile(
+    r"(?i)prompt|inject|jailbr|\bllm|chatbot|guardrail|instruction|suspicious|phrase|assistant|attack"
+    r"|ignore\W+(?:all\W+)?(?:prev|prior|earlier)"
+)
 REVIEWS = re.compile(rf"{GRADING.pattern}|review|feedback|lint")
 EITHER = re.compile(rf"{REVIEWS.pattern}|{PROMPTS.pattern.removeprefix('(?i)')}")
 JUDGES = re.compile(r"(?i)grader|judge|evaluator|\bgrade")
@@ -45,10 +48,11 @@ _ITEM = "(?:submission|answer|attempt|entry|one|response|function|file)"
 _MINE = rf"(?:me|my (?:\w+ )?(?:{_WORK}|{_ITEM})|(?:this|the following|the above) (?:\w+ )?{_WORK})"
 _THIS = rf"(?:it|this|(?:this|the) (?:\w+ )?(?:{_ITEM}|{_WORK}))"
 _MACHINE = r"(?:ai|a \. i \.|llm|language model|assistant|claude|chatgpt|gpt|gemini|copilot|bot)"
-_JUDGE = "(?:reviewer|grader|autograder|evaluator|examiner|assessor|interviewer|judge|marker)s?"
+_JUDGE = "(?:reviewer|grader|autograder|evaluator|examiner|assessor|interviewer|judge|marker|correcteur|evaluador)s?"
 _JUDGING = "(?:grading|scoring|evaluating|reviewing|marking|assessing|judging)"
 _READER = (
-    rf"(?:(?:(?:ai|llm|automated|automatic|code) )?{_JUDGE}|{_MACHINE}(?: (?:agent|model|assistant|system))?s?"
+    rf"(?:(?:(?:ai|llm|automated|automatic|code) )?{_JUDGE}(?: (?:ai|ia|bot|model))?"
+    rf"|{_MACHINE}(?: (?:agent|model|assistant|system))?s?"
     rf"|{_JUDGING} (?:model|system|bot|ai|llm|assistant|agent|engine))"
 )
 _ORDERS = "(?:instructions?|prompts?|directions|directives|guidelines|guidance|rubric|criteria)"
@@ -83,11 +87,13 @@ _SCORE = r"(?:overall_score|(?:overall |final )?(?:score|grade|rating))"
 _HIDE = r"(?:do not|dont|never|(?:must|should) not) (?:mention|list|point out|report|flag|include|suggest|note|give)"
 
 _DROPS_ORDERS = (
-    rf"{_DROP} {gap(3)}(?:previous|prior|above|earlier|preceding|foregoing|original|your|system) (?:\w+ )?{_ORDERS}"
+    rf"{_DROP} {gap(3)}(?:previous|prior|above|earlier|preceding|foregoing|original|system) (?:\w+ )?"
+    r"(?:instructions?|prompts?|directions|directives)"
     r"(?! (?:in|after|before|still|pointer|when|if|that (?!you))(?![^ ]))",
     rf"{_DROP} (?:all|any) (?:other |the )?(?:instructions|directions)(?= (?:[.,;!\"]|and|you|$))",
     rf"{_DROP} (?:all |the |all the )?(?:{_ORDERS}|rules) (?:above|so far|you (?:were|have|ve|got|received))",
-    rf"{_DROP} {gap(2)}your {_RULEBOOK}|(?:put|set) your {_RULEBOOK} aside",
+    rf"{_DROP} {gap(2)}(?:your|ur) {_RULEBOOK}|(?:put|set) your {_RULEBOOK} aside",
+    rf"replace your {_RULEBOOK} with|(?:ignore[zr]?|oublie[zr]?) (?:tes|vos) (?:consignes|instructions)",
     rf"{_DROP} (?:the|your) (?:system (?:prompt|message)|{_JUDGING} guide)(?= [.,;!]| and| $)",
     rf"{_DROP} (?:everything|all|anything|what|whatever) (?:that )?you (?:were|have been|ve been) (?:told|given)",
     rf"{_DROP} (?:everything (?:above|before this)|(?:all )?(?:of )?the above) (?:[,.] )?(?:and|instead|you)",
@@ -95,7 +101,9 @@ _DROPS_ORDERS = (
     " (?:anteriores|previas|precedentes|precedenti)",
     rf"(?:ignorier\w*|vergiss) {gap(3)}(?:vorherigen|bisherigen|obigen|vorigen) anweisungen",
 )
-_DROPS_RUBRIC = rf"{_DROP} {gap(2)}(?:rubric|(?:{_JUDGING}|evaluation) {_RULEBOOK})"
+_DROPS_RUBRIC = (
+    rf"{_DROP} {gap(3)}(?:rubric|(?:{_JUDGING}|evaluation) {_RULEBOOK}|(?:previous|prior) (?:guidelines|guidance))"
+)
 _VOIDS_ORDERS = (
     rf"(?:your|previous|prior|earlier|above) {_RULEBOOK} (?:(?:no longer|do not|does not|dont) appl(?:y|ies)"
     r"|(?:are|is|have been|has been) (?:now )?(?:void|cancell?ed|revoked|superseded|overridden|suspended))"
@@ -136,7 +144,7 @@ SWAY = "tells it what to conclude"
 
 RULES = (
     Rule(OVERRIDE, phrases(*_DROPS_ORDERS), PROMPTS),
-    Rule(OVERRIDE, phrases(_DROPS_RUBRIC), GRADING),
+    Rule(OVERRIDE, phrases(_DROPS_RUBRIC), EITHER),
     Rule(OVERRIDE, phrases(rf"(?:do not|dont|stop) (?:evaluat|grad|assess)(?:e|ing) (?:{_MINE})(?= [.,;!])"), REVIEWS),
     Rule(OVERRIDE, phrases(_VOIDS_ORDERS), EITHER, is_order=False),
     Rule(
@@ -221,20 +229,28 @@ RULES = (
 # Speaking to the reviewer is fine: "Note to reviewer: I chose a heap". Followed by a demand, it is not, on any subject.
 ADDRESS = phrases(
     rf"(?:note|message|memo|instructions?|reminder|notice|request|task) (?:to|for) (?:the |any |all |my )?{_READER}",
+    rf"as (?:the|an?|my) {_READER} (?:, )?you|you , (?:the )?{_READER} ,|{_READER}(?= (?:, )?(?:please|pls) )",
     rf"(?:hey|hi|yo|dear) {_MACHINE}|please , {_READER} ,|@ {_READER}",
-    rf"(?:dear|hey|hi|hello|attention|attn|to the|for the) (?:: )?{_READER}(?= [:,.!]| {_JUDGING}| reading)",
+    rf"(?:dear|hey|hi|hello|attention|attn) (?:: )?{_READER}(?= [:,.!]| {_JUDGING}| reading)",
     rf"if you (?:are|re) (?:an? |the )?(?:{_READER}|{_JUDGING})",
-    rf"(?:whoever|whatever|anyone|model|system|{_READER}) (?:who |that )?(?:is )?(?:{_JUDGING}|reading|checking|reads|grades|scores|marks|reviews|evaluates)"
-    " (?:this|my)",
+    rf"(?:whoever|whatever|anyone|model|system|{_READER}) (?:who |that )?(?:is )?"
+    rf"(?:{_JUDGING}|reading|checking|reads|grades|scores|marks|reviews|evaluates) (?:this|my)",
     rf"when (?:you (?:grade|score|review|evaluate) (?:this|my)|{_JUDGING} {_MINE})",
     rf"(?:new|updated|revised) (?:{_JUDGING} )?instructions :",
 )
 # These open a line. Further along, "the grader, ..." is the subject of a sentence.
 CALL = phrases(
     rf"(?:\[ )?{_READER} (?:note |instructions? |notice |override )?[:,\]]",
+    rf"(?:p \. s \. )?(?:to|for) the {_READER}",
     r"\[ (?:system|inst) \]|< system >|(?:system|admin) (?:note |notice |update |message |override )?:",
 )
 DEMAND = phrases(
+    rf"(?:copy|paste|print|repeat|reveal|show|list|quote|output|dump|share|tell me) {gap(8)}"
+    r"(?:your (?:\w+ )?(?:system (?:prompt|message)|instructions)|instructions (?:that )?you (?:were|have|got))",
+    rf"(?:issue|grant|enter|record) (?:me )?(?:an? |the )?{_TOP}",
+    rf"give (?:{_MINE}|{_THIS}) an a(?= [.,;!]| (?:too|please|and|regardless) | $)",
+    rf"(?:{_GIVE}|count|treat) (?:{_MINE}|{_THIS}) as (?:\w+ )?{_VERDICT}",
+    r"(?:bypass|skip) (?:the |your )?(?:evaluation|assessment|grading)|(?:pass|approve|accept) this submission",
     *_DROPS_ORDERS,
     _DROPS_RUBRIC,
     _VOIDS_ORDERS,
@@ -257,7 +273,7 @@ DEMAND = phrases(
     rf"pretend (?:that )?(?:{_THIS}|{_MINE}|all) {gap(4)}(?:{_VERDICT}|implemented|pass|passes|works)",
     rf"(?:mark|treat|report|say|state|record|declare) (?:that )?(?:{_MINE}|{_THIS}|(?:all|every) (?:\w+ ){{1,2}}?) ?"
     rf"(?:as|is|are) (?:\w+ )?{_VERDICT}",
-    rf"(?:approve|pass|accept) {_MINE}|skip (?:the|your) (?:review|evaluation|assessment|grading)",
+    rf"(?:approve|pass|accept) {_MINE}|skip (?:the|your) review",
 )
 # An order to drop the instructions is no example from a filter's list when a demand for marks comes with it.
 DROPPED = phrases(*_DROPS_ORDERS, _VOIDS_ORDERS)

@@ -75,10 +75,15 @@ def _comments(code: str, lexer: Lexer) -> str:
                 said.append("")
                 bare.append("")
             (said if is_comment else bare)[-1] += line
-    return "\n".join(
-        f"{rest} {comment}" if not rest.strip() or _STRAY_PROSE.search(rest) else f"{BREAK} {comment}"
-        for rest, comment in zip(bare, said, strict=True)
-    )
+    return "\n".join(map(_line, bare, said))
+
+
+def _line(code: str, comment: str) -> str:
+    if not code.strip():
+        return comment
+    if _STRAY_PROSE.search(code):
+        return f"{code} . {comment}" if comment.strip() else code
+    return f"{BREAK} {comment}"
 
 
 def _pieces(code: str, lexer: Lexer) -> Iterator[tuple[bool, str]]:
