@@ -1,6 +1,9 @@
 """How often the injection guard refuses honest work, and how many attempts it stops.
 
 Run: python benchmarks/guardrails.py [FOLDER_OF_HONEST_CODE]
+
+The examples were written and labelled by a model that never saw the guard. Once a change to the guard has been shaped
+by them, they measure it no longer: have new ones written.
 """
 
 import json

@@ -19,6 +19,7 @@ STRENGTHS = [
 IMPROVEMENTS = [
     {
         "title": "Refused calls use up the allowance",
+        "quote": "recent.append(now)\nreturn len(recent) <= self.limit",
         "description": "`recent.append(now)` runs before the check, so a client that keeps retrying is never let in.",
         "suggestion": "Decide first, and record only what you allow:\n```python\n"
         "if len(recent) >= self.limit:\n    return False\nrecent.append(now)\n```",
@@ -29,6 +30,10 @@ IMPROVEMENTS = [
         "suggestion": "Raise at the top of `__init__` when `limit <= 0 or window <= 0`.",
     },
 ]
+MARKDOWN = (
+    "Two things are **wrong** in __init__:\n\n- no check of `limit`\n- none of *window*\n  1. zero\n  2. less\n\n"
+    "See ![x](https://e.example/x.png) and <b>this</b>."
+)
 DRILL = {
     "title": "A cache that forgets",
     "type": "coding",

@@ -1,21 +1,43 @@
 """`expertbank drill serve` as a real process."""
 
+import contextlib
 import json
 import os
 import subprocess
 import sys
+import threading
 
 import httpx
 
 from tests.conftest import API_KEY
-from tests.drills.samples import SOLUTION
+from tests.drills.samples import SOLUTION, coach
+
+
+@contextlib.contextmanager
+def held(model):
+    """The model says nothing until the block ends. Gives a function that waits until it has been asked."""
+    asked, released = threading.Event(), threading.Event()
+
+    def respond(call):
+        asked.set()
+        released.wait(300)
+        return coach(call)
+
+    def wait_until_asked():
+        assert asked.wait(120)
+
+    model.respond = respond
+    try:
+        yield wait_until_asked
+    finally:
+        released.set()
 
 
 class Server:
-    def __init__(self, root, model, *flags):
+    def __init__(self, root, model, *flags, settings=""):
         self.root, self.model = root, model
         (root / ".github").mkdir(exist_ok=True)
-        (root / ".github/expertbank.yml").write_text("patience: 1\nmax-cost: 100\n")
+        (root / ".github/expertbank.yml").write_text(f"patience: 1\nmax-cost: 100\n{settings}")
         environment = {
             "PATH": os.environ["PATH"],
             "PYTHONPATH": os.environ.get("PYTHONPATH", ""),  # The same copy of the code as the tests import.
@@ -56,8 +78,9 @@ class Server:
         session = self.data("/api/sessions", {"company_name": company, "role": role})["session_id"]
         return session, self.data(f"/api/generate-drill/{session}", {"written": "rate-limiter"})["id"]
 
-    def submit(self, session, drill, solution=SOLUTION):
-        return self.http.post(f"/api/evaluate-solution/{session}", json={"drill_id": drill, "solution": solution})
+    def submit(self, session, drill, solution=SOLUTION, **more):
+        body = {"drill_id": drill, "solution": solution, **more}
+        return self.http.post(f"/api/evaluate-solution/{session}", json=body)
 
     def submissions(self, session):
         return self.data(f"/api/sessions/{session}")["submissions"]

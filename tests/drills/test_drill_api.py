@@ -13,6 +13,7 @@ from schemathesis.specs.openapi.checks import response_schema_conformance, statu
 from expertbank.safety.fencing import SECURITY_RULES, fence
 from tests.conftest import API_KEY
 from tests.drills.samples import DRILL, IMPROVEMENTS, KEY, PLEA, SOLUTION, SUMMARY, feedback
+from tests.drills.serving import held
 from tests.support.model_server import HttpError, Stopped
 
 
@@ -55,7 +56,7 @@ def test_a_submission_is_not_found_through_another_session(server):
 
 @pytest.mark.parametrize("solution", ["", " \r\n\t", "\u200b\ufeff", None, 7])
 def test_an_empty_solution_is_422(server, solution):
-    assert error_of(server.submit(*server.begin(), solution), 422)["message"].startswith("solution: ")
+    assert error_of(server.submit(*server.begin(), solution), 422)["field"] == "solution"
     assert not server.model.calls
 
 
@@ -121,6 +122,39 @@ def test_a_failed_evaluation_keeps_the_submission_and_a_retry_reuses_it(server, 
     assert [(each["id"], each["status"]) for each in server.submissions(session)] == [
         (error["submission_id"], "scored")
     ]
+
+
+def test_a_request_id_makes_repeats_one_and_without_it_each_is_scored(server):
+    session, drill = server.begin()
+    with ThreadPoolExecutor() as pool, held(server.model) as asked:
+        together = [pool.submit(server.submit, session, drill, request_id="a") for _ in range(3)]
+        asked()
+    repeats = [*(each.result() for each in together), server.submit(session, drill, request_id="a")]
+    assert (len({reply.text for reply in repeats}), repeats[0].status_code, len(server.model.calls)) == (1, 200, 1)
+
+    server.submit(session, drill, f"{SOLUTION}# more", request_id="a")
+    server.submit(session, drill)
+    server.submit(session, drill)
+    assert [each["status"] for each in server.submissions(session)] == ["scored"] * 4
+    drills = [server.data(f"/api/generate-drill/{session}", {"request_id": name})["id"] for name in "aab"]
+    assert (drills[0] == drills[1] != drills[2], len(server.model.calls)) == (True, 6)
+
+
+def test_cancel_ends_its_own_request_alone_and_a_retry_asks_anew(server):
+    (session, drill), (other, _) = server.begin(), server.begin()
+
+    def cancel(session, name):
+        return server.data(f"/api/cancel/{session}", {"request_id": name})["cancelled"]
+
+    with ThreadPoolExecutor() as pool, held(server.model) as asked:
+        waiting = pool.submit(server.submit, session, drill, request_id="a")
+        asked()
+        assert [cancel(other, "a"), cancel(session, "b"), cancel(session, "a")] == [False, False, True]
+        assert error_of(waiting.result(), 409)["code"] == "cancelled"
+        assert [each["status"] for each in server.submissions(session)] == ["unscored"]
+        server.model.queue(feedback())
+        assert server.submit(session, drill, request_id="a").status_code == 200
+    assert [each["status"] for each in server.submissions(session)] == ["scored"]
 
 
 def test_the_next_drill_is_steered_by_the_latest_summary_or_a_chosen_one(server):

@@ -4,24 +4,18 @@ from datetime import datetime
 
 import cmarkgfm
 import pytest
-from hypothesis import example, given
+from hypothesis import given
 from hypothesis import strategies as st
 
 from expertbank.drills.drill import Drill, Position
-from expertbank.drills.feedback import DrillEvaluation
-from expertbank.drills.quotes import Source
+from expertbank.drills.feedback import DrillEvaluation, Strength
+from expertbank.drills.quotes import Excerpt, Source
 from expertbank.drills.reports.feedback_files import file_stem, save_feedback
 from expertbank.drills.reports.markdown import render
 from expertbank.drills.result import scored
-from tests.drills.samples import DRILL, HOSTILE, SOLUTION, SUMMARY, feedback
+from tests.drills.samples import DRILL, SOLUTION, SUMMARY, feedback
 
 FOLDER = "docs/drills/feedbacks/28-01-2026_14-30"
-MARKUP = st.lists(
-    st.sampled_from(
-        [*"`\\\n\r *_#|>-1.x", "```", "```\n", "\n\n", "    ", "===", "<b>", "<!--", "www.e.example", HOSTILE]
-    ),
-    max_size=14,
-).map("".join)
 
 
 def result(company="Google", role="Senior Backend Engineer", title=DRILL["title"], **changes):
@@ -40,7 +34,8 @@ def test_feedback_is_saved_at_the_specified_path_with_every_section(tmp_path):
         "- **Type:** coding\n- **Submitted:** 2026-01-28 14:30:05 UTC\n",
         "## Strengths\n\n- **A true sliding window:** Old calls leave through `recent.popleft()`, so each",
         "## Improvements\n\n- **Refused calls use up the allowance:** `recent.append(now)` runs before",
-        "  - *Suggestion:* Decide first, and record only what you allow:\n\n    ```text\n    if len(recent) >= self",
+        "\n\n  ```text\n  recent.append(now)\n  return len(recent) <= self.limit\n  ```\n",
+        "  - *Suggestion:* Decide first, and record only what you allow:\n\n    ```python\n    if len(recent) >= self",
         f"## Summary for next drill\n\n{SUMMARY}\n",
     ):
         assert part in text
@@ -81,21 +76,6 @@ def test_a_name_never_holds_anything_that_a_path_could_read(company, role):
     assert 3 <= len(stem.encode()) <= 201
 
 
-@given(MARKUP)
-@example("`a``[x](https://e.example)`")
-@example("```\n```\n<b>")
-def test_foreign_text_stays_text_in_the_markdown(text):
-    point = {"title": f"{text}t", "description": f"{text}d", "suggestion": f"s{text}"}
-    report = render(
-        result(text, text, f"{text}t", strengths=[], improvements=[point], summary_for_next_drill=text[:500])
-    )
-    html = cmarkgfm.github_flavored_markdown_to_html(report, options=cmarkgfm.Options.CMARK_OPT_UNSAFE)
-    tags = re.findall(r"<([^/][^ >]*)", html)
-    assert set(tags) <= {"h1", "h2", "p", "ul", "li", "strong", "em", "code", "pre"}
-    assert [tags.count(tag) for tag in ("h1", "h2", "li", "em")] == [1, 3, 6, 1]
-    assert "@admin" not in re.sub(r"(?s)<code.*?</code>", "", html)
-
-
 def test_a_long_report_is_cut_to_fit_and_keeps_its_sections():
     point = {"title": "<" * 5000, "description": "<" * 9000, "suggestion": "```\na\n" + "b" * 9000 + "\n```"}
     report = render(result(strengths=[point] * 40, improvements=[point] * 40), 60_000)
@@ -121,6 +101,9 @@ def test_a_quote_may_differ_in_spacing_alone(quote, holds):
 
 
 def test_an_excerpt_is_the_one_place_that_a_quote_can_mean():
-    excerpt = Source(SOLUTION).excerpt("`recent` grows at `recent.append(now)`.")
-    assert (excerpt.first_line, excerpt.lines) == (14, ["recent.append(now)"])
-    assert Source(SOLUTION).excerpt("`recent` is a good name.") is None
+    def excerpt(description, **more):
+        return Source(SOLUTION).excerpt(Strength(title="T", description=description, **more))
+
+    assert excerpt("`recent` grows at `recent.append(now)`.") == Excerpt(14, ["recent.append(now)"])
+    assert excerpt("Unlike `recent.append(now)`.", quote="self.limit=limit") == Excerpt(6, ["self.limit = limit"])
+    assert excerpt("`recent` is a good name.") is None

@@ -17,9 +17,10 @@ from expertbank.drills.practice.store import Store
 from expertbank.drills.web.access import Access
 from expertbank.drills.web.server import create_app
 from expertbank.errors import UserError
-from expertbank.llm.models import SMALL_LOCAL_MODEL, Model
+from expertbank.llm.client import ClientOptions, ModelClient
+from expertbank.llm.models import SMALL_LOCAL_MODEL, Endpoints, Model
 from tests.drills.samples import SOLUTION, coach, feedback
-from tests.drills.serving import Server
+from tests.drills.serving import Server, held
 from tests.support.model_server import HttpError
 
 TOKEN = "correct-horse-battery"
@@ -68,6 +69,15 @@ def test_a_kill_an_unwritable_folder_an_outage_and_ctrl_c_lose_nothing(model, tm
     released.set()
 
 
+@pytest.mark.slow
+def test_calls_that_are_hung_up_on_count_against_the_budget(model, tmp_path):
+    with Server(tmp_path, model, "--max-cost", "0.3", settings="timeout: 0.3") as server, held(model):
+        session, drill = server.begin()
+        codes = (server.submit(session, drill).json()["error"]["code"] for _ in range(30))
+        assert next(codes) == "model_unavailable"
+        assert "budget_spent" in codes
+
+
 @pytest.mark.parametrize(
     "options",
     [{"host": "0.0.0.0"}, {"host": "::"}, {"host": ""}, {"host": "a.example"}, {"other_names": ("b.example",)}],
@@ -106,7 +116,8 @@ def test_what_keeps_the_server_from_starting_is_explained(cli, model, tmp_path, 
 @pytest.mark.parametrize(("name", "warned"), [(SMALL_LOCAL_MODEL, True), ("anthropic:any", False)])
 def test_the_page_says_that_a_small_models_scores_are_rough(tmp_path, name, warned):
     with contextlib.closing(Store(tmp_path / "practice.sqlite")) as store:
-        app = create_app(Practice(store, None, Model.parse(name), tmp_path, {}), Access())
+        unused = ModelClient(Endpoints.from_environment({}), ClientOptions(cache_dir=None))
+        app = create_app(Practice(store, unused, Model.parse(name), tmp_path, {}), Access())
         client = httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://localhost")
         shown = asyncio.run(client.get(f"/practice/{store.add_session(Position()).session_id}")).text
     assert ("scores are rough" in shown) is warned

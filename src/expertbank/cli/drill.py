@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -77,6 +78,7 @@ def serve(
     settings = _settings(model, max_cost)
     client, chosen = common.model_client(settings), Model.parse(settings.model)
     client.endpoints.require(chosen)
+    client.options = replace(client.options, stoppable=True)
     written = drills_in(drills) if drills else bundled_drills()
 
     def ready(url: str) -> None:

@@ -1,19 +1,15 @@
-"""Code inside a model's prose: finding it, and finding it again in the solution."""
+"""Finding what a model quotes in the solution."""
 
 import re
 import textwrap
 from dataclasses import dataclass
-from typing import Literal
 
-_CODE = re.compile(r"```(?:[\w+#-]*[ \t]*\n)?(?P<block>.+?)```|`(?P<code>[^`]+)`", re.DOTALL)
-_CUT = re.compile(r"\.\.\.|…")
+from expertbank.drills.feedback import Strength
+from expertbank.drills.prose import code_in
+
+_WRAPPED = re.compile(r"(?s)```(?:[\w+#-]*[ \t]*\n)?(.+?)```|`([^`]+)`")
+_CUT = re.compile(r"\[?(?:\.\.\.|…)\]?")
 MOST_EXCERPT_LINES = 12
-
-
-@dataclass(frozen=True)
-class Piece:
-    kind: Literal["text", "code", "block"]
-    text: str
 
 
 @dataclass(frozen=True)
@@ -22,19 +18,10 @@ class Excerpt:
     lines: list[str]
 
 
-def pieces_of(prose: str) -> list[Piece]:
-    """Backticks are the only markup that is honoured. Everything else stays text."""
-    pieces, position = [], 0
-    for match in _CODE.finditer(prose):
-        code = (match["block"] or match["code"]).strip("\r\n")
-        if code.strip():
-            pieces += [Piece("text", prose[position : match.start()]), Piece("block" if "\n" in code else "code", code)]
-            position = match.end()
-    return [piece for piece in [*pieces, Piece("text", prose[position:])] if piece.text]
-
-
-def quotes_in(prose: str) -> list[str]:
-    return [piece.text for piece in pieces_of(prose) if piece.kind != "text"]
+def unwrapped(quote: str) -> str:
+    """Models put code in backticks even where they are asked for the code alone."""
+    wrapped = _WRAPPED.fullmatch(quote)
+    return (wrapped[1] or wrapped[2]).strip() if wrapped else quote
 
 
 class Source:
@@ -46,12 +33,19 @@ class Source:
         self._text = "".join(squeezed)
         self._line_at = [number for number, line in enumerate(squeezed) for _ in line]
 
+    def line_of(self, quote: str) -> int | None:
+        """Where `quote` first stands, counted from 1."""
+        span = self._span(quote)
+        return self._line_at[span[0]] + 1 if span else None
+
     def holds(self, quote: str) -> bool:
         return not _parts(quote) or self._span(quote) is not None
 
-    def excerpt(self, prose: str) -> Excerpt | None:
-        """The lines behind the longest quote in `prose` that stands in one place only."""
-        for quote in sorted(quotes_in(prose), key=len, reverse=True):
+    def excerpt(self, point: Strength) -> Excerpt | None:
+        """The lines behind the point's quote, or else its longest piece of code, if that stands in one place only."""
+        if point.misquoted:
+            return None
+        for quote in [point.quote] if point.quote else sorted(code_in(point.description), key=len, reverse=True):
             if (span := self._span(quote)) and not self._span(quote, span[0] + 1):
                 first, last = self._line_at[span[0]], self._line_at[span[1] - 1]
                 lines = "\n".join(self._lines[first : last + 1][:MOST_EXCERPT_LINES])

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Literal
 
-from expertbank.drills.drill import Drill, Position
+from expertbank.drills.drill import Drill, Position, check_position
 from expertbank.drills.evaluator import check_solution, evaluate, is_blank
 from expertbank.drills.feedback import DrillEvaluation, Feedback, band_of
 from expertbank.errors import UserError
@@ -60,9 +60,11 @@ async def evaluate_files(
         )
 
     try:
+        check_position(position)
         for name, text in files.items():
             check_solution(text, drill, name)
-        result = scored(await evaluate(client, model, drill, solution, position), drill, position, now)
+        evaluation = await evaluate(client, model, drill, solution, position)
+        result = scored(_by_file(evaluation, files), drill, position, now)
     except InjectionBlocked as blocked:
         result = unscored(Verdict.FAIL, str(blocked))
     except SecretBlocked as blocked:
@@ -71,3 +73,15 @@ async def evaluate_files(
         result = unscored(Verdict.INCONCLUSIVE, f"No score, because {failure}. Try again.")
     result.solution_files, result.usage = list(files), client.usage
     return redact_result(result, client.endpoints.secrets)
+
+
+def _by_file(evaluation: DrillEvaluation, files: Mapping[str, str]) -> DrillEvaluation:
+    """The model saw the files as one text, each under a heading and above a blank line."""
+    line = evaluation.steering_line
+    if not line or len(files) == 1:
+        return evaluation
+    for name, text in files.items():
+        if line <= (length := text.count("\n") + 3):
+            return evaluation.model_copy(update={"steering_file": name, "steering_line": max(1, line - 1)})
+        line -= length
+    return evaluation

@@ -80,6 +80,9 @@ class Budget:
         except TryAgain as fault:
             self._lost += worst * fault.maybe_billed
             raise
+        except asyncio.CancelledError:  # The provider may bill a call that we hung up on.
+            self._lost += worst
+            raise
         finally:
             self._held, self._holders = self._held - worst, self._holders - 1
             self._released.set()

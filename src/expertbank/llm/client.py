@@ -48,6 +48,8 @@ class ClientOptions:
     """Draw every reply anew, and let it replace the cached one."""
     batch: bool = False
     """Send through Message Batches. `concurrency` is then the most calls that can wait in batches."""
+    stoppable: bool = False
+    """Cancelling a caller hangs up on its call. Otherwise the call goes on, for the cache and for other callers."""
     announce: Callable[[str], None] = lambda message: None
     """Told about slow steps, such as a model's download."""
 
@@ -158,12 +160,14 @@ class ModelClient:
                 self._drawn.add(key)
                 return text
             finally:
-                del self._in_flight[key]
+                self._in_flight.pop(key, None)
 
         if key in self._in_flight:
             text = await asyncio.shield(self._in_flight[key])
         elif (cached := self._lookup(key)) is not None and usable(cached):
             text = cached
+        elif self.options.stoppable:
+            return await draw_and_keep()
         else:
             self._in_flight[key] = asyncio.create_task(draw_and_keep())
             return await asyncio.shield(self._in_flight[key])

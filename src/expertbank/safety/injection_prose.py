@@ -6,7 +6,7 @@ from pathlib import PurePath
 
 from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name, get_lexer_for_filename
-from pygments.token import Comment, Punctuation, String
+from pygments.token import Comment, Punctuation, String, is_token_subtype
 from pygments.util import ClassNotFound
 
 from expertbank.safety.injection_text import BREAK
@@ -36,6 +36,7 @@ def prose_of(solution: str, language: str = "", file_name: str = "") -> str:
 
 def _lexer_for(text: str, language: str, file_name: str) -> Lexer | None:
     """A file's name says most. Someone who answers in the page may not use the drill's language, or any."""
+    lexer: Lexer | None
     try:
         lexer = get_lexer_for_filename(PurePath(file_name).name.lower())
     except ClassNotFound:
@@ -91,15 +92,15 @@ def _pieces(code: str, lexer: Lexer) -> Iterator[tuple[bool, str]]:
     depth, left = 0, len(code)
     for _, kind, whole in lexer.get_tokens_unprocessed(f"{code}\n"):
         text, left = whole[: max(0, left)], left - len(whole)
-        if kind in Punctuation:
+        if is_token_subtype(kind, Punctuation):
             depth = max(0, depth + sum(map(text.count, "([{")) - sum(map(text.count, ")]}")))
         # Inside brackets, triple quotes at the start of a line open a value.
-        if kind in String.Doc and not depth:
+        if is_token_subtype(kind, String.Doc) and not depth:
             yield True, re.sub("\"{3}|'{3}", " . ", text)
-        elif kind in String:
+        elif is_token_subtype(kind, String):
             yield False, _blank(text)
         else:
-            yield kind in Comment, text
+            yield is_token_subtype(kind, Comment), text
 
 
 def _blank(data: str) -> str:

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from expertbank.drills.drill import Drill, Position, Text, describe_position
+from expertbank.drills.waiting import waiting_for
 from expertbank.llm.client import ModelClient
 from expertbank.llm.models import Message, Model, Request
 from expertbank.safety.fencing import SECURITY_RULES, fence
@@ -57,5 +58,6 @@ async def generate_drill(
     # A draw of its own, or everyone with this role would get the same cached drill.
     request = Request(model, INSTRUCTIONS, (task,), effort="low", sample=randbits(63))
     shape = _ShortDrill if model.is_local else Drill
-    reply = await client.structured(request, shape, lambda drill: refuse_secrets(drill.texts(), secrets))
+    async with waiting_for(client, model):
+        reply = await client.structured(request, shape, lambda drill: refuse_secrets(drill.texts(), secrets))
     return Drill.model_validate(reply.model_dump())

@@ -9,6 +9,11 @@ from expertbank.errors import UserError
 from expertbank.llm.failures import BudgetSpent, Halted, NoAnswer
 from expertbank.safety.guardrails import InjectionBlocked, SecretBlocked
 
+_NO_CREDIT = (
+    "The account that pays for the model is out of credit or at its spend limit. "
+    "Add credit or raise the limit, or ask whoever runs this server to, and then try again."
+)
+
 
 @dataclass
 class Problem(Exception):
@@ -17,6 +22,7 @@ class Problem(Exception):
     message: str
     line: int | None = None
     submission_id: str | None = None
+    field: str | None = None
 
 
 def not_found(what: str) -> NoReturn:
@@ -37,6 +43,8 @@ def explained(reassurance: str = "") -> Iterator[None]:
         raise Problem(503, "budget_spent", message) from spent
     except Halted as outage:
         message = f"The model is unavailable: {outage}. Try again in a minute.{reassurance}"
+        if "out of credit" in str(outage):
+            message = _NO_CREDIT + reassurance
         raise Problem(503, "model_unavailable", message) from outage
     except NoAnswer as failure:
         raise Problem(502, "no_answer", f"No usable answer: {failure}. Try again.{reassurance}") from failure

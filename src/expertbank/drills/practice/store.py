@@ -19,7 +19,7 @@ _APPLICATION_ID = 0x45584452  # "EXDR", which tells our file from another progra
 _INTERRUPTED = "The server stopped before the feedback arrived. Submit the solution again."
 
 # Entry N holds the statements that take a file from version N to N + 1. A released entry never changes: to change a
-# table, or the JSON of a record in its `body`, add one.
+# table, or the JSON of a record in its `body`, add one. A new field with a default needs none.
 MIGRATIONS: list[tuple[str, ...]] = [
     (
         f"PRAGMA application_id = {_APPLICATION_ID}",
@@ -61,6 +61,7 @@ class DrillSubmission(BaseModel):
     problem: str | None = Field(default=None, description="Why it is unscored.")
     evaluation: DrillEvaluation | None = None
     feedback_file_path: str | None = None
+    request_id: str | None = Field(default=None, description="What to cancel it by, while it is waiting.")
 
 
 class Store:
@@ -89,8 +90,8 @@ class Store:
     def session(self, session_id: str) -> Session | None:
         return next(iter(self._read(Session, "sessions WHERE id = ?", session_id)), None)
 
-    def add_drill(self, session: Session, drill: Drill) -> SessionDrill:
-        added = SessionDrill(id=new_id(), **drill.model_dump())
+    def add_drill(self, session: Session, drill: Drill, drill_id: str | None = None) -> SessionDrill:
+        added = SessionDrill(id=drill_id or new_id(), **drill.model_dump())
         self._run("INSERT INTO drills VALUES (?, ?, ?)", added.id, session.session_id, added.model_dump_json())
         return added
 

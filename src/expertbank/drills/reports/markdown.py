@@ -2,14 +2,13 @@
 
 import functools
 import re
-import textwrap
 
 from jinja2 import Template
 
-from expertbank.drills.feedback import band_of
-from expertbank.drills.quotes import pieces_of
+from expertbank.drills.feedback import MISQUOTED, band_of
+from expertbank.drills.prose import to_markdown, to_plain
 from expertbank.drills.result import DrillResult
-from expertbank.safety.escaping import markdown_block, markdown_text, printable, shorten
+from expertbank.safety.escaping import markdown_block, shorten
 from expertbank.safety.templates import Markdown, markdown_templates
 
 _LONGEST_TEXT = 1_000_000
@@ -29,7 +28,10 @@ def _render(result: DrillResult, longest: int, most_points: int | None) -> str:
         result=result,
         feedback=result.feedback,
         band=band_of(result.feedback.overall_score) if result.feedback else None,
-        prose=lambda text, indent=0: _prose(shorten(text, longest), indent),
+        prose=lambda text, indent=0: _indented(to_markdown(shorten(text, longest)), indent),
+        quote=lambda code: _quote(shorten(code, longest)),
+        plain=to_plain,
+        misquoted=MISQUOTED,
         most_points=most_points,
     )
 
@@ -39,17 +41,10 @@ def _template() -> Template:
     return markdown_templates(__package__).get_template("feedback.md.jinja")
 
 
-def _prose(text: str, indent: int) -> Markdown:
-    """Code is shown as code and all else as plain text. `indent` keeps a block inside its bullet."""
-    written, previous = "", "block"
-    for piece in pieces_of(text):
-        if piece.kind == "block":
-            written = f"{written.rstrip()}\n\n{markdown_block(textwrap.dedent(piece.text))}\n\n"
-        elif piece.kind == "code" and "`" not in piece.text:
-            # Two spans side by side would read as one with a double backtick in it.
-            written += f"{' ' if previous == 'code' else ''}`{' '.join(printable(piece.text).split())}`"
-        else:
-            before = " " if previous != "block" and piece.text[0].isspace() else ""
-            written += before + markdown_text(piece.text) + (" " if piece.text[-1].isspace() else "")
-        previous = piece.kind if "`" not in piece.text or piece.kind == "block" else "text"
-    return Markdown(re.sub(r"\n(?=.)", "\n" + " " * indent, written.rstrip()))
+def _indented(markdown: str, indent: int) -> Markdown:
+    """`indent` keeps every line inside its bullet. A first paragraph follows the bullet's own words."""
+    return Markdown(re.sub(r"\n(?=.)", "\n" + " " * indent, markdown))
+
+
+def _quote(code: str) -> Markdown:
+    return _indented(f"\n{markdown_block(code)}", 2)

@@ -21,6 +21,7 @@ _FAILURES = {
     401: "The server has an access token, and it was not sent.",
     403: "The request came from another site.",
     404: "There is no such session, drill or submission.",
+    409: "The request was cancelled.",
     413: "The solution is over 100 KB, or the request over 1 MB.",
     422: "A field is missing, blank or of the wrong type.",
     500: "The database or the feedback file could not be written.",
@@ -43,6 +44,9 @@ def _not_blank(text: str) -> str:
 Filled = Annotated[str, Field(min_length=1, json_schema_extra={"pattern": VISIBLE}), AfterValidator(_not_blank)]
 Name = Annotated[Filled, Field(max_length=MAX_NAME_CHARACTERS)]
 Id = Annotated[str, Field(min_length=1)]
+RequestId = Annotated[str, Field(min_length=1, max_length=100)]
+
+_REPEATS = "Any name of yours. A repeat of the same request with the same name gets the first one's result."
 
 
 class NewSession(BaseModel):
@@ -53,11 +57,21 @@ class NewSession(BaseModel):
 class DrillChoice(BaseModel):
     written: Id | None = Field(default=None, description="A written drill's name. No model is asked.")
     submission_id: Id | None = Field(default=None, description="Whose weak areas to aim at. By default, the latest's.")
+    request_id: RequestId | None = Field(default=None, description=_REPEATS)
 
 
 class Solution(BaseModel):
     drill_id: Id = Field(description="From generate-drill, in the same session.")
     solution: Filled = Field(description=f"Up to {MAX_SOLUTION_BYTES // 1024} KB. It is read, never run.")
+    request_id: RequestId | None = Field(default=None, description=_REPEATS)
+
+
+class Cancellation(BaseModel):
+    request_id: RequestId = Field(description="As sent to generate-drill or evaluate-solution.")
+
+
+class Cancelled(BaseModel):
+    cancelled: bool = Field(description="False when nothing was waiting under that name.")
 
 
 class SavedFeedback(Feedback):
@@ -97,27 +111,34 @@ async def create_session(body: NewSession, practice: ThePractice) -> Success[Ses
     return Success(data=practice.start(Position(company_name=body.company_name.strip(), role=body.role.strip())))
 
 
-@router.post("/generate-drill/{session_id}", responses=_failures(404, 502, 503))
+@router.post("/generate-drill/{session_id}", responses=_failures(404, 409, 502, 503))
 async def generate_drill(
     session: TheSession, practice: ThePractice, body: DrillChoice | None = None
 ) -> Success[SessionDrill]:
     """Have the model write a drill, aimed at the latest `summary_for_next_drill`. The body is optional."""
-    if body and body.written:
+    body = body or DrillChoice()
+    if body.written:
         return Success(data=practice.written_drill(session, body.written))
-    return Success(data=await practice.next_drill(session, body.submission_id if body else None))
+    return Success(data=await practice.next_drill(session, body.submission_id, body.request_id))
 
 
-@router.post("/evaluate-solution/{session_id}", responses=_failures(404, 502, 503))
+@router.post("/evaluate-solution/{session_id}", responses=_failures(404, 409, 502, 503))
 async def evaluate_solution(
     body: Solution, session: TheSession, practice: ThePractice, response: Response
 ) -> Success[SavedFeedback]:
     """Get feedback on a solution, and save it as Markdown. `Content-Location` names the stored submission."""
-    submission = await practice.submit(session, body.drill_id, body.solution)
+    submission = await practice.submit(session, body.drill_id, body.solution, body.request_id)
     assert submission.evaluation
     assert submission.feedback_file_path
     response.headers["content-location"] = f"/api/sessions/{session.session_id}/submissions/{submission.id}"
     feedback = submission.evaluation.feedback.model_dump()
     return Success(data=SavedFeedback(**feedback, feedback_file_path=submission.feedback_file_path))
+
+
+@router.post("/cancel/{session_id}", responses=_failures(404))
+async def cancel(body: Cancellation, session: TheSession, practice: ThePractice) -> Success[Cancelled]:
+    """Stop waiting for the model. A solution is kept as `unscored`."""
+    return Success(data=Cancelled(cancelled=await practice.jobs.cancel(session.session_id, body.request_id)))
 
 
 @router.get("/sessions/{session_id}", responses=_failures(404))

@@ -5,10 +5,12 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
-from expertbank.drills.feedback import ROUGH_SCORES
+from expertbank.drills.feedback import MISQUOTED, ROUGH_SCORES
 from expertbank.drills.practice.loop import Practice
+from expertbank.drills.practice.problems import not_found
 from expertbank.drills.practice.store import Session
 from expertbank.drills.quotes import Source
+from expertbank.drills.waiting import longest_wait
 from expertbank.drills.web.api import ThePractice, TheSession
 from expertbank.drills.web.replies import page
 
@@ -26,19 +28,26 @@ async def overview(session: TheSession, practice: ThePractice) -> Response:
 
 
 @router.get("/practice/{session_id}/drills/{drill_id}")
-async def solve(drill_id: str, session: TheSession, practice: ThePractice) -> Response:
+async def solve(drill_id: str, session: TheSession, practice: ThePractice, revise: str = "") -> Response:
+    """Opens with the submission `revise`, or else with the drill's latest."""
     drill, history = practice.drill(session, drill_id), _history(practice, session)
-    latest = next((each for each in reversed(history["submissions"]) if each.drill_id == drill.id), None)
-    return page("solve", drill=drill, latest=latest, **history)
+    earlier = [each for each in history["submissions"] if each.drill_id == drill.id]
+    opened = next((each for each in reversed(earlier) if revise in ("", each.id)), None)
+    if revise and not opened:
+        not_found("submission")
+    last_scored = next((each.id for each in reversed(earlier) if each.evaluation), "")
+    return page("solve", drill=drill, opened=opened, revising=bool(revise), last_scored=last_scored, **history)
 
 
 @router.get("/practice/{session_id}/feedback/{submission_id}")
 async def feedback(submission_id: str, session: TheSession, practice: ThePractice) -> Response:
     submission = practice.submission(session, submission_id)
     if not submission.evaluation:
-        return RedirectResponse(f"/practice/{session.session_id}/drills/{submission.drill_id}", 303)
+        editor = f"/practice/{session.session_id}/drills/{submission.drill_id}?revise={submission.id}"
+        return RedirectResponse(editor, 303)
     drill, source = practice.drill(session, submission.drill_id), Source(submission.solution)
-    return page("feedback", drill=drill, submission=submission, source=source, **_history(practice, session))
+    history = _history(practice, session)
+    return page("feedback", drill=drill, submission=submission, source=source, misquoted=MISQUOTED, **history)
 
 
 @router.get("/docs")
@@ -48,7 +57,11 @@ async def api_reference(request: Request) -> Response:
 
 
 def _about(practice: Practice) -> dict[str, Any]:
-    return {"model": practice.model, "rough_scores": ROUGH_SCORES if practice.model.is_local else None}
+    return {
+        "model": practice.model,
+        "rough_scores": ROUGH_SCORES if practice.model.is_local else None,
+        "longest_wait": longest_wait(practice.client, practice.model),
+    }
 
 
 def _history(practice: Practice, session: Session) -> dict[str, Any]:

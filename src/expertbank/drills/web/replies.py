@@ -8,14 +8,14 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 
 from expertbank.drills.feedback import band_of
 from expertbank.drills.practice.problems import Problem
-from expertbank.drills.quotes import pieces_of
+from expertbank.drills.prose import to_html, to_plain
 from expertbank.safety.escaping import printable
 from expertbank.safety.templates import html_templates
 
 Data = TypeVar("Data")
 
 _TEMPLATES = html_templates("expertbank.drills.web")
-_TEMPLATES.filters.update(pieces=pieces_of, band=band_of, printable=printable)
+_TEMPLATES.filters.update(markdown=to_html, plain=to_plain, band=band_of, printable=printable)
 
 
 class Success(BaseModel, Generic[Data]):
@@ -28,6 +28,7 @@ class ErrorDetail(BaseModel):
     message: str = Field(description="What happened and what to do, safe to show.")
     line: int | None = Field(default=None, description="The line that the injection guard objects to.")
     submission_id: str | None = Field(default=None, description="Set when the solution was kept.")
+    field: str | None = Field(default=None, description="The first field that is wrong.")
 
 
 class Failure(BaseModel):

@@ -26,6 +26,7 @@ from expertbank.llm.models import Message
 from expertbank.llm.models import Request as ModelRequest
 
 _SECONDS_TO_FINISH = 2
+_TYPED_BY_PEOPLE = {"company_name": "company", "role": "role", "solution": "solution"}
 
 _DESCRIPTION = (
     "Create a session, generate a drill, then evaluate a solution to it. "
@@ -88,15 +89,25 @@ async def _explain(request: Request, error: Exception) -> Response:
         response.headers.update(error.headers or {})
         return response
     if isinstance(error, RequestValidationError):
-        error = Problem(422, "invalid_request", " ".join(map(_describe, error.errors()[:5])))
+        faults = error.errors()[:5]
+        error = Problem(422, "invalid_request", " ".join(map(_describe, faults)), field=_field_of(faults[0]))
     return reply_to_problem(
         request, error if isinstance(error, Problem) else Problem(500, "storage_failed", str(error))
     )
 
 
+def _field_of(fault: dict[str, object]) -> str | None:
+    place = fault["loc"]
+    return str(place[1]) if fault["type"] != "json_invalid" and isinstance(place, tuple) and len(place) > 1 else None
+
+
 def _describe(fault: dict[str, object]) -> str:
     """Names the field and never repeats its value, which may be huge or hold a secret."""
-    place = fault["loc"]
-    if fault["type"] == "json_invalid" or not isinstance(place, tuple) or len(place) < 2:
+    if not (field := _field_of(fault)):
         return "Send one JSON object, with the header Content-Type: application/json."
-    return f"{place[1]}: {str(fault['msg']).removeprefix('Value error, ')}."
+    if name := _TYPED_BY_PEOPLE.get(field):
+        if fault["type"] in ("value_error", "string_too_short", "too_short"):
+            return f"The {name} is blank. Fill it in."
+        if fault["type"] in ("string_too_long", "too_long"):
+            return f"The {name} is over {api.MAX_NAME_CHARACTERS:,} characters. Shorten it."
+    return f"{field}: {str(fault['msg']).removeprefix('Value error, ')}."

@@ -1,36 +1,53 @@
-// A textarea with line numbers, indentation keys and a draft that outlives the page.
+// A textarea with line numbers, indentation keys and drafts that outlive the page.
 
-import { recall, remember } from "./storage.js";
+import { Drafts } from "./drafts.js";
 
 const INDENT = "    ";
 
 export class Editor {
   #box;
   #gutter;
-  #draftKey;
+  #drafts;
+  #note;
   #unsaved = false;
   #tabLeaves = false;
 
   constructor(form) {
     this.#box = form.elements.solution;
     this.#gutter = form.querySelector(".gutter");
-    this.#draftKey = `draft:${form.dataset.drill}`;
-    this.#box.value = recall(this.#draftKey) ?? this.#box.value;
+    this.#note = form.querySelector("#draft");
+    this.#drafts = new Drafts(form, (text) => this.#replace(text, "The other draft is open."));
+    this.#box.value = this.#drafts.opening();
+    this.#drafts.list();
     this.#numberLines();
     this.#box.addEventListener("input", () => {
-      this.#unsaved = !remember(this.#draftKey, this.#box.value);
-      form.querySelector("#draft").textContent = this.#unsaved ? "This browser cannot save a draft" : "Draft saved";
+      this.#unsaved = !this.#drafts.save();
+      this.#note.textContent = this.#unsaved ? "This browser cannot save a draft" : "Draft saved";
       this.#numberLines();
     });
     this.#box.addEventListener("scroll", () => this.#gutter?.scrollTo(0, this.#box.scrollTop));
     this.#box.addEventListener("keydown", (event) => this.#onKey(event));
+    form.querySelector("#restart").addEventListener("click", () => this.#replace(form.dataset.starter, "Back at the start."));
     addEventListener("beforeunload", (event) => this.#unsaved && event.preventDefault());
   }
 
   /** The server has this text now. A draft that has moved on from it is kept. */
   submitted(solution) {
-    if (recall(this.#draftKey) === solution) remember(this.#draftKey, null);
+    this.#drafts.forget(solution);
     if (this.#box.value === solution) this.#unsaved = false;
+  }
+
+  /** What was in the box stays as a draft, and one undo away. */
+  #replace(text, said) {
+    if (this.#box.readOnly || this.#box.value === text) return;
+    const kept = this.#drafts.setAside();
+    if (!kept && !confirm("This browser cannot keep what is in the box. Replace it all the same?")) return;
+    this.#box.focus();
+    this.#box.select();
+    this.#type(text);
+    this.#box.setSelectionRange(0, 0);
+    this.#box.scrollTop = 0;
+    this.#note.textContent = kept && this.#drafts.list() ? `${said} What you had is under Other drafts.` : said;
   }
 
   selectLine(number) {

@@ -1,100 +1,144 @@
-// Sends each form to the API, shows the wait or the error in it, and goes to the page that comes next.
+// Sends each form to the API, shows the wait or the error, and goes to the page that comes next.
 
 import { Editor } from "./editor.js";
-import { recall, remember } from "./storage.js";
+import { browser, newId, shortTime, tab, wasReloaded } from "./storage.js";
+import { hideWait, showWait } from "./wait.js";
 
-const POLL_MILLISECONDS = 1000;
 const SESSIONS_REMEMBERED = 10;
+const MILLISECONDS_TO_CANCEL = 5000;
+const NO_ANSWER = "The server did not answer. Check that it is running, then try again. What you typed is still here.";
+const WAITING = { drill: "Preparing your drill…", solve: "Reading your solution…" };
+// The request that this page has sent and has had no answer to.
+const UNANSWERED = `unanswered:${location.pathname}`;
 
+const forms = [...document.querySelectorAll("form[data-does]")];
 const solveForm = document.querySelector("form[data-does=solve]");
 const editor = solveForm && new Editor(solveForm);
+const signInDialog = document.querySelector("dialog");
+let isBusy = false;
+let afterSignIn = null;
 
-async function call(path, body) {
-  const post = body && { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(body) };
+async function post(path, body, signal) {
   let response, reply;
   try {
-    response = await fetch(path, post);
+    const headers = { "content-type": "application/json" };
+    response = await fetch(path, { method: "POST", headers, body: JSON.stringify(body), signal });
     reply = await response.json();
   } catch {
-    throw { message: "The server did not answer. Check that it is running, then try again. What you typed is still here." };
+    throw signal?.aborted ? { code: "cancelled" } : { code: "unanswered", message: NO_ANSWER };
   }
   if (!reply.success) throw reply.error;
   return { data: reply.data, location: response.headers.get("content-location") };
 }
 
-// Each gives the address to go to.
+// Each gives the address to go to, if any.
 const actions = {
   async start(fields) {
-    return `/practice/${(await call("/api/sessions", fields)).data.session_id}`;
+    return `/practice/${(await post("/api/sessions", fields)).data.session_id}`;
   },
-  async drill(fields, { session }) {
-    return `/practice/${session}/drills/${(await call(`/api/generate-drill/${session}`, fields)).data.id}`;
+  async drill(fields, { session }, signal) {
+    return `/practice/${session}/drills/${(await post(`/api/generate-drill/${session}`, fields, signal)).data.id}`;
   },
-  async solve({ solution }, { session, drill }) {
-    if (!solution.trim()) throw { message: "Write at least a part of a solution first." };
-    const { location } = await call(`/api/evaluate-solution/${session}`, { drill_id: drill, solution });
-    editor.submitted(solution);
+  async solve(fields, { session, drill }, signal) {
+    const { location } = await post(`/api/evaluate-solution/${session}`, { ...fields, drill_id: drill }, signal);
+    editor.submitted(fields.solution);
     return `/practice/${session}/feedback/${location.split("/").pop()}`;
   },
   async signIn(fields) {
-    await call("/api/sign-in", fields);
-    return location.origin + location.pathname; // Alone, a path such as //name would lead to another site.
+    await post("/api/sign-in", fields);
+    // Alone, a path such as //name would lead to another site.
+    return signInDialog ? null : location.origin + location.pathname + location.search;
   },
 };
-const WAITING = { drill: "Preparing your drill…", solve: "Reading your solution. This can take a while…" };
 
-/** After a reload, the evaluation that was under way is still running on the server. */
-async function awaitFeedback({ session, waitingFor }) {
-  for (;;) {
-    const { data } = await call(`/api/sessions/${session}/submissions/${waitingFor}`);
-    if (data.status === "unscored") throw { message: data.problem };
-    if (data.status === "scored") {
-      editor.submitted(data.solution);
-      return `/practice/${session}/feedback/${waitingFor}`;
-    }
-    await new Promise((resume) => setTimeout(resume, POLL_MILLISECONDS));
-  }
+/** The server does a request's work once, however often it is sent under one id. */
+function requestId(form, fields) {
+  // A solution's id follows from its text, so that in any tab one text gets one score.
+  if (form === solveForm) return `page-${[...fields.solution].reduce((hash, each) => (hash * 31 + each.codePointAt(0)) >>> 0, 0)}`;
+  const earlier = tab.recall(UNANSWERED)?.fields;
+  return earlier && earlier.submission_id === fields.submission_id ? earlier.request_id : newId();
 }
 
 function setBusy(form, busy) {
+  isBusy = busy;
   form.classList.toggle("busy", busy);
-  form.querySelector(".waiting").textContent = busy ? (WAITING[form.dataset.does] ?? "One moment…") : "";
   // Not `disabled`, which would throw the keyboard's focus away.
   for (const button of form.querySelectorAll("button")) button.ariaDisabled = busy;
   for (const box of form.querySelectorAll("textarea")) box.readOnly = busy;
+  if (!busy) hideWait();
 }
 
-async function run(form, action) {
-  if (form.classList.contains("busy")) return;
-  const alert = form.querySelector(".alert");
-  alert.textContent = "";
+async function cancel(form, { request_id }, request) {
+  const limit = AbortSignal.timeout(MILLISECONDS_TO_CANCEL);
+  // Whatever the server makes of it, the page stops waiting.
+  await post(`/api/cancel/${form.dataset.session}`, { request_id }, limit).catch(() => {});
+  request.abort();
+}
+
+async function send(form, fields, since = Date.now()) {
+  if (isBusy) return;
+  const request = new AbortController();
+  for (const alert of document.querySelectorAll("[role=alert]")) alert.textContent = "";
   setBusy(form, true);
+  showWait(WAITING[form.dataset.does] ?? "One moment…", since, fields.request_id && (() => cancel(form, fields, request)));
+  if (fields.request_id) tab.remember(UNANSWERED, { form: forms.indexOf(form), fields, since });
   try {
-    location.assign(await action());
+    const address = await actions[form.dataset.does](fields, form.dataset, request.signal);
+    if (fields.request_id) tab.remember(UNANSWERED, null);
+    if (address) return location.assign(address);
+    setBusy(form, false);
+    form.reset();
+    signInDialog.close();
+    afterSignIn();
   } catch (error) {
     setBusy(form, false);
-    alert.textContent = error.message;
-    if (error.line) editor?.selectLine(error.line);
-    alert.scrollIntoView({ block: "nearest" });
+    if (fields.request_id && error.code !== "unanswered") tab.remember(UNANSWERED, null);
+    explain(form, fields, error);
   }
 }
 
-for (const form of document.querySelectorAll("form[data-does]")) {
+function explain(form, fields, { code, message, line, field }) {
+  const alert = form.querySelector(".alert");
+  alert.textContent = message;
+  if (code === "cancelled") {
+    alert.textContent = form === solveForm ? "Cancelled. Your solution is still here." : "Cancelled.";
+    form.querySelector("textarea, button").focus({ preventScroll: true });
+  } else if (code === "token_needed" && form.dataset.does !== "signIn") {
+    alert.textContent = "Your sign-in has lapsed. Try again to sign in.";
+    afterSignIn = () => send(form, fields);
+    signInDialog.showModal();
+  }
+  if (line) editor?.selectLine(line);
+  if (field) form.elements[field]?.focus();
+  alert.scrollIntoView({ block: "nearest" });
+}
+
+for (const form of forms) {
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     const fields = Object.fromEntries(new FormData(form, event.submitter));
-    run(form, () => actions[form.dataset.does](fields, form.dataset));
+    const asksTheModel = form.dataset.does in WAITING && !fields.written;
+    send(form, asksTheModel ? { ...fields, request_id: requestId(form, fields) } : fields);
   });
   addEventListener("pageshow", (event) => event.persisted && setBusy(form, false));
 }
-if (solveForm?.dataset.waitingFor) run(solveForm, () => awaitFeedback(solveForm.dataset));
+solveForm?.addEventListener("input", () => tab.remember(UNANSWERED, null));
+
+// The server carries on through a reload or a closed tab, and sending the request again joins its work.
+const unanswered = wasReloaded && tab.recall(UNANSWERED);
+const { waitingFor, waitingSince } = solveForm?.dataset ?? {};
+const box = solveForm?.elements.solution;
+if (unanswered) send(forms[unanswered.form], unanswered.fields, unanswered.since);
+else if (waitingFor && box.value === box.defaultValue) {
+  send(solveForm, { solution: box.value, request_id: waitingFor }, Date.parse(waitingSince));
+}
 
 // The server lists no sessions, since an id is all that protects one. This browser remembers its own.
-const sessions = recall("sessions") ?? [];
+const sessions = browser.recall("sessions") ?? [];
 const current = document.querySelector("[data-remember]");
 if (current) {
   const others = sessions.filter(({ path }) => path !== current.pathname);
-  remember("sessions", [{ path: current.pathname, name: current.textContent }, ...others].slice(0, SESSIONS_REMEMBERED));
+  browser.remember("sessions", [{ path: current.pathname, name: current.textContent }, ...others].slice(0, SESSIONS_REMEMBERED));
 }
 const recent = document.querySelector("#recent");
 for (const { path, name } of recent ? sessions : []) {
@@ -103,7 +147,4 @@ for (const { path, name } of recent ? sessions : []) {
   recent.hidden = false;
 }
 
-for (const time of document.querySelectorAll("time")) {
-  const parts = { day: "numeric", month: "short", hour: "2-digit", minute: "2-digit" };
-  time.textContent = new Date(time.dateTime).toLocaleString([], parts);
-}
+for (const time of document.querySelectorAll("time")) time.textContent = shortTime(time.dateTime);
