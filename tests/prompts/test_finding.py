@@ -177,6 +177,7 @@ def test_strings_pair_up_when_they_move(review, after, expected):
         ("a.py", f'SYSTEM = "{FACT}"', 'SYSTEM = "You are a helpful assistant."\n' + "#" * 1_100_000, "too large"),
         ("a.ts", f"const SYSTEM = `{FACT}`", f"const SYSTEM = `{FACT}", "cannot be parsed"),
         ("a.ts", f"const SYSTEM = `{FACT}`", "const SYSTEM = `\0`", "no text"),
+        ("a.py", f'SYSTEM = f"{FACT} {{who}}"', f'SYSTEM = f"{FACT} {{reader}}"', "only the code"),
         ("a.toml", f'system = "{FACT}"', f'system = "{FACT}', "cannot be parsed"),
     ],
     ids=lambda value: value[:20],

@@ -15,6 +15,7 @@ from expertbank.prompts.python_constants import Recipes
 from expertbank.prompts.strings.parts import syntax_of
 from expertbank.prompts.strings.python import module_of
 from expertbank.prompts.strings.syntax import Node, code_of
+from expertbank.prompts.variables import DOUBLE_BRACES
 from expertbank.review.finding.pairing import pairs_of
 
 _SENTENCE = re.compile(r"""\w \w+ \w+ \w+ \w|["'`]\w+ \w|[^\x00-\x7f]""")
@@ -97,7 +98,12 @@ def _is_real(part: Part) -> bool:
 
 
 def _differs(old: Part, new: Part) -> bool:
-    return old != new if new.text is None else old.text != new.text
+    """A variable that only got a new name would go unfilled on one side, and look like harm."""
+    if old.text is None or new.text is None:
+        return old != new
+    was, now = (DOUBLE_BRACES.split(text) for text in (old.text, new.text))
+    is_renamed = bool(old.frame) and was[::2] == now[::2] and len({*was[1::2]}) == len({*now[1::2]})
+    return old.text != new.text and not (is_renamed and {*was[1::2]} != {*now[1::2]})
 
 
 def _reads_as_one(old: str, new: str) -> bool:
