@@ -25,6 +25,8 @@ class Price:
 
 
 _NEWER_THAN_GENAI_PRICES = {"claude-sonnet-5-6": Price(2, 10), "claude-opus-5-6": Price(4, 20)}
+_IMAGE_TOKENS = 2000
+"""More than a screenshot takes: Claude reads 1,200 by 720 pixels as about 1,150 tokens."""
 _STEP = 4000
 """Every length at which a price changes is a multiple of this."""
 
@@ -99,4 +101,5 @@ class Budget:
 def _most_input_tokens(request: Request) -> int:
     # English runs at about four characters a token; other scripts can take more than a token a character.
     plain = request.system.isascii() and all(message.content.isascii() for message in request.messages)
-    return request.characters // 2 if plain else request.characters * 2
+    images = sum(len(message.images) for message in request.messages)
+    return (request.characters // 2 if plain else request.characters * 2) + images * _IMAGE_TOKENS

@@ -28,8 +28,13 @@ def default_folder() -> Path:
 
 def key_of(request: Request, server: str) -> str:
     """Everything that can change a reply."""
-    fields = json.dumps([server, vars(request) | {"cache_prompt": None}], default=vars, sort_keys=True)
+    fields = json.dumps([server, vars(request) | {"cache_prompt": None}], default=_fields_of, sort_keys=True)
     return hashlib.sha256(fields.encode()).hexdigest()
+
+
+def _fields_of(value: object) -> dict[str, Any]:
+    """A message without images keeps the key that it had before there were any."""
+    return {name: field for name, field in vars(value).items() if field or name != "images"}
 
 
 def _sealed(key: str, reply: str) -> str:

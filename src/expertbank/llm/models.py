@@ -123,9 +123,19 @@ class Endpoints:
 
 
 @dataclass(frozen=True)
+class Image:
+    data: str = field(repr=False)
+    """In base64."""
+    caption: str = ""
+    """Sent just before it, so that a reply can say which image it means."""
+    media_type: str = "image/jpeg"
+
+
+@dataclass(frozen=True)
 class Message:
     role: Literal["user", "assistant"]
     content: str
+    images: tuple[Image, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import anthropic
 import httpx2
 
 from expertbank.llm.failures import NoAnswer, TryAgain, from_status, from_transport
-from expertbank.llm.models import ConnectionOptions, Model, Reply, Request, Tokens, ToolCall
+from expertbank.llm.models import ConnectionOptions, Message, Model, Reply, Request, Tokens, ToolCall
 from expertbank.llm.pacing import rate_limit_of
 
 _TAKES_EFFORT = re.compile(r"claude-[a-z]+-(4-[6-9]|[5-9])\b")
@@ -71,9 +71,17 @@ def parameters_of(request: Request) -> dict[str, Any]:
     return {
         "model": request.model.name,
         "max_tokens": request.max_tokens,
-        "messages": [{"role": message.role, "content": message.content} for message in request.messages],
+        "messages": [{"role": message.role, "content": _content(message)} for message in request.messages],
         **{name: value for name, value in optional.items() if value},
     }
+
+
+def _content(message: Message) -> str | list[dict[str, Any]]:
+    parts: list[dict[str, Any]] = []
+    for image in message.images:
+        source = {"type": "base64", "media_type": image.media_type, "data": image.data}
+        parts += [{"type": "text", "text": image.caption}] * bool(image.caption) + [{"type": "image", "source": source}]
+    return [*parts, {"type": "text", "text": message.content}] if parts else message.content
 
 
 def read_message(message: Any) -> Reply:

@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from expertbank.llm.failures import TryAgain
-from expertbank.llm.models import Reply, Request, Tokens, ToolCall
+from expertbank.llm.models import Message, Reply, Request, Tokens, ToolCall
 
 _UNFINISHED = {"length": "was cut off at its token limit (max-tokens)", "content_filter": "refused to answer"}
 
@@ -14,7 +14,7 @@ def chat_request(request: Request) -> dict[str, Any]:
     body: dict[str, Any] = {
         "model": request.model.name,
         "max_completion_tokens": request.max_tokens,
-        "messages": system + [{"role": message.role, "content": message.content} for message in request.messages],
+        "messages": system + [{"role": message.role, "content": _content(message)} for message in request.messages],
     }
     if request.schema:
         schema = {"name": "reply", "strict": True, "schema": _strict(request.schema)}
@@ -22,6 +22,14 @@ def chat_request(request: Request) -> dict[str, Any]:
     if request.tools:
         body["tools"] = [{"type": "function", "function": vars(tool)} for tool in request.tools]
     return body
+
+
+def _content(message: Message) -> str | list[dict[str, Any]]:
+    parts: list[dict[str, Any]] = []
+    for image in message.images:
+        parts += [{"type": "text", "text": image.caption}] * bool(image.caption)
+        parts.append({"type": "image_url", "image_url": {"url": f"data:{image.media_type};base64,{image.data}"}})
+    return [*parts, {"type": "text", "text": message.content}] if parts else message.content
 
 
 def read_chat_reply(body: Any) -> Reply:
