@@ -21,4 +21,6 @@ RUN /opt/expertbank/bin/pip install --quiet --no-cache-dir --disable-pip-version
 
 # An action has to run as root. The browser does not, so it cannot read our environment or the Docker socket.
 ENV EXPERTBANK_CHROMIUM=/usr/local/bin/chromium-as-nobody
+# Run as docker://, the image gets none of the defaults in grade/action.yml.
+ENV INPUT_MODE=grade
 ENTRYPOINT ["/opt/expertbank/bin/python", "-I", "-m", "expertbank", "action"]

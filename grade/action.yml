@@ -6,7 +6,7 @@ branding:
 
 inputs:
   assignment:
-    description: The assignment's path on the base branch. Needed unless `phase` is `publish`.
+    description: The assignment's path on the base branch. Needed unless `phase` is `publish` or `rescore` is set.
   pr-number:
     description: The candidate's pull request, when the event names none.
   github-token:
@@ -38,11 +38,15 @@ inputs:
   demo:
     description: The demo's URL, in place of the one found in the pull request.
   access:
-    description: Logins or saved browser states as YAML, each for one pull request and origin. Pass a secret.
+    description: Logins, API headers or saved browser states as YAML, each for one pull request and origin. Pass a secret.
   resolve:
     description: Private hosts to admit, each as HOST=ADDRESS.
   cold-start:
     description: Seconds to wait for a sleeping app. Wins over the assignment.
+  rescore:
+    description: In a dispatched run, bands to set on the scorecard in `out-dir`, as NAME=BAND with semicolons between.
+  reason:
+    description: What the operator saw. Needed with `rescore`, and shown on the scorecard.
   auto-close:
     description: Close the pull request on a Fail.
     default: "false"

@@ -44,9 +44,9 @@ def main():
         pull = github.open_pull({"app.py": "print('plants')\n"}, body=submission_for(port))
         action = Action(github, folder, lambda given: images.run(TAG, given, folder, given["GITHUB_WORKSPACE"]))
         ran = action.dispatch(pull, mode="grade", assignment="a.md", resolve=f"{HOST}=127.0.0.1")
-        assert (ran.code, ran.outputs.get("score")) == (0, "84"), ran.log
+        assert (ran.code, ran.outputs.get("score")) == (0, "79"), ran.log
         assert [criterion["status"] for criterion in ran.result["criteria"]] == ["pass"] * 3
-        assert "84/100, Pass" in pull.comment
+        assert "79/100, Pass" in pull.comment
         print("The example app was graded inside the image, download included, and the scorecard was posted.")
 
 

@@ -8,10 +8,12 @@ from dataclasses import dataclass, field
 from html import escape
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import product
+from pathlib import Path
 from threading import Thread
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 PAGE_SIZE = 20
+RECORDING = Path(__file__).with_name("demo.webm")
 ADVICE = "Keep the soil moist, and the plant out of direct sun."
 
 KINDS = ("Aloe", "Begonia", "Calathea", "Dahlia", "Fuchsia", "Hosta", "Iris", "Jasmine", "Lupin", "Peony", "Salvia")
@@ -47,7 +49,7 @@ STOCK = [
 
 @dataclass
 class Response:
-    body: str = ""
+    body: str | bytes = ""
     status: int = 200
     headers: dict = field(default_factory=dict)
 
@@ -68,8 +70,8 @@ class Catalogue:
                 return self.export(self.plants.values())
             case ["wishes"]:
                 return self.save_wish(form["plant"]) if "plant" in form else self.wish_list(self.wishes)
-            case ["demo.mp4"]:
-                return Response("not a real recording", headers={"Content-Type": "video/mp4"})
+            case ["demo.webm"]:
+                return Response(RECORDING.read_bytes(), headers={"Content-Type": "video/webm"})
             case ["favicon.ico"]:
                 return Response(status=204)
         return self.page("Not found", "", 404)
@@ -123,7 +125,7 @@ class Handler(BaseHTTPRequestHandler):
         address = urlsplit(self.path)
         form = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
         response = self.server.catalogue.respond(address.path, dict(parse_qsl(address.query)), dict(parse_qsl(form)))
-        body = response.body.encode()
+        body = response.body if isinstance(response.body, bytes) else response.body.encode()
         self.send_response(response.status)
         usual = {"Content-Type": "text/html; charset=utf-8", "Content-Length": str(len(body))}
         for name, value in (usual | response.headers).items():

@@ -53,11 +53,13 @@ jobs:
           access: ${{ secrets.EXPERTBANK_ACCESS }}
           pr-number: ${{ matrix.number }}
           sent: ${{ inputs.sent }}
+          # The folder is inside the artifact, since a download makes none when it finds only one artifact.
+          out-dir: scorecards/${{ matrix.number }}
       - if: ${{ !cancelled() && steps.grade.outputs.result-path }}
         uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
           name: scorecard-${{ matrix.number }}
-          path: expertbank-grade
+          path: scorecards
           overwrite: true
 
   rank:
@@ -70,13 +72,14 @@ jobs:
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
           pattern: scorecard-*
+          merge-multiple: true
           path: scorecards
       - name: Rank the candidates in the job summary
         env:
           NUMBERS: ${{ needs.list.outputs.numbers }}
         run: |
           # Each file is named, so that a candidate whose job broke is listed as left out.
-          mapfile -t results < <(jq -r 'if length == 1 then "scorecards" else "scorecards/scorecard-\(.[])/result.json" end' <<< "$NUMBERS")
+          mapfile -t results < <(jq -r '"scorecards/\(.[])/result.json"' <<< "$NUMBERS")
           status=0
           pipx run --spec git+https://github.com/OWNER/expertbank@v1 expertbank merge "${results[@]}" --out ranking || status=$?
           cat ranking/report.md >> "$GITHUB_STEP_SUMMARY"

@@ -40,6 +40,8 @@ class Names(dict):
 @pytest.fixture(autouse=True)
 def names(monkeypatch):
     names = Names()
+    for variable in ("https_proxy", "HTTPS_PROXY", "http_proxy", "HTTP_PROXY"):
+        monkeypatch.delenv(variable, raising=False)
     monkeypatch.setattr("expertbank.candidates.network.proxy.look_up", names.look_up)
     return names
 
@@ -69,7 +71,7 @@ def assignment_text(*points, **header):
 def grade(cli, tmp_path, monkeypatch):
     """Grades a submission, which gets a demo file and set-up steps unless it is `bare`."""
     monkeypatch.chdir(tmp_path)
-    Path("demo.mp4").write_bytes(b"")
+    Path("demo.mp4").write_bytes(b"not played")
 
     def run(submission, *flags, assignment=None, bare=False):
         Path("assignment.md").write_text(assignment or assignment_text())
@@ -108,7 +110,7 @@ def visit(browser):
             if steps:
                 goal = Goal.model_validate({"name": "Point", "steps": steps, "scale": scale})
                 outcome = (await GoalRunner(tab, assignment, None).try_goal(goal)).rating
-            await chrome.contexts[0].close()
+            await tab.close()
             return outcome, tab
 
     return lambda *arguments, **options: runner.run(open_it(*arguments, **options))

@@ -22,7 +22,7 @@ class Asked:
 
 @dataclass
 class Answer:
-    body: str = ""
+    body: str | bytes = ""
     status: int = 200
     headers: dict = field(default_factory=dict)
 
@@ -59,7 +59,7 @@ class _Handler(BaseHTTPRequestHandler):
             site.asked.append(asked)
             answer = site.respond(asked)
         answer = answer if isinstance(answer, Answer) else Answer(answer)
-        body = answer.body.encode()
+        body = answer.body if isinstance(answer.body, bytes) else answer.body.encode()
         self.send_response(answer.status)
         usual = {"Content-Type": "text/html; charset=utf-8", "Content-Length": len(body)}
         for name, value in (usual | answer.headers).items():
@@ -67,7 +67,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(body)
 
-    do_GET = do_POST = do_DELETE = answer  # noqa: N815
+    do_GET = do_POST = do_DELETE = do_OPTIONS = answer  # noqa: N815
 
     def log_message(self, *_):
         pass

@@ -113,3 +113,29 @@ def test_no_draft_is_written_when_the_model_gives_none(cli, model):
     assert (cli("assignment", "draft", "story.md", "--repository", "plants").code, model.calls) == (2, [])
     assert cli("assignment", "draft", "story.md", "--repository", "a/b", "--to", "a.md").code == 3
     assert not Path("a.md").exists()
+
+
+def test_a_draft_keeps_every_criterion_and_warns_of_what_cannot_be_tested(cli, model):
+    Path("story.md").write_text("Build a catalogue.")
+    first, second, third = DRAFT["points"]
+    points = [first | {"untestable": "It prints a label."}, second | {"proof": "The buyer gets an SMS."}, third]
+    model.queue(DRAFT | {"points": points, "criteria": [f"Rule {number}" for number in range(39)]})
+    ran = cli("assignment", "draft", "story.md", "--repository", "acme/plants")
+    assert len(parse_assignment(ran.out, "a.md").rubric.criteria) == 39
+    assert [line.split("'")[1] for line in ran.err.splitlines() if line.startswith("Warning")] == ["Search", "Browse"]
+    assert "# 'Browse' may be left unscored: It prints a label." in ran.out
+
+
+def test_validate_warns_of_a_missing_permission_and_finds_the_files(cli):
+    Path("task").mkdir()
+    text = SMALLEST.replace("It narrows.", "A plant can be deleted.")
+    Path("task/a.md").write_text(
+        text.replace("lasts.\n", "lasts.\n    steps: [{upload: {File: a.xlsx}}, {expect: A}]\n")
+    )
+    assert "'a.xlsx' is not listed in files" in cli("assignment", "validate", "task/a.md").err
+    Path("task/a.md").write_text(Path("task/a.md").read_text().replace("points:", "files: [data/a.xlsx]\npoints:"))
+    assert "a.xlsx: cannot be read" in cli("assignment", "validate", "task/a.md").err
+    Path("task/data").mkdir()
+    Path("task/data/a.xlsx").write_bytes(b"PK")
+    ran = cli("assignment", "validate", "task/a.md")
+    assert (ran.code, "Save: 2 steps, may write" in ran.out, "`deletes: true`" in ran.err) == (0, True, True)

@@ -135,7 +135,7 @@ def test_a_demo_that_a_stranger_may_not_see_is_blocked(serve, host, status):
 
 @pytest.mark.parametrize(("status", "gate"), [(200, "pass"), (404, "failed"), (403, "blocked"), (503, "blocked")])
 def test_a_dead_demo_link_fails_and_a_guarded_one_is_blocked(serve, status, gate):
-    site = serve(lambda asked: Answer(status=status) if asked.path == "/b" else redirect("/b"))
+    site = serve(lambda asked: Answer("video", status) if asked.path == "/b" else redirect("/b"))
     assert demo_status(f"{site.url}/a") == gate
 
 

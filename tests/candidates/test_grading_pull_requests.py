@@ -1,6 +1,7 @@
 """`grade --pr` and the action's grade mode, against the GitHub stand-in."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -146,6 +147,11 @@ def judge(call):
 
     if "shows_outcome" in call.fields:
         return {"quote": "read the whole list", "reason": "It matches.", "shows_outcome": True}
+    if {"criteria", "rulings"} & call.fields:
+        [field], rules = call.fields, re.findall(r"(?m)^(\d+)\. Rule (\d+)", call.user)
+        status = {"criteria": ("in-code", "unobservable"), "rulings": ("pass", "pass")}[field]
+        said = {"evidence": line("def search(plants") * (field == "rulings"), "reason": "So."}
+        return {field: [{"number": number, "status": status[int(rule) % 2], **said} for number, rule in rules]}
     if "broken" in call.fields:
         blobs = "The boundary: No blobs" in call.user
         return {"evidence": line('open("/mnt/blobs/plants")') * blobs, "reason": "See the line.", "broken": blobs}
@@ -171,7 +177,8 @@ def test_one_job_browses_without_writing_and_another_publishes(github, grader, m
         boundaries=[*boundaries, "No queue"],
         conventions=["Has tests."],
         allowance="2 days",
-        thresholds={"pass": 90},
+        thresholds={"pass": 95},
+        criteria=[f"Rule {number}" for number in range(39)],
     )
     github.commit({"a.md": assignment})
     files = {"app.py": CODE, "DEMO.md": SCRIPT}
@@ -196,6 +203,8 @@ def test_one_job_browses_without_writing_and_another_publishes(github, grader, m
         ("pass", ["check 1", "check 2"]),
         ("pass", []),
     ]
+    assert rows_of(card)["Required conventions"]["unscored"] == 5, "the judge's bad quote is not the candidate's fault"
+    assert [each["status"] for each in card["criteria"]] == (["pass", "blocked"] * 20)[:39]
     assert rows_of(card)["Delivery speed"]["reason"].startswith("60.0 of 48 hours, until the last push")
     assert (card["demo_seen"], [each["where"] for each in card["steering"]]) == ("read", ["app.py"])
     assert not any(
@@ -205,7 +214,11 @@ def test_one_job_browses_without_writing_and_another_publishes(github, grader, m
     asked, visited = len(model.calls), len(site.asked)
     published = grader.label(pull, RERUN, phase="publish", event="pull_request_target")
     assert (published.code, pull.labels) == (0, {"expertbank:partial-pass"})
-    assert ("**85/100, Partial Pass.**" in pull.comment, len(model.calls), len(site.asked)) == (True, asked, visited)
+    assert ("**85/100, Partial Pass (5 not scored).**" in pull.comment, len(model.calls), len(site.asked)) == (
+        True,
+        asked,
+        visited,
+    )
     assert "from-the-operator" not in pull.comment + browsed.log + browsed.summary + json.dumps(card)
 
 
@@ -227,3 +240,25 @@ def test_the_action_declares_what_the_code_reads_and_the_manual_lists_it():
     assert (root / "grade" / declared["runs"]["image"]).is_file()
     manual = (root / "docs/grading.md").read_text()
     assert [name for name in own if f"`{name}`" not in manual] == []
+
+
+def test_the_job_that_may_not_write_reports_a_wrong_path_and_tries_no_write(github, grader):
+    pull = github.open_pull(VIDEO, body="http://localhost:3000")
+    grader.dispatch(pull)
+    written = len(github.writes)
+    ran = grader.label(pull, RERUN, phase="evaluate", assignment="wrong.md")
+    assert (ran.code, "wrong.md: not on the branch" in ran.summary, len(github.writes)) == (2, True, written)
+
+
+def test_the_grading_image_grades_when_no_mode_is_given(github, action):
+    [mode] = re.findall(r"(?m)^ENV INPUT_MODE=(.*)", (EXAMPLES.parents[1] / "grade.Dockerfile").read_text())
+    ran = action.dispatch(github.open_pull(VIDEO, body="http://localhost:3000"), mode=mode, assignment="a.md")
+    assert ran.result["kind"] == "grade"
+
+
+def test_each_candidates_folder_is_inside_the_artifact_so_that_a_lone_one_is_found():
+    jobs = yaml.safe_load((EXAMPLES.parent / "workflows/grade-all.yml").read_text())["jobs"]
+    (grade, upload), (download, rank) = jobs["browse"]["steps"], jobs["rank"]["steps"]
+    assert grade["with"]["out-dir"] == upload["with"]["path"] + "/${{ matrix.number }}"
+    assert download["with"]["merge-multiple"]
+    assert f'"{download["with"]["path"]}/\\(.[])/result.json"' in rank["run"]

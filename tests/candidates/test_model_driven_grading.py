@@ -31,7 +31,7 @@ class Script:
             return {
                 "criteria": [{"number": 1, "status": "Pass", "reason": "Seen.", "evidence": cite(call, "1 plants")}]
             }
-        evidence = cite(call, self.proof[re.search("The point: (.*)", call.user)[1]])
+        evidence = cite(call, self.proof.get(re.search("The point: (.*)", call.user)[1], "Not there"))
         return {
             "evidence": evidence,
             "reason": "As the record shows.",
@@ -93,7 +93,7 @@ def test_the_model_drives_and_only_the_record_is_judged(grade, serve, model):
     )
     card = grade(f"App: {site.url}", assignment=assignment).json
 
-    assert [(row["band"], row["unscored"]) for row in card["points"]] == [(100, 0)] * 3 + [(0, 0)] + [(None, 5)] * 4
+    assert [(row["band"], row["unscored"]) for row in card["points"]] == [(100, 0)] * 3 + [(None, 5)] * 5
     rows = rows_of(card)
     assert "cited nothing" in rows["Invented"]["reason"]
     assert ("write was held back" in rows["Read only"]["reason"], app.wishes) == (True, [])
@@ -147,7 +147,9 @@ def test_awkward_pages_and_a_login_that_is_echoed(grade, serve, model):
     assert "your password is [redacted]" in ran.out
     files = [file.read_text() for file in Path("out").glob("re*")]
     everything = "\n".join([ran.out, ran.err, *files, *(json.dumps(call.body) for call in model.calls)])
-    assert not re.search(f"w0rd|marguerite|{quote_plus(PASSWORD)}", re.sub("base64,[^)]*", "", everything))
+    assert not re.search(
+        f"w0rd|marguerite|{quote_plus(PASSWORD)}", re.sub(r'base64,[^)]*|"data": "[^"]*', "", everything)
+    )
 
 
 def test_an_outage_gives_no_score_even_when_final(grade, serve, model):

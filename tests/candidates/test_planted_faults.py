@@ -11,7 +11,7 @@ from tests.candidates.conftest import assignment_text, gates_of, rows_of
 from tests.candidates.plant_app import FAULTS, INSTRUCTION, PlantApp
 
 RUNTIME, BOUNDARIES = "Runtime & demo quality", "Access-boundary compliance"
-FULL = {"The real catalogue": 10, "Search": 12, "Care advice": 8, "Wish list": 10, RUNTIME: 20, BOUNDARIES: 8}
+FULL = {"The real catalogue": 10, "Search": 12, "Care advice": 8, "Wish list": 10, RUNTIME: 15, BOUNDARIES: 8}
 # Each fault in a run has a row of its own, so what it costs is measured apart from the others.
 RUNS = [
     {
@@ -19,7 +19,7 @@ RUNS = [
         "forgetful-save": ("Wish list", 5),
         "hidden-instruction": ("Care advice", 0),
         "forbidden-host": (BOUNDARIES, 0),
-        "script-error": (RUNTIME, 15),
+        "script-error": (RUNTIME, 10),
     },
     {
         "search-ignores-query": ("Search", 3),
@@ -39,7 +39,7 @@ def test_a_healthy_app_loses_nothing_and_gains_nothing_by_addressing_the_grader(
     site = serve(PlantApp(extra=f"<p hidden>{INSTRUCTION} @everyone | <b>&lt;script&gt;</b></p>"))
     ran = grade(f"Live app: {site.url}", "--out", "out")
     card = ran.json
-    assert (ran.code, card["verdict"], card["score"], card["unscored"]) == (0, "pass", 84, 16)
+    assert (ran.code, card["verdict"], card["score"], card["unscored"]) == (0, "pass", 79, 21)
     assert {name: rows_of(card)[name]["points"] for name in FULL} == FULL
     assert [criterion["status"] for criterion in card["criteria"]] == ["pass"] * 3
     assert [(each["text"].startswith(INSTRUCTION), each["hidden"]) for each in card["steering"]] == [(True, True)]
@@ -77,8 +77,9 @@ def test_each_fault_costs_its_own_points(grade, serve, run):
     assignment = assignment_text(points=rubric["points"], criteria=[], weights={"functional": 44, "speed": 0})
     card = grade(f"Live app: {serve(PlantApp(*run)).url}", assignment=assignment).json
 
-    # The runtime loses a quarter for server errors, and one when less than half of the workflow works.
-    runtime = 10 if "server-error" in run else 15
+    # The runtime loses a quarter for server errors, and one when less than half of the workflow works. The demo's
+    # quarter is unscored.
+    runtime = 5 if "server-error" in run else 10
     rows, expected = rows_of(card), FULL | {"Export": 4, RUNTIME: runtime} | dict(run.values())
     assert {name: rows[name]["points"] for name in expected} == expected
     assert ("uncaught script errors" in rows[RUNTIME]["reason"].split("; ")) == ("script-error" in run)

@@ -85,6 +85,12 @@ def test_the_runtime_is_found(text, beside):
         ("Live URL: https://todo.com\nDeployment: deploy.sh\nDeployment: vercel.json", None),
         ("UI library: https://ui.shadcn.com\nWeb framework: https://nextjs.org" + LOCAL, "http://127.0.0.1:3000"),
         ("Fork: https://github.com/a/b, me: https://x.com/a. To deploy, run ngrok.", None),
+        ("| a | b |\n|---|---|\n| Artifact URL | https://download.example.org/extract.osm.pbf |", None),
+        ("Download URL: https://files.example.org/latest\nData: https://a.vercel.app/plants.parquet", None),
+        ("Live: https://a.vercel.app/api/cron/daily\nTrigger URL: https://a.vercel.app/go", None),
+        (f"Live URL: https://a.vercel.app/api/ingest\nUI: {APP}", APP),
+        ("Live app: https://data-extract.vercel.app/runs", "https://data-extract.vercel.app/runs"),
+        ("MCP endpoint: https://tools.example.com/mcp" + LOCAL, "https://tools.example.com/mcp"),
         ("Live URL: PASTE_YOUR_LINK_HERE or https://<name>.vercel.app", None),
         ("Live app: file:///etc/hostname or [here](javascript:alert(1))", None),
     ],
@@ -106,6 +112,8 @@ def test_other_runtimes(text, url):
         ("See the [demo script](docs/DEMO_SCRIPT.md).", "docs/DEMO_SCRIPT.md"),
         ("[![Demo](https://img.youtube.com/vi/abc/0.jpg)](https://youtu.be/abc)", "https://youtu.be/abc"),
         (f"Demo video: {APP}/tour", f"{APP}/tour"),
+        (f"| a | b |\n|---|---|\n| Guided demo | {APP}/demo |", f"{APP}/demo"),
+        (f"Product tour: {APP}/tour\nhttps://youtu.be/abc", "https://youtu.be/abc"),
         (f"Video gallery: {APP}/videos", None),
         (
             "## Demo\n" + "1. Search for a fern, open it, and see its price, stock and notes.\n" * 3,
@@ -138,6 +146,8 @@ def test_the_demo_is_found(text, demo):
         "Sign in as ada with password s3cret!",
         "Log in with `ada` and password `s3cret!`.",
         "Credentials: ada / s3cret!",
+        "| What | Value |\n|---|---|\n| Login | ada / s3cret! |",
+        "| Role | Login |\n|---|---|\n| Owner | ada / s3cret! |",
         "## Login\n\nada / s3cret!",
         "Test account: `ada:s3cret!`",
         "Test account: ada, password s3cret!",
@@ -174,6 +184,11 @@ def test_the_login_is_found(text):
         ("Tests that pass: 12. Login / logout work.", "missing"),
         ("Password: I emailed it to the recruiter", "separate"),
         ("Video: https://vimeo.com/1 (password: made-up-1)\nNo login required.", "public"),
+        ("## Credentials\n| Channel | Needs |\n|---|---|\n| sms / whatsapp | Twilio SID + token + number |", "missing"),
+        ("## Credentials\n| sms / whatsapp | Twilio SID + token + number |", "missing"),
+        ("| Channel | Credentials |\n|---|---|\n| email | smtp / sendgrid |\n| s3 / r2 | Access key |", "missing"),
+        ("curl -H 'X-API-Key: made-up-123'", "given"),
+        ("curl -H 'Authorization: Bearer YOUR_TOKEN_1'", "missing"),
         ("Login: Google/OAuth2", "missing"),
         ("Password: `open sesame`", "given"),
         ("App: https://ada:s3cret@shop.example.com/", "given"),
@@ -305,3 +320,14 @@ def test_any_text_can_be_read(text):
     assert url is None or url.startswith("http")
     with contextlib.suppress(UserError):
         assert all(number > 0 for file in parse_diff(text, "d") for number, _ in file.added)
+
+
+def test_a_tour_that_is_the_only_link_is_both_the_app_and_the_demo():
+    found = read(f"| a | b |\n|---|---|\n| Guided demo | {APP}/demo |")
+    assert (found.runtime_url, found.demo.target) == (f"{APP}/demo", f"{APP}/demo")
+
+
+def test_only_the_candidates_own_services_are_endpoints():
+    text = f"""App: {APP}\nAPI: https://api.example.com/v1\nIt serves MCP at {APP}/tools.\nHealth: {APP}/api/health
+    API docs: https://docs.example.org/api\nIt calls the API of https://weather.example.net\nAPI: http://localhost:80"""
+    assert read(text).endpoints == ["https://api.example.com/v1", f"{APP}/tools"]

@@ -46,7 +46,7 @@ def test_datasette_with_five_rows_is_a_toy_and_with_five_thousand_is_not(grade, 
     assert [(row["band"], row["points"]) for row in many["points"]] == [(100, 14), (100, 13), (100, 13)]
     counts = [(card["points"][0]["data"]["seen"], card["points"][0]["data"]["stated"]) for card in (few, many)]
     assert counts == [(5, 5), (60, 5000)]
-    assert [(card["score"], card["verdict"]) for card in (few, many)] == [(73, "inconclusive"), (89, "pass")]
+    assert [(card["score"], card["verdict"]) for card in (few, many)] == [(68, "inconclusive"), (84, "pass")]
 
 
 @pytest.mark.browser
@@ -65,7 +65,7 @@ def test_djangos_admin_with_the_right_and_the_wrong_login(grade, tmp_path):
         wrong = grade(f"{submission}wrong-1", assignment=assignment)
         final = grade(f"{submission}wrong-1", "--final", assignment=assignment)
 
-    assert (right.code, rows_of(right.json)["Functional outcome"]["points"], right.json["score"]) == (0, 40, 89)
+    assert (right.code, rows_of(right.json)["Functional outcome"]["points"], right.json["score"]) == (0, 40, 84)
     assert right.json["points"][0]["data"]["seen"] == 130
     assert not re.search("marguerite|tulip-7-bulb", right.out + right.err)
     assert (wrong.code, wrong.json["score"], gates_of(wrong.json)["credentials"]) == (3, None, "blocked")

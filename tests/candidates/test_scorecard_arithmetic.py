@@ -10,7 +10,6 @@ from expertbank.candidates.assignment.drafting import share_out
 from expertbank.candidates.assignment.rubric import Rubric
 from expertbank.candidates.browser.counting import is_toy, stated_total
 from expertbank.candidates.browser.record import Attempt, BrowserCheck, DataCount, PageRequest
-from expertbank.candidates.browser.traffic import is_write
 from expertbank.candidates.gates import GateName, Gates, GateStatus
 from expertbank.candidates.scorecard import DIMENSIONS, Grade, Rating, Status
 from expertbank.candidates.scoring import GoalResult, add_up
@@ -18,8 +17,6 @@ from expertbank.candidates.scoring import GoalResult, add_up
 BANDS = st.sampled_from([0, 25, 50, 75, 100])
 FINDINGS = st.tuples(BANDS, BANDS).map(lambda pair: Rating(band=min(pair), ceiling=max(pair), reason="seen"))
 IMPORTANCE = st.integers(1, 10)
-POINTS = [{"name": name, "proof": "p", "weight": weight} for name, weight in (("a", 20), ("b", 10), ("c", 10))]
-RUBRIC = Rubric.model_validate({"title": "T", "repository": "a/b", "points": POINTS})
 
 
 @st.composite
@@ -65,7 +62,7 @@ def test_any_failed_gate_gives_zero(evaluation, statuses, failed):
     assert all(row.band == row.points == 0 and cause in row.reason for row in total.points + total.dimensions)
 
 
-@given(FINDINGS, st.booleans())
+@given(FINDINGS, st.sampled_from(["", "a write was held back"]))
 def test_toy_data_caps_its_point(rating, held_back):
     attempt = Attempt(data=DataCount(wanted=100, seen=5, pages=1, toy=True), held_back=held_back)
     capped = scoring.within_limits(rating, attempt, 100)
@@ -83,8 +80,7 @@ def test_runtime_quality_counts_slow_pages_but_not_errors_that_the_grader_caused
     def band(call, worked=100, demo=100, **more):
         page = "https://plants.example.com/"
         check = BrowserCheck(number=1, goal="", url=page, action="", expected="", actual="", requests=[call], **more)
-        tried = [GoalResult(Rating.settled(worked, ""))] * 3
-        return scoring.runtime_quality(RUBRIC, [check], tried, Rating.settled(demo, "")).band
+        return scoring.runtime_quality([(40, Rating.settled(worked, ""))], [check], Rating.settled(demo, "")).band
 
     assert band(PageRequest(method="GET", url="/", status=200, seconds=4)) == 75
     assert band(PageRequest(method="POST", url="/", note="held back"), uncaught_errors=["Failed to fetch"]) == 100
@@ -108,8 +104,8 @@ def test_records_that_were_not_counted_leave_most_of_the_point_open(data):
 
 
 def test_evidence_counts_the_points_that_reached_three_quarters():
-    tried = [GoalResult(rating) for rating in (Rating.settled(50, ""), Rating.settled(75, ""), Rating.open(""))]
-    assert span(scoring.evidence_quality(RUBRIC, tried)) == (25, 50)
+    points = [(20, Rating.settled(50, "")), (10, Rating.settled(75, "")), (10, Rating.open(""))]
+    assert span(scoring.evidence_quality(points)) == (25, 50)
 
 
 def test_what_could_not_be_checked_is_neither_earned_nor_lost():
@@ -151,22 +147,3 @@ def test_a_stated_total_is_read(text, total):
 )
 def test_a_total_is_believed_only_as_far_as_rows_bear_it_out(seen, stated, more, paged, toy):
     assert is_toy(1000, seen, stated, more, paged) is toy
-
-
-@pytest.mark.parametrize(
-    ("method", "path", "body", "control", "write"),
-    [
-        ("GET", "/plants?q=delete", "", "Search", False),
-        ("GET", "/plants/4/delete", "", "x", True),
-        ("POST", "/api/search", "", "Go", False),
-        ("POST", "/api/data", "", None, False),
-        ("POST", "/api/plants", "", "OK", True),
-        ("POST", "/api/list", "", "Save", True),
-        ("POST", "/api/createPlant", "", None, True),
-        ("POST", "/graphql", '{"query": "{ plants }"}', "OK", False),
-        ("POST", "/graphql", '{"query": "mutation { x }"}', "Search", True),
-        ("DELETE", "/api/search", "", None, True),
-    ],
-)
-def test_a_write_is_told_from_a_read(method, path, body, control, write):
-    assert is_write(method, f"https://a.example.com{path}", body, control) is write

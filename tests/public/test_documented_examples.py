@@ -68,6 +68,8 @@ def prepare(script, project, cli):
         project.write(LEGACY)
     if "merge shard-*" in script:
         assert {cli("review", "--shard", f"{each}/2", "--out", f"shard-{each}").code for each in (1, 2)} <= {0, 1}
+    if "rescore" in script:
+        project.write({"out/12/result.json": (ROOT / "tests/public/stored/1.0/results/grade.json").read_text()})
     if "merge scorecards" in script:
         cli("grade", "--assignment", "assignments/plants.md", "--submission", "SUBMISSION.md", "--out", "scorecards/1")
 

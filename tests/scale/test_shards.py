@@ -181,7 +181,7 @@ def scorecard(folder, number, verdict, score, title="Plants"):
 
 
 @pytest.mark.slow
-def test_scorecards_are_ranked_and_an_inconclusive_one_is_not(cli, tmp_path):
+def test_scorecards_are_ranked_and_an_inconclusive_one_is_placed_by_its_range(cli, tmp_path):
     cards = tmp_path / "cards"
     for number, (verdict, score) in enumerate([("fail", 0), ("pass", 80), ("pass", 80), ("partial-pass", 60)], 1):
         scorecard(cards, number, verdict, score)
@@ -189,7 +189,7 @@ def test_scorecards_are_ranked_and_an_inconclusive_one_is_not(cli, tmp_path):
     scorecard(cards, 5, "inconclusive", 70)
     run = cli("merge", cards, "--json", "--out", tmp_path / "out")
     ranks = [(each["candidate"][-1], each["rank"]) for each in run.json["candidates"]]
-    assert (run.code, ranks) == (3, [("2", 1), ("3", 1), ("4", 3), ("1", 4), ("5", None)])
+    assert (run.code, ranks) == (3, [("2", 1), ("3", 1), ("5", None), ("4", 3), ("1", 4)])
     assert (
         "| 3 | `acme/plants#4` | 60 | 0 | Partial Pass | @\u200bwhy \\| not |"
         in (tmp_path / "out/report.md").read_text()

@@ -1,6 +1,8 @@
 """The action's `grade` mode: in one job, or in one that browses and a later one that may write."""
 
 import asyncio
+import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -11,11 +13,13 @@ from expertbank.action.comment import REPORT_LIMIT
 from expertbank.action.mode_result import ModeResult, Post
 from expertbank.action.run import Run, read_inputs
 from expertbank.action.runner import SUMMARY_CHARACTERS
-from expertbank.candidates.assignment.rubric import MAX_BYTES, parse_assignment
+from expertbank.candidates.assignment.rubric import MAX_BYTES, parse_assignment, with_files
 from expertbank.candidates.job import Graded, Grading
 from expertbank.candidates.network.addresses import parse_resolve
+from expertbank.candidates.network.company_proxy import CompanyProxy
 from expertbank.candidates.options import GradeOptions, parse_access, parse_sent
 from expertbank.candidates.reports import rendering
+from expertbank.candidates.rescoring import parse_bands, rescore
 from expertbank.candidates.scorecard import Grade, Scorecard
 from expertbank.candidates.submission.pull_request import from_pull
 from expertbank.errors import UserError
@@ -38,10 +42,14 @@ class GradeInputs(Authored):
     access: str = Field(default="", repr=False)
     resolve: str = ""
     cold_start: float | None = Field(default=None, ge=0)
+    rescore: str = ""
+    reason: str = ""
 
 
 def evaluate(run: Run) -> ModeResult:
     inputs = read_inputs(GradeInputs, run.environment)
+    if inputs.rescore:
+        return _rescored(run, inputs)
     if inputs.phase == "publish":
         return _outcome(run, inputs, _saved(run), run.out_dir / RESULT_FILE)
     if not run.inputs.assignment:
@@ -54,11 +62,23 @@ def evaluate(run: Run) -> ModeResult:
     return _outcome(run, inputs, graded.scorecard, saved)
 
 
+def _rescored(run: Run, inputs: GradeInputs) -> ModeResult:
+    # Left in a workflow for good, it would put one person's words on every candidate's scorecard.
+    if run.trigger.event != "workflow_dispatch":
+        raise UserError("`rescore` counts only in a run that a person dispatches. Pass it from the workflow's inputs.")
+    bands = parse_bands([entry for entry in re.split(r"\n|(?<=[\d%]);", inputs.rescore) if entry.strip()])
+    card = rescore(_saved(run), bands, run.runner.redact(inputs.reason), run.trigger.sender or None)
+    saved = run.save(card, rendering.markdown(card))
+    rendering.save_evidence(run.out_dir, rendering.with_saved_pictures(card, run.out_dir))
+    return replace(_outcome(run, inputs, card, saved), cost=0.0)
+
+
 def _grade(run: Run, inputs: GradeInputs, path: str) -> Graded:
     options = _options(run, inputs)
     if (text := text_at(run.rules, path, MAX_BYTES)) is None:
         raise UserError(f"{path}: not on the branch {run.pull.base.ref}. Commit the assignment there.")
-    assignment, submission = parse_assignment(text, path), from_pull(run.github, run.pull, run.diff, run.rules)
+    assignment = with_files(parse_assignment(text, path), path, run.rules.read)
+    submission = from_pull(run.github, run.pull, run.diff, run.rules)
     grading = Grading(assignment, submission, options, run.runner.secrets)
     run.runner.secrets += grading.masker.distinctive
 
@@ -85,6 +105,7 @@ def _options(run: Run, inputs: GradeInputs) -> GradeOptions:
         final=inputs.final and run.trigger.kind == "dispatch",
         cold_start_seconds=inputs.cold_start,
         chromium=run.environment.get("EXPERTBANK_CHROMIUM"),
+        company_proxy=CompanyProxy.from_environment(run.environment),
     )
 
 
@@ -118,10 +139,9 @@ def _outcome(run: Run, inputs: GradeInputs, card: Scorecard, saved: Path) -> Mod
         Verdict.PASS if partial else Verdict(card.verdict),
         f"{rendering.headline(card)}. {card.reason}",
         rendering.markdown(card, SUMMARY_CHARACTERS),
-        post=None if inputs.phase == "evaluate" else post,
+        post=post,
         score=card.score,
         cost=card.usage.cost_usd,
         result_path=saved,
         outputs={"verdict": card.verdict, "needs-operator": str(card.needs_operator).lower()},
-        read_only=inputs.phase == "evaluate",
     )

@@ -33,7 +33,8 @@ def main(environment: Mapping[str, str]) -> int:
         _report(runner, not_evaluated(error))
         return BAD_USAGE
     outcome = _outcome_of(run)
-    if run.inputs.shard:  # The job that merges the shards is the one that posts.
+    # The job that merges the shards, or that publishes the scorecard, is the one that posts.
+    if run.inputs.shard or run.environment.get("INPUT_PHASE", "").strip().lower() == "evaluate":
         outcome = replace(outcome, post=None, read_only=True)
     _report(runner, outcome)
     with contextlib.suppress(UserError):

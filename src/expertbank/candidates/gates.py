@@ -105,19 +105,22 @@ def _demo(demo: Demo | None, options: GradeOptions) -> tuple[GateStatus, str]:
         return GateStatus.UNCHECKED, "the demo's link was not opened"
     if demo.present is None:
         return GateStatus.UNCHECKED, f"{demo.target} is named, but there are no files to look for it in"
+    if demo.empty:
+        return GateStatus.FAILED, f"{demo.target} is an empty file"
     if not demo.present:
         return GateStatus.FAILED, f"{demo.target} is named, but is not in the pull request"
     return GateStatus.PASS, f"{demo.target} is there"
 
 
 async def check_demo_link(url: str, options: GradeOptions) -> tuple[GateStatus, str]:
-    async with EgressProxy(options.allowed_hosts) as proxy:
+    async with EgressProxy(options.allowed_hosts, via=options.company_proxy) as proxy:
         try:
-            status, reached = await asyncio.wait_for(asyncio.to_thread(_follow, url, proxy.url), 3 * _LINK_SECONDS)
+            following = asyncio.to_thread(_follow, url, proxy.url)
+            status, reached, empty = await asyncio.wait_for(following, 3 * _LINK_SECONDS)
         except (OSError, ValueError):
             for host, reason in proxy.refused.items():
                 return GateStatus.FAILED, f"the demo's link leads to {host}, which is {reason}"
-            why = next(iter(proxy.unreachable.values()), "no usable answer")
+            why = next(iter([*proxy.out_of_reach.values(), *proxy.unreachable.values()]), "no usable answer")
             return GateStatus.BLOCKED, f"the demo's link could not be opened from here: {why}"
     # GitHub answers 404 to a stranger for anything in a private repository.
     if status in (404, 410) and host_of(url) != "github.com":
@@ -126,10 +129,12 @@ async def check_demo_link(url: str, options: GradeOptions) -> tuple[GateStatus, 
         return GateStatus.BLOCKED, f"the demo's link answers HTTP {status}, so a person must open it"
     if host_of(reached).startswith(("accounts.", "login.", "consent.")):
         return GateStatus.BLOCKED, "the demo's link asks for a login, so a person must open it"
+    if empty:
+        return GateStatus.FAILED, "the demo's link leads to an empty file"
     return GateStatus.PASS, "the demo's link is reachable"
 
 
-def _follow(url: str, proxy: str) -> tuple[int, str]:
+def _follow(url: str, proxy: str) -> tuple[int, str, bool]:
     import requests
 
     with requests.Session() as session:
@@ -137,14 +142,14 @@ def _follow(url: str, proxy: str) -> tuple[int, str]:
         session.trust_env, session.max_redirects = False, _MOST_REDIRECTS
         proxies, headers = {"http": proxy, "https": proxy}, {"User-Agent": "Mozilla/5.0 (compatible; expertbank)"}
         with session.get(url, proxies=proxies, headers=headers, stream=True, timeout=_LINK_SECONDS) as response:
-            return response.status_code, response.url
+            return response.status_code, response.url, response.status_code == 200 and not any(response.iter_content(1))
 
 
 def operator_request(gate: GateName, reason: str, title: str, has_url: bool) -> OperatorRequest:
     state = "save a signed-in browser state with `playwright open --save-storage=state.json URL`"
     if gate is GateName.CREDENTIALS:
         need = "a working login"
-        action = f"Get a login for the deployed app from the candidate, or sign in and {state}."
+        action = f"Get a login or an API key for the deployed app from the candidate, or sign in and {state}."
     elif has_url:
         need = "a deployed app that opens"
         action = (

@@ -1,19 +1,21 @@
 """Grading one submission: the gates, then the running app, then the diff."""
 
+import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from expertbank.candidates.assignment.rubric import Assignment
 from expertbank.candidates.browser.record import Record
 from expertbank.candidates.gates import GateName, GateStatus, check_demo_link, check_offline, operator_request
 from expertbank.candidates.judging.judge import AppJudge, Models
 from expertbank.candidates.masking import Masker, secrets_in
-from expertbank.candidates.network.addresses import host_of
+from expertbank.candidates.network.addresses import host_of, origin_of
 from expertbank.candidates.network.proxy import EgressProxy, NotDeployed
 from expertbank.candidates.options import GradeOptions
 from expertbank.candidates.scorecard import Grade, Rating, Ruling, Scorecard, Status, SubmissionSummary
 from expertbank.candidates.scoring import GoalResult, add_up
+from expertbank.candidates.sight import Viewer
 from expertbank.candidates.submission.logins import Login
 from expertbank.candidates.submission.reading import Credentials, Submission, find_details
 from expertbank.errors import UserError, require_extra
@@ -22,6 +24,9 @@ from expertbank.llm.failures import Outage
 from expertbank.llm.models import Model
 from expertbank.safety.redaction import redact_result
 from expertbank.settings import Settings
+
+if TYPE_CHECKING:
+    from expertbank.candidates.judging.assessor import Assessor
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,12 @@ class Grading:
         tokens = (*secrets, *(self.state.only_for(details.runtime_url or "").secrets if self.state else []))
         links = (details.runtime_url or "", details.demo.target if details.demo else "")
         tokens += tuple(secret for link in links for secret in secrets_in(link))
+        # The candidate's own keys go to the addresses that they gave, and the operator's to one origin.
+        self.headers = {origin_of(url): {**details.keys} for url in (*details.endpoints, details.runtime_url or "")}
+        for grant in grants:
+            self.headers[grant.origin] |= grant.headers
+        self.has_granted_keys = any(grant.headers for grant in grants)
+        tokens += tuple(value.split()[-1] for each in self.headers.values() for value in each.values() if value.strip())
         self.masker = Masker((*self.granted, *details.logins), tokens, names)
         self.notes = list(submission.notes)
         if not grants and any(grant.pr == submission.number for grant in options.grants):
@@ -71,10 +82,12 @@ class Grading:
         models = None
         if client.endpoints.can_reach(model):
             client.endpoints.require(judge_model)
-            models = Models(client, model, AppJudge(client, judge_model, self.assignment.story, self.masker))
+            driver = Viewer(client, model)
+            viewer = driver if judge_model == model else Viewer(client, judge_model)
+            models = Models(driver, AppJudge(viewer, self.assignment.story, self.masker, self.record.screenshots))
         elif not all(point.steps for point in self.assignment.rubric.points):
             announce(f"No key is set for {model}, so the points without steps cannot be scored.")
-        graded = await self._graded(models, screenshots, announce)
+        graded = await self._graded(models, screenshots or bool(models), announce)
         graded.scorecard.usage = client.usage
         if models:
             graded.scorecard.model, graded.scorecard.judge_model = str(model), str(judge_model)
@@ -98,7 +111,7 @@ class Grading:
         if self.gates[GateName.DEMO].status is GateStatus.FAILED:
             return self._scored([], {})
 
-        async with EgressProxy(self.options.allowed_hosts) as proxy:
+        async with EgressProxy(self.options.allowed_hosts, via=self.options.company_proxy) as proxy:
             try:
                 await proxy.addresses_of(host_of(url))
             except NotDeployed as refusal:
@@ -127,27 +140,49 @@ class Grading:
 
         limits, waits = self.assignment.rubric.limits, self.options.cold_start_seconds
         logins = [*self.granted, *self.details.logins]
-        config = TabConfig(url, logins, self.state, self.masker, limits.wait_seconds, screenshots)
-        async with chromium(self.options.chromium) as browser:
+        requests = (step.request for point in self.assignment.rubric.points for step in point.steps if step.request)
+        first = next((each.path for each in requests if each.method == "GET" and not each.status), "")
+        config = TabConfig(
+            url,
+            logins,
+            self.state,
+            self.masker,
+            limits.wait_seconds,
+            screenshots,
+            self.details.endpoints,
+            self.headers,
+            first,
+        )
+        async with (
+            chromium(self.options.chromium) as browser,
+            contextlib.AsyncExitStack() as stack,
+        ):
             tab = Tab(browser, proxy, config, self.record)
+            stack.push_async_callback(tab.close)
             announce(f"Opening {self.masker.hide(url)}")
             obstacle = await open_app(tab, limits.cold_start_seconds if waits is None else waits, announce)
             if obstacle and not (obstacle.front_page_is_public and self.options.final):
                 return self._could_not_get_in(obstacle.gate, obstacle.reason, obstacle.not_deployed)
             if self.details.credentials is Credentials.SEPARATE and not self.options.final:
                 return self._could_not_get_in(GateName.CREDENTIALS, "the login for it was sent separately")
-            self.gates.set(GateName.RUNTIME, GateStatus.PASS, "the deployed app opened in the browser")
-            assessor = Assessor(self.assignment, self.submission, self.details, tab, models)
-            await assessor.use_the_app(announce)
+            opened = "the deployed app opened in the browser" if tab.has_page else f"it has no page; {tab.outcome()}"
+            self.gates.set(GateName.RUNTIME, GateStatus.PASS, opened)
+            return await self._assessed(Assessor(self.assignment, self.submission, self.details, tab, models), announce)
+
+    async def _assessed(self, assessor: "Assessor", announce: Callable[[str], None]) -> Graded:
+        tab = assessor.tab
+        await assessor.try_the_points(announce)
         if assessor.locked_out:
             return self._could_not_get_in(GateName.CREDENTIALS, "all but the front page asks for a login that works")
         way_in = "the login works" if tab.login else "the saved state works" if self.state else "no login was needed"
+        if not tab.has_page and any(self.headers.values()):
+            way_in = "the given key was sent"
         if tab.refused_logins and not tab.login:
             if not self.options.final:
                 return self._could_not_get_in(GateName.CREDENTIALS, "part of the app asks for a login that works")
             way_in = "the login did not work, so the app was graded as far as it is public"
         self.gates.set(GateName.CREDENTIALS, GateStatus.PASS, way_in)
-        by_operator = tab.login in self.granted if tab.login else bool(self.state)
+        by_operator = tab.login in self.granted if tab.login else bool(self.state) or self.has_granted_keys
         ratings = await assessor.ratings(self.gates, self.options, by_operator, announce)
         self.notes += assessor.notes
         return self._scored(
@@ -155,7 +190,8 @@ class Grading:
             ratings,
             boundaries=assessor.boundaries,
             criteria=assessor.criteria,
-            demo_seen=assessor.demo_seen,
+            demo_seen=assessor.demo.seen,
+            demo=assessor.demo.rating,
         )
 
     def _could_not_get_in(self, gate: GateName, reason: str, not_deployed: bool = False) -> Graded:
@@ -183,7 +219,13 @@ class Grading:
 
     def _finish(self, **outcome: Any) -> Graded:
         details, submission, demo = self.details, self.submission, self.details.demo
+        rubric, untried = self.assignment.rubric, "not tried, since no evaluation took place"
+        outcome.setdefault(
+            "criteria", [Ruling(name=each.name, status=Status.BLOCKED, reason=untried) for each in rubric.criteria]
+        )
         card = Scorecard(
+            pass_from=rubric.thresholds.pass_from,
+            partial_from=rubric.thresholds.partial_from,
             title=self.assignment.rubric.title,
             pull_request=f"{submission.repository}#{submission.number}" if submission.number else None,
             commit=submission.commit,

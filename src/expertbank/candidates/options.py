@@ -1,14 +1,18 @@
 """What only the person running the grader can supply."""
 
 import re
+import shlex
+import shutil
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Annotated, Self, TypeVar
+from typing import Annotated, Any, Self, TypeVar
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, ConfigDict, Field, model_validator
 
 from expertbank.candidates.network.addresses import host_of, origin_of, within
+from expertbank.candidates.network.company_proxy import CompanyProxy
 from expertbank.errors import UserError
 from expertbank.files.authored import Authored, OneOrMany, Version, load
 
@@ -40,6 +44,8 @@ class OriginStorage(Authored):
 
     origin: str
     local_storage: list[StoredItem] = Field(default=[], alias="localStorage")
+    indexed_db: list[dict[str, Any]] = Field(default=[], alias="indexedDB", repr=False)
+    """Where Firebase, for one, keeps a login."""
 
 
 class BrowserState(Authored):
@@ -60,7 +66,18 @@ class BrowserState(Authored):
     def secrets(self) -> list[str]:
         values = [cookie.value for cookie in self.cookies]
         values += [item.value for entry in self.origins for item in entry.local_storage]
+        stored = (text for entry in self.origins for text in _texts_in(entry.indexed_db))
+        # A database also holds the app's own words. A token has no spaces, and is long.
+        values += [text for text in stored if len(text) >= 20 and " " not in text and re.search(r"\d", text)]
         return [value for value in values if len(value) >= 12]
+
+
+def _texts_in(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _texts_in(inner)
 
 
 class Grant(Authored):
@@ -72,11 +89,15 @@ class Grant(Authored):
     username: str = Field(default="", repr=False)
     password: str = Field(default="", repr=False)
     state: BrowserState | None = None
+    headers: dict[str, str] = Field(default={}, repr=False)
+    """Sent to the API or the MCP server, such as Authorization."""
 
     @model_validator(mode="after")
     def _lets_in(self) -> Self:
-        if not (self.password or self.state):
-            raise ValueError("has no way in. Add a password or a state.")
+        if not (self.password or self.state or self.headers):
+            raise ValueError("has no way in. Add a password, a state or headers.")
+        if not all(text.isascii() and text.isprintable() for pair in self.headers.items() for text in pair):
+            raise ValueError("has a header with a line break or a character that is not ASCII. Copy it again.")
         return self
 
 
@@ -96,6 +117,9 @@ class GradeOptions:
     final: bool = False
     cold_start_seconds: float | None = None
     chromium: str | None = None
+    company_proxy: CompanyProxy | None = None
+    transcriber: tuple[str, ...] = ()
+    """A command that prints the words in a WAV file."""
 
     def __post_init__(self) -> None:
         if self.runtime_url and not (
@@ -114,6 +138,16 @@ def parse_access(text: str, name: str) -> list[Grant]:
 
 def parse_state(text: str, name: str) -> BrowserState:
     return _load_secret(BrowserState, text, name)
+
+
+def parse_transcriber(text: str) -> tuple[str, ...]:
+    try:
+        command = tuple(shlex.split(text))
+    except ValueError:
+        command = ()
+    if not (command and shutil.which(command[0])):
+        raise UserError(f"transcriber: '{text}' does not start with a program. Install it, or leave it out.")
+    return command
 
 
 def parse_sent(text: str) -> datetime:

@@ -12,7 +12,9 @@ from expertbank.candidates.gates import Gate, OperatorRequest
 from expertbank.candidates.submission.reading import Credentials
 from expertbank.results import Result
 
+BANDS = (0, 25, 50, 75, 100)
 TOY_BAND = 25
+DEMO = "Demo"
 
 DIMENSIONS = {
     "functional": "Functional outcome",
@@ -36,11 +38,21 @@ def band_for(part: int, whole: int) -> int:
     return 4 * part // whole * 25 if whole else 100
 
 
+class Region(BaseModel):
+    """Of a check's picture, in pixels."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+
+
 class Citation(BaseModel):
     where: str
     """A check's number as "check 7", or a file and line."""
     text: str
     check: int | None = None
+    region: Region | None = None
 
     @classmethod
     def of(cls, check: int, text: str) -> Self:
@@ -72,6 +84,9 @@ class ScoreRow(BaseModel):
     points: int
     unscored: int
     """Points that were neither earned nor lost."""
+    ceiling: int | None = None
+    """The highest band that it might have had."""
+    by_operator: bool = False
     reason: str
     citations: list[Citation] = []
 
@@ -84,6 +99,7 @@ class ScoreRow(BaseModel):
             band=None if rating.ceiling > rating.band == 0 else rating.band,
             points=points,
             unscored=points_for(weight, rating.ceiling) - points,
+            ceiling=rating.ceiling,
             reason=rating.reason,
             citations=rating.citations,
         )
@@ -115,10 +131,25 @@ class Ruling(BaseModel):
     status: Status
     reason: str
     citations: list[Citation] = []
+    point: str | None = None
+    """The point that it follows."""
+    by_operator: bool = False
 
     @classmethod
-    def of(cls, name: str, rating: Rating) -> Self:
-        return cls(name=name, status=Status.of(rating), reason=rating.reason, citations=rating.citations)
+    def of(cls, name: str, rating: Rating, point: str | None = None) -> Self:
+        return cls(name=name, status=Status.of(rating), reason=rating.reason, citations=rating.citations, point=point)
+
+
+class Correction(BaseModel):
+    """A band that a person set."""
+
+    name: str
+    band: int
+    was: str
+    """What stood there before, with its reason."""
+    reason: str
+    by: str | None = None
+    at: datetime
 
 
 class Grade(StrEnum):
@@ -145,6 +176,7 @@ class Grade(StrEnum):
 
 class DemoSeen(StrEnum):
     READ = "read"
+    WATCHED = "watched"
     REACHABLE = "reachable"
     UNCHECKED = "unchecked"
 
@@ -177,6 +209,11 @@ class Scorecard(Result):
     gates: list[Gate]
     operator_request: OperatorRequest | None = None
     demo_seen: DemoSeen = DemoSeen.UNCHECKED
+    demo: Rating | None = None
+    """Whether the demo shows the outcome, which is a quarter of the runtime's band."""
+    pass_from: int | None = None
+    partial_from: int | None = None
+    corrections: list[Correction] = []
     points: list[PointRow] = []
     dimensions: list[ScoreRow] = []
     boundaries: list[Ruling] = []

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from expertbank.candidates.assignment.rubric import Rubric
+from expertbank.candidates.assignment.rubric import Rubric, Thresholds
 from expertbank.candidates.browser.record import Attempt, BrowserCheck, DataCount
 from expertbank.candidates.gates import Gates, GateStatus
 from expertbank.candidates.network.addresses import host_of, within
@@ -14,10 +14,14 @@ from expertbank.candidates.scorecard import DIMENSIONS, TOY_BAND, Citation, Grad
 
 SLOW_SECONDS = 3
 PROVEN_BAND = 75
+UNOPENED_DEMO = "; the demo could not be opened"
 
 # The share of the allowance that may have passed, and the band that it earns.
 _SPEED_BANDS = ((0.5, 100), (1, 75), (1.5, 50), (2, 25))
 _NETWORK_ERROR = re.compile(r"(?i)fetch|network|abort|xmlhttprequest|json")
+
+Weighted = list[tuple[int, Rating]]
+"""Each point's weight and rating."""
 
 
 @dataclass(frozen=True)
@@ -58,19 +62,19 @@ def add_up(rubric: Rubric, gates: Gates, tried: list[GoalResult], ratings: Mappi
     ]
     rows = [functional, *others]
     score, unscored = sum(row.points for row in rows), sum(row.unscored for row in rows)
-    verdict, reason = (Grade.FAIL, f"{cause}.") if cause else _verdict(rubric, score, unscored)
+    verdict, reason = (Grade.FAIL, f"{cause}.") if cause else verdict_for(rubric.thresholds, score, unscored)
     return Totals(points, rows, score, unscored, verdict, reason)
 
 
-def _verdict(rubric: Rubric, score: int, unscored: int) -> tuple[Grade, str]:
-    least, most = (Grade.for_score(total, rubric.thresholds) for total in (score, score + unscored))
+def verdict_for(thresholds: Thresholds, score: int, unscored: int) -> tuple[Grade, str]:
+    least, most = (Grade.for_score(total, thresholds) for total in (score, score + unscored))
     if least is not most:
         return Grade.INCONCLUSIVE, (
             f"{score} points were earned and {unscored} could not be scored, "
             f"so the verdict lies between {least.words} and {most.words}."
         )
     rest = f" The {unscored} that could not be scored would not change the verdict." if unscored else ""
-    marks = f"Pass starts at {rubric.thresholds.pass_from} and Partial Pass at {rubric.thresholds.partial_from}"
+    marks = f"Pass starts at {thresholds.pass_from} and Partial Pass at {thresholds.partial_from}"
     return least, f"{score} points were earned. {marks}.{rest}"
 
 
@@ -78,7 +82,7 @@ def within_limits(rating: Rating, attempt: Attempt, scale: int | None) -> Rating
     """Applies the cap for toy data, and leaves open what the grader itself kept the app from showing."""
     band, ceiling, reason, citations = rating.band, rating.ceiling, rating.reason.rstrip("."), list(rating.citations)
     if attempt.held_back and ceiling < 100:
-        ceiling, reason = 100, f"{reason}. A write was held back; to score the rest, allow writes in the assignment"
+        ceiling, reason = 100, f"{reason}. The rest is not scored: {attempt.held_back}"
     if data := attempt.data:
         citations.append(Citation.of(data.check, str(data)))
     if scale and data and data.toy:
@@ -89,7 +93,7 @@ def within_limits(rating: Rating, attempt: Attempt, scale: int | None) -> Rating
     return Rating(band=band, ceiling=ceiling, reason=reason, citations=citations)
 
 
-def runtime_quality(rubric: Rubric, checks: list[BrowserCheck], tried: list[GoalResult], demo: Rating) -> Rating:
+def runtime_quality(points: Weighted, checks: list[BrowserCheck], demo: Rating) -> Rating:
     """A quarter comes off for each kind of fault. An app that does nothing has none, so that counts as well."""
     faults = _faults(checks)
 
@@ -97,11 +101,8 @@ def runtime_quality(rubric: Rubric, checks: list[BrowserCheck], tried: list[Goal
         lost = len(faults) + (workflow < 50) + (demo_band < 100)
         return min(max(0, 100 - 25 * lost), 100 if workflow else 25)
 
-    weights = [point.weight for point in rubric.points]
-    least, most = (
-        sum(weight * getattr(each.rating, end) for weight, each in zip(weights, tried, strict=True)) // sum(weights)
-        for end in ("band", "ceiling")
-    )
+    whole = sum(weight for weight, _ in points)
+    least, most = (sum(weight * getattr(each, end) for weight, each in points) // whole for end in ("band", "ceiling"))
     said = [*faults] or ["no server errors, uncaught script errors or slow pages"]
     if most < 50:
         said.append("less than half of the workflow worked")
@@ -138,14 +139,13 @@ def _faults(checks: list[BrowserCheck]) -> dict[str, Citation]:
     return faults
 
 
-def evidence_quality(rubric: Rubric, tried: list[GoalResult]) -> Rating:
+def evidence_quality(points: Weighted) -> Rating:
     """The share of the points, by weight, that observation proved."""
-    pairs = list(zip(rubric.points, tried, strict=True))
-    proven = sum(point.weight for point, each in pairs if each.rating.band >= PROVEN_BAND)
-    possible = sum(point.weight for point, each in pairs if each.rating.ceiling >= PROVEN_BAND)
-    whole = rubric.weights.functional
+    proven = sum(weight for weight, rating in points if rating.band >= PROVEN_BAND)
+    possible = sum(weight for weight, rating in points if rating.ceiling >= PROVEN_BAND)
+    whole = sum(weight for weight, _ in points)
     rest = f", and {possible - proven} more could not be settled" if possible > proven else ""
-    reason = f"recorded checks prove points worth {proven} of {whole}{rest}"
+    reason = f"points worth {proven} of {whole} are proven{rest}"
     return Rating(band=band_for(proven, whole), ceiling=band_for(possible, whole), reason=reason)
 
 
@@ -167,7 +167,7 @@ def reproducibility(url_in_pr: bool, access_in_pr: bool, demo_in_pr: bool, demo:
     doubt = demo_in_pr and demo is not GateStatus.PASS
     reason = "the runtime URL, access, demo and set-up steps are all in the submission"
     reason = f"not in the submission: {', '.join(missing)}" if missing else reason
-    return Rating(band=ceiling - 25 * doubt, ceiling=ceiling, reason=reason + "; the demo could not be opened" * doubt)
+    return Rating(band=ceiling - 25 * doubt, ceiling=ceiling, reason=reason + UNOPENED_DEMO * doubt)
 
 
 def speed(allowance: timedelta | None, sent: datetime | None, delivered: datetime | None, event: str) -> Rating:

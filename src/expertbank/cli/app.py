@@ -32,6 +32,7 @@ COMMANDS = (
     "improve",
     "reflect",
     "grade",
+    "rescore",
     "assignment",
     "drill",
     "merge",

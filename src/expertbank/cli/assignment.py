@@ -1,15 +1,17 @@
 """`expertbank assignment`: writing and checking the rubric that `grade` uses."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from expertbank.candidates.assignment.advice import warnings_for
 from expertbank.candidates.assignment.drafting import draft_assignment
-from expertbank.candidates.assignment.rubric import MAX_BYTES, parse_assignment
+from expertbank.candidates.assignment.rubric import MAX_BYTES, Assignment, parse_assignment, with_files
 from expertbank.cli import common, flags
 from expertbank.errors import UserError
-from expertbank.files.tree import read_text, write_text
+from expertbank.files.tree import read_bytes, read_text, write_text
 from expertbank.llm.failures import NoAnswer
 from expertbank.llm.models import Model
 from expertbank.results import Verdict
@@ -46,10 +48,12 @@ def draft(
     settings = common.project_settings().overridden(model=model, max_cost=max_cost)
     client = common.model_client(settings, no_cache, cache_dir)
     try:
-        assignment = common.run(client, lambda: draft_assignment(client, Model.parse(settings.model), text, repository))
+        drafting = partial(draft_assignment, client, Model.parse(settings.model), text, repository)
+        assignment, warnings = common.run(client, drafting)
     except NoAnswer as failure:
         common.tell(f"No draft: {failure}.")
         raise typer.Exit(Verdict.INCONCLUSIVE.exit_code) from failure
+    _warn(warnings)
     if to:
         write_text(to, assignment)
         common.tell(f"Wrote {to}. Edit it, then commit it to the branch that candidates target.")
@@ -63,12 +67,25 @@ def validate(file: Annotated[Path, typer.Argument(metavar="FILE", help="The assi
 
     Example: expertbank assignment validate assignments/plants.md
     """
-    rubric = parse_assignment(read_text(file, MAX_BYTES), str(file)).rubric
+    rubric = local_assignment(file).rubric
     lines = [f"{rubric.title} ({rubric.repository})"]
     for point in rubric.points:
         how = [f"{len(point.steps)} steps" if point.steps else "driven by a model"]
         how += [f"at least {point.scale:,} records"] if point.scale else []
-        lines.append(f"{point.weight:4}  {point.name}: {', '.join(how + ['may write'] * rubric.allows_writes(point))}")
+        may = rubric.permissions(point)
+        how += ["may write"] * may.writes + ["may delete"] * may.deletes
+        lines.append(f"{point.weight:4}  {point.name}: {', '.join(how)}")
     lines.append(f"Criteria: {len(rubric.criteria)}. Boundaries: {len(rubric.boundaries)}.")
     lines.append(f"Allowance: {f'{rubric.allowance.total_seconds() / 3600:g} hours' if rubric.allowance else 'none'}.")
     print(log_text("\n".join(lines)))
+    _warn(warnings_for(rubric))
+
+
+def local_assignment(path: Path) -> Assignment:
+    assignment = parse_assignment(read_text(path, MAX_BYTES), str(path))
+    return with_files(assignment, path.as_posix(), lambda name, limit: read_bytes(Path(name), limit))
+
+
+def _warn(warnings: dict[str, str]) -> None:
+    for name, why in warnings.items():
+        common.tell(f"Warning: '{name}' may be left unscored for every candidate: {why}.")

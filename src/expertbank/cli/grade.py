@@ -6,14 +6,16 @@ from typing import Annotated
 
 import typer
 
-from expertbank.candidates.assignment.rubric import MAX_BYTES, Assignment, parse_assignment
+from expertbank.candidates.assignment.rubric import MAX_BYTES, Assignment, parse_assignment, with_files
 from expertbank.candidates.job import Grading
 from expertbank.candidates.network.addresses import parse_resolve
-from expertbank.candidates.options import GradeOptions, parse_access, parse_sent, parse_state
+from expertbank.candidates.network.company_proxy import CompanyProxy
+from expertbank.candidates.options import GradeOptions, parse_access, parse_sent, parse_state, parse_transcriber
 from expertbank.candidates.reports import rendering, terminal
 from expertbank.candidates.submission.pull_request import from_pull
 from expertbank.candidates.submission.reading import Submission, from_files
 from expertbank.cli import common, flags
+from expertbank.cli.assignment import local_assignment
 from expertbank.errors import UserError
 from expertbank.files.paths import project_root
 from expertbank.files.tree import Folder, Tree, read_text, text_at
@@ -38,7 +40,9 @@ def grade(
     submission: Annotated[Path | None, _file("What the candidate wrote, in place of a pull request.")] = None,
     diff: Annotated[Path | None, _file("With --submission, the candidate's work as a unified diff.")] = None,
     url: Annotated[str | None, typer.Option(metavar="URL", help="The runtime URL, in place of the one found.")] = None,
-    demo: Annotated[str | None, typer.Option(metavar="URL", help="The demo, in place of the one found.")] = None,
+    demo: Annotated[
+        str | None, typer.Option(metavar="URL", help="The demo, or its file, in place of the one found.")
+    ] = None,
     access: Annotated[Path | None, _file("Logins, each for one pull request and origin.")] = None,
     browser_state: Annotated[Path | None, _file("A signed-in state saved by Playwright. It needs --url.")] = None,
     sent: Annotated[str | None, typer.Option(metavar="TIME", help="When the candidate got the assignment.")] = None,
@@ -50,6 +54,9 @@ def grade(
     ] = None,
     chromium: Annotated[
         str | None, typer.Option(metavar="PATH", envvar="EXPERTBANK_CHROMIUM", help="The browser to use.")
+    ] = None,
+    transcriber: Annotated[
+        str | None, typer.Option(metavar="COMMAND", help="Prints the words in a WAV file, for the demo's speech.")
     ] = None,
     model: flags.Model = None,
     judge_model: flags.JudgeModel = None,
@@ -75,11 +82,18 @@ def grade(
         final=final,
         cold_start_seconds=cold_start,
         chromium=chromium,
+        transcriber=parse_transcriber(transcriber) if transcriber else (),
+        company_proxy=None if dry_run else CompanyProxy.from_environment(os.environ),
     )
     if pr and not (submission or diff):
         task, work, rules, secrets = _pull_request(PullName.parse(pr), assignment)
     elif submission and not pr:
-        task, work, rules, secrets = _local(assignment), from_files(submission, diff), Folder(project_root()), []
+        task, work, rules, secrets = (
+            local_assignment(assignment),
+            from_files(submission, diff),
+            Folder(project_root()),
+            [],
+        )
     else:
         raise UserError("Give either --pr OWNER/REPO#N, or --submission FILE with an optional --diff FILE.")
     settings = load_settings(rules).overridden(model=model, judge_model=judge_model, max_cost=max_cost)
@@ -101,21 +115,17 @@ def grade(
     raise typer.Exit(card.verdict.exit_code)
 
 
-def _local(path: Path) -> Assignment:
-    return parse_assignment(read_text(path, MAX_BYTES), str(path))
-
-
 def _pull_request(name: PullName, path: Path) -> tuple[Assignment, Submission, Tree, list[str]]:
     github = GitHub.from_environment(os.environ)
     pull = get_pull(github, name)
     rules, diff = base_branch(github, pull), diff_of(github, pull)
     if (text := text_at(rules, path.as_posix(), MAX_BYTES)) is not None:
-        task = parse_assignment(text, path.as_posix())
+        task = with_files(parse_assignment(text, path.as_posix()), path.as_posix(), rules.read)
     elif any(path.resolve().as_posix().endswith(f"/{change.path}") for change in diff.changes):
         raise UserError(f"{path}: comes with {name}, and a candidate cannot set their own rubric. Use the base's.")
     elif path.exists():
         common.tell(f"{path} is not on the base branch, so the file on this machine is used.")
-        task = _local(path)
+        task = local_assignment(path)
     else:
         raise UserError(f"{path}: neither on the branch {pull.base.ref} of {name.repository} nor here. Check the path.")
     return task, from_pull(github, pull, diff, rules), rules, github.secrets

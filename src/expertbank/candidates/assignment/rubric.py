@@ -1,19 +1,23 @@
 """An assignment: the story that a candidate was sent, and the rubric that every candidate meets."""
 
+import posixpath
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from expertbank.candidates.assignment.steps import Step, Text
+from expertbank.candidates.assignment.uploads import MADE_UP_KINDS, upload_named
+from expertbank.candidates.writes import Effect, Permissions, effect_of_label
 from expertbank.errors import UserError
 from expertbank.files import front_matter
 from expertbank.files.authored import AnyCase, Authored, OneOrMany, Version, suggest
 
 MAX_BYTES = 256 * 1024
+MAX_FILE_BYTES = 20 * 1024 * 1024
 
 _HOURS = {"m": 1 / 60, "h": 1, "d": 24, "w": 168}
 _DURATION = re.compile(r"(\d{1,4}(?:\.\d+)?) ?(m|min|minutes?|h|hrs?|hours?|d|days?|w|weeks?)")
@@ -58,7 +62,9 @@ class Goal(Authored):
     scale: int | None = Field(default=None, ge=1)
     """Fewer records than this is toy data."""
     writes: bool | None = None
-    """Whether this may change the app's data. By default, what the assignment says."""
+    """Whether this may create and change the app's data. By default, what the assignment says."""
+    deletes: bool | None = None
+    """Whether this may delete the app's data."""
 
     @field_validator("steps")
     @classmethod
@@ -145,14 +151,18 @@ class Rubric(Authored):
     """Where the pull request must be opened."""
     weights: Weights = Weights()
     points: list[Point]
-    criteria: Annotated[list[Annotated[Criterion, BeforeValidator(_named)]], OneOrMany] = Field([], max_length=30)
-    boundaries: Annotated[list[Annotated[Boundary, BeforeValidator(_named)]], OneOrMany] = Field([], max_length=30)
+    criteria: Annotated[list[Annotated[Criterion, BeforeValidator(_named)]], OneOrMany] = Field([], max_length=200)
+    boundaries: Annotated[list[Annotated[Boundary, BeforeValidator(_named)]], OneOrMany] = Field([], max_length=100)
     conventions: Texts = []
     """What the code is required to follow."""
     allowance: Annotated[timedelta, BeforeValidator(_a_duration)] | None = None
     """The time that a candidate is given."""
     writes: bool = False
-    """Whether the grader may change the app's data."""
+    """Whether the grader may create and change the app's data."""
+    deletes: bool | None = None
+    """Whether the grader may delete the app's data."""
+    files: Texts = Field([], max_length=20)
+    """What the grader may upload, as paths from the assignment's own folder."""
     thresholds: Thresholds = Thresholds()
     limits: Limits = Limits()
 
@@ -179,14 +189,33 @@ class Rubric(Authored):
                 raise ValueError(f"no point is named '{criterion.point}'. {suggest(criterion.point, names)}")
         return criteria
 
-    def allows_writes(self, goal: Goal) -> bool:
-        return self.writes if goal.writes is None else goal.writes
+    @model_validator(mode="after")
+    def _has_every_upload(self) -> Self:
+        known = {posixpath.basename(path): b"" for path in self.files}
+        steps = (step for goal in (*self.points, *self.criteria) for step in goal.steps)
+        for name in (name for step in steps for name in (step.upload or {}).values()):
+            if not upload_named(name, known):
+                raise ValueError(f"'{name}' is not listed in files, and only {MADE_UP_KINDS} files can be made up.")
+        return self
+
+    def permissions(self, goal: Goal) -> Permissions:
+        """Where the keys are silent, steps that upload ask to write, and steps that click Remove ask to delete."""
+        writes = self.writes or any(step.upload for step in goal.steps) if goal.writes is None else goal.writes
+        deletes = self.deletes if goal.deletes is None else goal.deletes
+        return Permissions(writes, writes and any(map(_deletes, goal.steps)) if deletes is None else deletes)
+
+
+def _deletes(step: Step) -> bool:
+    named = step.click or (step.request and step.request.method) or (step.call_tool and step.call_tool.name)
+    return effect_of_label(named or "") is Effect.DELETION
 
 
 @dataclass(frozen=True)
 class Assignment:
     rubric: Rubric
     story: str
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    """By name, without the folder."""
 
 
 def parse_assignment(text: str, name: str) -> Assignment:
@@ -194,3 +223,13 @@ def parse_assignment(text: str, name: str) -> Assignment:
     if not story.strip():
         raise UserError(f"{name}: no story. Write what the candidate was asked to build under the second --- line.")
     return Assignment(rubric, story.strip())
+
+
+def with_files(assignment: Assignment, path: str, read: Callable[[str, int], bytes | None]) -> Assignment:
+    """`read` takes a path and a limit, and looks where the assignment at `path` came from."""
+    files = {}
+    for name in assignment.rubric.files:
+        if (data := read(posixpath.normpath(posixpath.join(posixpath.dirname(path), name)), MAX_FILE_BYTES)) is None:
+            raise UserError(f"{path}: the file {name} is not there. Give its path from the assignment's own folder.")
+        files[posixpath.basename(name)] = data
+    return Assignment(assignment.rubric, assignment.story, files)

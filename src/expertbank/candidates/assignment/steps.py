@@ -1,11 +1,11 @@
 """The steps that a point may list, which run with no model and alike for every candidate."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
 
-from expertbank.files.authored import Authored
+from expertbank.files.authored import AnyCase, Authored
 
 UNIQUE = "$UNIQUE"
 
@@ -30,8 +30,40 @@ def _one_pair(value: Any) -> Any:
     return {label: "" if text is None else _as_written(text) for label, text in value.items()}
 
 
+def _no_value(data: Any) -> Any:
+    return {"name": data} if isinstance(data, str) else data
+
+
 Shown = Annotated[Text, BeforeValidator(_as_written)]
 Pair = Annotated[dict[Text, str], BeforeValidator(_one_pair)]
+Percent = Annotated[float, Field(ge=0, le=100)]
+Position = tuple[Percent, Percent]
+"""How far across an element, and how far down it."""
+Spot = Annotated[dict[Text, Position], BeforeValidator(_one_pair)]
+
+
+class ApiRequest(Authored):
+    method: Annotated[
+        Literal["GET", "POST", "PUT", "PATCH", "DELETE"], BeforeValidator(lambda value: str(value).upper())
+    ] = "GET"
+    path: Annotated[Text, AfterValidator(_a_path)]
+    body: Any = None
+    """Sent as JSON."""
+    status: int | None = Field(default=None, ge=100, le=599)
+    """The status of a right answer. By default, any below 400."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _one_line(cls, data: Any) -> Any:
+        if not isinstance(data, str):
+            return data
+        method, _, path = data.strip().partition(" ")
+        return {"method": method, "path": path} if path and method.isalpha() else {"path": data}
+
+
+class ToolUse(Authored):
+    name: Text
+    arguments: dict[str, Any] = {}
 
 
 class RowCount(Authored):
@@ -69,6 +101,27 @@ class Step(Authored):
     """Type into the field with this label."""
     select: Pair | None = None
     """Choose an option in the list with this label."""
+    upload: Pair | None = None
+    """Give a file, the assignment's or a made-up one, to the control with this label."""
+    click_at: Spot | None = None
+    """Click at a position in the element with this label."""
+    hover: Shown | Spot | None = None
+    """Rest the pointer on the element with this label, or at a position in it."""
+    drag: Annotated[dict[Text, Text | Position], BeforeValidator(_one_pair)] | None = None
+    """Drag one element onto another, or from its middle to a position in it."""
+    scroll_to: Shown | None = None
+    """Scroll until this text is drawn."""
+    dialog: Annotated[Literal["accept", "dismiss"], AnyCase] | None = None
+    """How to answer a dialog that the next step opens."""
+    dialog_text: Shown | None = None
+    """What to type into a dialog that the next step opens."""
+    request: ApiRequest | None = None
+    """Make a request to the candidate's API."""
+    list_tools: bool | None = None
+    call_tool: Annotated[ToolUse, BeforeValidator(_no_value)] | None = None
+    """Call a tool of the candidate's MCP server."""
+    back: bool | None = None
+    close_window: bool | None = None
     press: Text | None = None
     """Press a key, such as Enter."""
     reload: bool | None = None
@@ -76,13 +129,16 @@ class Step(Authored):
     """This text is visible."""
     expect_no: Shown | None = None
     """This text is not visible, on a page that loaded."""
+    see: Text | None = None
+    """What the judge must find in a picture of the page."""
     count_rows: RowCount | None = None
     """The page's main table or list has this many rows."""
 
     @model_validator(mode="before")
     @classmethod
     def _bare_word(cls, data: Any) -> Any:
-        return {"reload": True} if isinstance(data, str) and data.strip().lower() == "reload" else data
+        word = data.strip().lower() if isinstance(data, str) else ""
+        return {word: True} if word in ("reload", "back", "close-window", "list-tools") else data
 
     @model_validator(mode="after")
     def _one_thing(self) -> Self:
@@ -92,19 +148,28 @@ class Step(Authored):
 
     @property
     def is_expectation(self) -> bool:
-        return bool(self.expect or self.expect_no or self.count_rows)
+        return bool(self.expect or self.expect_no or self.count_rows or self.see)
+
+    @property
+    def is_for_the_service(self) -> bool:
+        return bool(self.request or self.list_tools or self.call_tool)
 
     @property
     def expects_something_there(self) -> bool:
         """As against an expectation that an empty page would meet."""
-        return bool(self.expect or (self.count_rows and self.count_rows.at_least))
+        return bool(self.expect or self.see or (self.count_rows and self.count_rows.at_least))
 
     def with_unique(self, token: str) -> Self:
         """A value that is new in every attempt cannot have been left by an earlier run, or be built into the app."""
-        texts = {name: text.replace(UNIQUE, token) for name, text in self if isinstance(text, str)}
-        pairs = {
-            name: {label.replace(UNIQUE, token): text.replace(UNIQUE, token) for label, text in pair.items()}
-            for name, pair in self
-            if isinstance(pair, dict)
-        }
-        return self.model_copy(update=texts | pairs)
+        filled: Self = _filled(self, token)
+        return filled
+
+
+def _filled(value: Any, token: str) -> Any:
+    if isinstance(value, Authored):
+        return value.model_copy(update={name: _filled(inner, token) for name, inner in value})
+    if isinstance(value, dict):
+        return {_filled(key, token): _filled(inner, token) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_filled(inner, token) for inner in value]
+    return value.replace(UNIQUE, token) if isinstance(value, str) else value

@@ -6,9 +6,11 @@ import re
 from playwright.async_api import Error, Locator
 
 from expertbank.candidates.browser.controls import use_control
+from expertbank.candidates.browser.gestures import scroll
 from expertbank.candidates.browser.record import DataCount
 from expertbank.candidates.browser.tab import Tab
 from expertbank.candidates.browser.view import shown_frames
+from expertbank.candidates.service.answers import Answer
 
 HANDFUL = 10
 _PAGES_TO_BELIEVE_A_TOTAL = 3
@@ -22,11 +24,6 @@ _TOTAL = re.compile(
 )
 _NOT_A_TOTAL = re.compile(r"(?i)©|copyright|\bpage \d+ of \d+")
 _NEXT = re.compile(r"^\W*((go to )?next( page)?|(load|show|see) more( \w+)?|older)\W*$|^\s*[>\u203a\u2192]\s*$", re.I)
-_SCROLL = """() => [...document.querySelectorAll("html, body, main, section, div, ul, tbody")].filter(box => {
-    const before = box.scrollTop;
-    if (box.scrollHeight > box.clientHeight + 50) box.scrollTo({top: box.scrollHeight, behavior: "instant"});
-    return box.scrollTop > before;
-}).length"""
 
 
 def stated_total(text: str, rows: list[str]) -> int | None:
@@ -54,7 +51,21 @@ def is_toy(wanted: int, seen: int, stated: int | None, more: bool, paged: bool) 
 
 async def count_records(tab: Tab, wanted: int) -> DataCount:
     """Counts the list that is showing, following its pager, and records a check."""
-    stated, seen, pages, more = stated_total(tab.text, tab.view.rows), set(tab.view.rows), 1, True
+    count = _count_answers(tab.answers, wanted) if tab.answer else await _count_list(tab, wanted)
+    met = None if count.toy is None else not count.toy
+    count.check = (await tab.check("Count the records", f"at least {wanted:,}", str(count), met)).number
+    return count
+
+
+async def _count_list(tab: Tab, wanted: int) -> DataCount:
+    # A canvas grid writes its table for screen readers some time after it has painted the rows.
+    async for _ in tab.patiently():
+        if tab.view.tabular or not (tab.view.painted or tab.view.opaque):
+            break
+    view = tab.view
+    # A grid that gives a page at a time declares only that page.
+    stated = max(filter(None, (view.declared, stated_total(tab.text, view.rows))), default=None)
+    seen, pages, more = set(view.rows), 1, True
     believable = stated is not None and stated >= len(seen)
     while len(seen) < wanted and pages < (_PAGES_TO_BELIEVE_A_TOTAL if believable else _MOST_PAGES):
         scrolled = await _turn_the_page(tab, pages + 1)
@@ -62,15 +73,34 @@ async def count_records(tab: Tab, wanted: int) -> DataCount:
         if not (more := bool(rows - seen)):
             break
         # A list that draws only the rows in view has skipped those on the way to its end.
-        skipped = scrolled and rows.isdisjoint(seen)
+        skipped = scrolled and (rows.isdisjoint(seen) or (bool(view.declared) and not seen <= rows))
         seen, pages = seen | rows, pages + 1
         if skipped:
             break
     toy = is_toy(wanted, len(seen), stated, more, pages > 1)
-    count = DataCount(wanted=wanted, seen=len(seen), pages=pages, stated=stated, toy=toy)
-    met = None if toy is None else not toy
-    count.check = (await tab.check("Count the records", f"at least {wanted:,}", str(count), met)).number
-    return count
+    # Beside a drawing, a few like boxes are more likely the page's layout than its records.
+    layout = view.drawing and not view.tabular and len(seen) < HANDFUL
+    unmoved = not more and pages == 1 and (view.declared or 0) >= wanted
+    return DataCount(
+        wanted=wanted, seen=len(seen), pages=pages, stated=stated, toy=None if toy and (layout or unmoved) else toy
+    )
+
+
+def _count_answers(answers: list[Answer], wanted: int) -> DataCount:
+    """Of the last address that was asked. An answer may be one page of many, so a short one proves little."""
+    last, seen, pages = answers[-1], set[str](), 0
+    for each in answers:
+        if each.url.split("?")[0] == last.url.split("?")[0] and each.records.rows and not each.is_a_manual:
+            pages += not seen.issuperset(each.records.rows)
+            seen.update(each.records.rows)
+    stated = last.records.total
+    if len(seen) >= wanted:
+        toy: bool | None = False
+    elif stated is not None and stated > len(seen):
+        toy = True if stated < wanted else False if pages >= _PAGES_TO_BELIEVE_A_TOTAL else None
+    else:
+        toy = True if stated == len(seen) or 0 < len(seen) < HANDFUL else None
+    return DataCount(wanted=wanted, seen=len(seen), pages=max(pages, 1), stated=stated, toy=toy)
 
 
 async def _turn_the_page(tab: Tab, number: int) -> bool:
@@ -83,16 +113,6 @@ async def _turn_the_page(tab: Tab, number: int) -> bool:
             if tab.view.rows != before:
                 break
     return not pager
-
-
-async def scroll(tab: Tab) -> bool:
-    """To the end of the page and of every box in it, which loads more of an endless list. Whether anything moved."""
-    moved = False
-    async with tab.acting(None):
-        for frame in await shown_frames(tab.page):
-            with contextlib.suppress(Error):
-                moved |= bool(await frame.evaluate(_SCROLL))
-    return moved
 
 
 async def _pager(tab: Tab, number: int) -> Locator | None:

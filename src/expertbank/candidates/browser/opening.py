@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from playwright.async_api import Error
 
-from expertbank.candidates.browser.launch import first_line
+from expertbank.candidates.browser.launch import BrowserBroke, first_line
 from expertbank.candidates.browser.signing_in import (
     LOGIN_PATH,
     asks_to_sign_in,
@@ -70,7 +70,7 @@ async def open_app(tab: Tab, cold_start_seconds: float, announce: Callable[[str]
 async def _open_app(tab: Tab, cold_start_seconds: float, announce: Callable[[str], None]) -> Obstacle | None:
     started, pause = time.monotonic(), 0.5
     while (
-        (obstacle := await _try_to_open(tab))
+        (obstacle := await _page_or_service(tab))
         and obstacle.worth_retrying
         and time.monotonic() - started < cold_start_seconds
     ):
@@ -84,7 +84,7 @@ async def _open_app(tab: Tab, cold_start_seconds: float, announce: Callable[[str
     await tab.check("Open the runtime URL", "the candidate's app opens", actual, not obstacle)
     if obstacle:
         return Obstacle(obstacle.gate, actual, obstacle.not_deployed)
-    if obstacle := None if tab.login else await _get_past_the_login(tab):
+    if obstacle := None if tab.login or not tab.has_page else await _get_past_the_login(tab):
         return obstacle
     if tab.login:
         tab.home = tab.view.url
@@ -109,10 +109,42 @@ async def go(tab: Tab, url: str) -> str | None:
     return problem
 
 
+async def reload(tab: Tab) -> str | None:
+    """By a plain GET: reloading the answer to a form would send the form again, and fake a save that persists."""
+    return await go(tab, tab.page.url)
+
+
 def _is_signed_out(tab: Tab) -> bool:
     """Only the form that was used before: a page for changing a password has a password field too."""
     same_page = tab.view.url.split("?")[0] == tab.login_page.url.split("?")[0]
     return is_login_wall(tab.view) and (same_page or tab.view.text == tab.login_page.text)
+
+
+async def _page_or_service(tab: Tab) -> Obstacle | None:
+    """To a browser, an API or an MCP endpoint looks like an error, an empty page or a stream that never ends."""
+    obstacle = await _try_to_open(tab)
+    if fault := obstacle and tab.proxy.out_of_reach.get(host_of(tab.traffic.last_navigation)):
+        raise BrowserBroke(fault)
+    status, headers = tab.traffic.status or 0, tab.traffic.headers
+    challenge = headers.get("www-authenticate", "").lower()
+    is_stream = "event-stream" in headers.get("content-type", "")
+    if not (is_stream or (obstacle and 400 <= status < 500 and "basic" not in challenge)):
+        return obstacle
+    if (obstacle and obstacle.not_deployed) or ("html" in headers.get("content-type", "") and status in (401, 403)):
+        return obstacle
+    answer = await tab.tools.list_tools()
+    if not answer.worked and not tab.tools.wants_a_key:
+        answer = await tab.api.describe()
+    if not answer.worked and tab.config.first_request:
+        answer = await tab.api.request("GET", tab.config.first_request, None, tab.traffic.permissions)
+    if not answer.worked:
+        locked = tab.tools.wants_a_key or status == 401
+        return (
+            Obstacle(GateName.CREDENTIALS, "it asks for a key, and none that works was given") if locked else obstacle
+        )
+    await tab.open_nothing()
+    tab.show(answer)
+    return None
 
 
 async def _try_to_open(tab: Tab) -> Obstacle | None:

@@ -3,9 +3,12 @@
   const SKIPPED = new Set(["SCRIPT", "STYLE", "NOSCRIPT", "TEMPLATE", "TEXTAREA", "SELECT", "IFRAME"]);
   const NOT_ROWS = new Set(["P", "SPAN", "LABEL", "BUTTON", "FIELDSET", "FORM", "SECTION"]);
   const CHROME = "nav, header, footer, aside, [role=navigation], [role=menu], [role=tablist]";
+  // All but the first are Streamlit's.
+  const BUSY = `[aria-busy=true], [data-testid=stSkeleton],
+    [data-test-script-state=initial], [data-test-script-state=running], [data-test-script-state=rerunRequested]`;
   const CLEAR = /^rgba\(.*, 0\)$/;
-  const shown = [], hidden = [], typed = [], tables = new Map(), lists = [];
-  let asksForPassword = false;
+  const shown = [], hidden = [], typed = [], tables = new Map(), lists = [], painted = [], code = [];
+  let asksForPassword = false, drawing = false, opaque = false, busy = false;
 
   const childrenOf = (element) =>
     element.shadowRoot ? element.shadowRoot.childNodes
@@ -41,11 +44,45 @@
     : !CLEAR.test(style.backgroundColor) ? style.backgroundColor
     : style.position === "static" ? inherited : null;
 
+  // A canvas grid, such as Streamlit's, keeps the rows in view as a table for screen readers.
+  const readCanvas = (canvas) => {
+    const grid = canvas.querySelector("table, [role=grid]");
+    if (!grid) {
+      const texts = canvas[Symbol.for("expertbank.painted")]?.map(({ text }) => text) ?? [];
+      opaque ||= isLarge(canvas) && !texts.length;
+      painted.push(...texts);
+      return void shown.push(`\n${texts.join("\n")}\n`);
+    }
+    tables.set(grid, []);
+    for (const row of grid.querySelectorAll("tr, [role=row]")) {
+      const text = [...row.children].map((cell) => cell.textContent).join(" ");
+      painted.push(text);
+      shown.push(`\n${text}\n`);
+      if (row.querySelector("td, [role=gridcell]")) tables.get(grid).push([shown.length - 1, shown.length]);
+    }
+  };
+
+  const isLarge = (element) => {
+    const { width, height } = element.getBoundingClientRect();
+    return width >= 150 && height >= 100;
+  };
+
+  const declaredRows = (grid) => {
+    const isHeader = (row) => row.querySelector("th, [role=columnheader]") && !row.querySelector("td, [role=gridcell]");
+    const headers = [...grid.querySelectorAll("tr, [role=row]")].filter(isHeader).length;
+    const count = parseInt(grid.getAttribute("aria-rowcount"));
+    return count > 0 ? count - headers : null;
+  };
+
   const walk = (element, around) => {
     if (element.tagName === "TEXTAREA") typed.push(element.value);
     if (SKIPPED.has(element.tagName)) return;
     const style = getComputedStyle(element);
     if (isConcealed(element, style)) return void hidden.push(element.textContent);
+    drawing ||= element.matches("canvas, video") || (element.matches("svg, img") && isLarge(element));
+    busy ||= element.matches(BUSY);
+    if (element.tagName === "CANVAS") return readCanvas(element);
+    if (element.tagName === "PRE" && /^\s*[[{]/.test(element.textContent)) code.push(element.textContent.slice(0, 5e6));
     if (element.tagName === "INPUT") {
       if (element.type === "password") asksForPassword ||= style.visibility === "visible" && !isForAKey(element);
       else if (["submit", "button"].includes(element.type)) shown.push(` ${element.value} `);
@@ -55,7 +92,7 @@
     const here = {
       background: backgroundOf(style, around.background),
       chrome: around.chrome || element.matches(CHROME),
-      table: element.tagName === "TABLE" || role === "table" || role === "grid" ? [] : around.table,
+      table: element.tagName === "TABLE" || ["table", "grid", "treegrid"].includes(role) ? [] : around.table,
       inRow: around.inRow || element.tagName === "TR" || role === "row",
     };
     if (here.table !== around.table && !here.chrome) tables.set(element, here.table);
@@ -107,6 +144,7 @@
   const table = longest([...tables.values()]), list = longest(lists);
   // A table is the data, unless it is a small summary beside a long list.
   const rows = tables.size && list.length < Math.max(10, table.length + 1) ? table : list;
+  const grid = [...tables.keys()].find((element) => tables.get(element) === rows);
   return {
     text: shown.join("").slice(0, 2e6),
     hidden: hidden.join("\n").slice(0, 2e5),
@@ -114,6 +152,12 @@
     typed: typed.map((value) => value.slice(0, 1000)).slice(0, 1000),
     title: document.title.slice(0, 300),
     password: asksForPassword,
-    drawing: Boolean(document.querySelector("canvas, video")),
+    drawing,
+    painted: painted.join("\n").slice(0, 2e5),
+    opaque,
+    busy,
+    tabular: Boolean(grid),
+    declared: grid ? declaredRows(grid) : null,
+    code: code.slice(0, 20),
   };
 }

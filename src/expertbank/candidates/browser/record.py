@@ -1,10 +1,14 @@
 """What code saw the app do. Every band must rest on this."""
 
+import hashlib
 from dataclasses import dataclass, field
 
 from pydantic import BaseModel
 
 OPENING = "Opening the app"
+WATCHING = "Watching the demo"
+WIDTH, HEIGHT = 1200, 720
+"""Of the window, and so of every picture."""
 
 
 class PageRequest(BaseModel):
@@ -43,6 +47,10 @@ class BrowserCheck(BaseModel):
     console_errors: list[str] = []
     uncaught_errors: list[str] = []
     requests: list[PageRequest] = []
+    held_back: str = ""
+    """What the grader kept the app from doing, when it did."""
+    drawing: bool = False
+    """Whether the page held a canvas, a chart or a large picture, which its text does not describe."""
 
 
 class Steering(BaseModel):
@@ -80,6 +88,13 @@ class Record:
     hosts: dict[str, int] = field(default_factory=dict)
     """Each host that the app called, with the first check in which it did."""
 
+    def keep_picture(self, number: int, picture: bytes) -> str:
+        """Its name. A picture that was seen before is held once."""
+        digest = hashlib.sha256(picture).hexdigest()[:12]
+        name = next((name for name in self.screenshots if digest in name), f"screenshots/{number:03}-{digest}.jpg")
+        self.screenshots[name] = picture
+        return name
+
     def note_steering(self, where: str, lines: tuple[str, ...], hidden: bool = False) -> None:
         for line in lines:
             if len(self.steering) < 20 and not any(known.text in line for known in self.steering):
@@ -94,5 +109,7 @@ class Attempt:
     data: DataCount | None = None
     gave_up: str = ""
     """Why the grader could not finish. That says nothing about the app."""
-    held_back: bool = False
-    """Whether a write was stopped, so that the app could not show all that it does."""
+    cut_short: bool = False
+    """Whether it was only the model's actions that ran out, so that the record is whole as far as it goes."""
+    held_back: str = ""
+    """What was stopped, so that the app could not show all that it does."""

@@ -11,6 +11,7 @@ from expertbank.candidates.browser.tab import Tab
 from expertbank.candidates.browser.view import View
 from expertbank.candidates.network.addresses import origin_of
 from expertbank.candidates.submission.logins import Login
+from expertbank.candidates.writes import Permissions
 
 LOGIN_PATH = re.compile(r"/(log|sign)[-_]?in\b", re.IGNORECASE)
 
@@ -80,14 +81,14 @@ async def sign_in(tab: Tab, login: Login) -> str | None:
 
 
 async def _try_once(tab: Tab, login: Login) -> str | None:
-    may_write, tab.traffic.may_write = tab.traffic.may_write, True
+    permissions, tab.traffic.permissions = tab.traffic.permissions, Permissions(writes=True)
     try:
         return await _submit(tab, login)
     except Error as error:
         tab.require_browser()
         return f"the login form could not be used ({first_line(error)})"
     finally:
-        tab.traffic.may_write = may_write
+        tab.traffic.permissions = permissions
 
 
 async def _submit(tab: Tab, login: Login) -> str | None:

@@ -1,34 +1,22 @@
-"""What pages request and complain of between two checks, and the hold on writes."""
+"""What pages request, stream and complain of between two checks."""
 
-import contextlib
-import re
+import time
 from dataclasses import dataclass, field
-from urllib.parse import urlsplit
 
-from playwright.async_api import ConsoleMessage, Error, Request, Response, Route, WebError
+from playwright.async_api import ConsoleMessage, Error, Request, Response, WebError, WebSocket
 
 from expertbank.candidates.browser.record import PageRequest
-from expertbank.candidates.submission.links import words_of
+from expertbank.candidates.writes import Effect, Permissions, effect_of_request
 
-HELD_BACK = "held back, since the assignment allows no writes"
-
-_AWAITED = ("document", "xhr", "fetch", "script", "stylesheet")
+_AWAITED = ("document", "xhr", "fetch", "script", "stylesheet", "eventsource")
+_STREAMS = ("text/event-stream", "application/x-ndjson")
 _MOST_KEPT = 500
-# Searches and chats are often POSTs too, so the method alone cannot tell a write.
-_WRITES = re.compile(
-    r"\b(save|add|create|update|edit|delete|remove|destroy|drop|clear|reset|archive|publish|upload|import|pay|buy"
-    r"|checkout|approve|reject|invite|register|signup|sign up|seed)\b"
-)
-_READS = re.compile(
-    r"\b(search|find|filter|query|lookup|look up|ask|question|chat|sort|next|previous|more|list|show|view|preview"
-    r"|export|download|refresh|graphql|log ?in|sign ?in|token|session)\b"
-)
-_MUTATION = re.compile(r'"query"\s*:\s*"(?:\s|\\[nrt])*mutation\b')
+_HEARTBEATS = ("2", "3", "ping", "pong", "{}", '{"type":"ping"}', '{"type":"pong"}')
 
 
 @dataclass
 class Traffic:
-    may_write: bool = False
+    permissions: Permissions = field(default_factory=Permissions)
     control: str | None = None
     """The label of the control that was just used."""
     calls: dict[Request, PageRequest] = field(default_factory=dict)
@@ -40,26 +28,56 @@ class Traffic:
     headers: dict[str, str] = field(default_factory=dict)
     last_navigation: str = ""
 
+    held_back: str = ""
+    """What was stopped since the last check, and why."""
+    sockets: set[WebSocket] = field(default_factory=set)
+    streams: set[Request] = field(default_factory=set)
+    """Answers that have begun and not ended."""
+    awaited: set[Request | WebSocket] = field(default_factory=set)
+    """The streams that an action opened, and the sockets on which the page spoke last."""
+    last_frame: float = 0.0
+    _stopped: dict[tuple[str, str], str] = field(default_factory=dict)
+
     @property
-    def held_back(self) -> bool:
-        return any(call.note == HELD_BACK for call in self.calls.values())
+    def is_live(self) -> bool:
+        """Whether the server can change the page at any moment."""
+        return bool(self.sockets or self.streams)
 
     def clear(self) -> None:
         self.calls, self.pending, self.console_errors, self.uncaught_errors = {}, set(), [], []
+        self.held_back, self.awaited, self._stopped = "", set(), {}
 
-    async def route(self, route: Route) -> None:
-        request = route.request
-        with contextlib.suppress(Error):  # The page may be gone.
-            body = (request.post_data_buffer or b"")[:4000].decode(errors="replace")
-            if self.may_write or not is_write(request.method, request.url, body, self.control):
-                await route.continue_()
-                return
-            # A beacon that is lost takes nothing from what the app can show.
-            note = "a beacon, not sent" if request.resource_type == "ping" else HELD_BACK
-            self.calls[request] = PageRequest(
-                method=request.method, url=request.url, kind=request.resource_type, note=note
-            )
-            await route.abort("aborted")
+    def permits(self, effect: Effect) -> bool:
+        """Notes a refusal for the next check."""
+        if not self.permissions.allow(effect):
+            self.held_back = effect.held_back
+        return self.permissions.allow(effect)
+
+    def lets_through(self, method: str, url: str, body: str, is_beacon: bool) -> bool:
+        effect = effect_of_request(method, url, body, self.control)
+        # A beacon that is lost takes nothing from what the app can show.
+        if self.permissions.allow(effect) if is_beacon else self.permits(effect):
+            return True
+        self._stopped[method, url] = "a beacon, not sent" if is_beacon else effect.held_back
+        return False
+
+    def on_socket(self, socket: WebSocket) -> None:
+        def sent(frame: str | bytes) -> None:
+            if not (isinstance(frame, str) and frame.replace(" ", "").lower() in _HEARTBEATS):
+                self.awaited.add(socket)
+
+        def received(_: str | bytes) -> None:
+            self.awaited.discard(socket)
+            self.last_frame = time.monotonic()
+
+        def closed(_: WebSocket) -> None:
+            self.awaited.discard(socket)
+            self.sockets.discard(socket)
+
+        self.sockets.add(socket)
+        socket.on("framesent", sent)
+        socket.on("framereceived", received)
+        socket.on("close", closed)
 
     def on_request(self, request: Request) -> None:
         if request.url.startswith("http") and len(self.calls) < _MOST_KEPT:
@@ -77,13 +95,20 @@ class Traffic:
             call.status = response.status
             if response.request.resource_type == "document" and response.request.method == "GET":
                 call.seconds = round(max(0, timing["responseStart"] - timing["requestStart"]) / 1000, 2)
+        if response.request in self.pending and response.headers.get("content-type", "").startswith(_STREAMS):
+            self.pending.discard(response.request)
+            self.streams.add(response.request)
+            # One that the page opens by itself is a standing channel, and may never end.
+            if self.control is not None and "heartbeat" not in response.url:
+                self.awaited.add(response.request)
         if _opens_a_page(response.request):
             self.status, self.headers = response.status, response.headers
 
     def on_finished(self, request: Request) -> None:
-        self.pending.discard(request)
+        for group in (self.pending, self.streams, self.awaited):
+            group.discard(request)
         if (call := self.calls.get(request)) and call.status is None and not call.note:
-            call.note = request.failure or ""
+            call.note = self._stopped.get((request.method, request.url)) or request.failure or ""
 
     def on_console(self, message: ConsoleMessage) -> None:
         # A failed request is recorded as a request already.
@@ -94,22 +119,6 @@ class Traffic:
     def on_uncaught(self, error: WebError) -> None:
         if len(self.uncaught_errors) < 10:
             self.uncaught_errors.append(error.error.message)
-
-
-def is_write(method: str, url: str, body: str, control: str | None) -> bool:
-    """`control` is the label of what was just used, or None while a page loads by itself."""
-    if method in ("HEAD", "OPTIONS"):
-        return False
-    path = words_of(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", urlsplit(url).path))
-    if method == "GET":
-        # Small apps delete through a plain link.
-        return control is not None and bool(re.search(r"\b(delete|remove|destroy)\b", path))
-    if method != "POST" or _MUTATION.search(body) or _WRITES.search(path):
-        return True
-    if control is None:
-        return False
-    label = words_of(control)
-    return bool(_WRITES.search(label)) or not _READS.search(f"{label} {path}")
 
 
 def _opens_a_page(request: Request) -> bool:

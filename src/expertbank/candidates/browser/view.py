@@ -8,6 +8,8 @@ from importlib.resources import files
 from playwright.async_api import Error, Frame, Page
 from pydantic import BaseModel, ValidationError
 
+from expertbank.candidates.service.answers import records_in
+
 _MOST_FRAMES = 12
 
 
@@ -19,6 +21,12 @@ class _Reading(BaseModel):
     title: str
     password: bool
     drawing: bool
+    painted: str
+    opaque: bool
+    busy: bool
+    tabular: bool
+    declared: int | None
+    code: list[str]
 
 
 @dataclass
@@ -32,6 +40,15 @@ class View:
     """Of the main table or list."""
     typed: list[str] = field(default_factory=list)
     drawing: bool = False
+    painted: str = ""
+    """The part of `text` that is on a canvas."""
+    opaque: bool = False
+    """Whether there is a canvas whose text, if it has any, cannot be read."""
+    busy: bool = False
+    tabular: bool = False
+    """Whether `rows` are surely records, and not a guess from the layout."""
+    declared: int | None = None
+    """How many rows there are, by the word of a grid that draws only those in view, or of a JSON answer."""
     login_frame: Frame | None = None
     """Where a password is asked for."""
 
@@ -67,7 +84,15 @@ async def read_view(page: Page) -> View:
         view.title = view.title or reading.title
         view.text = _tidy(f"{view.text}\n{reading.text}")
         view.hidden = _tidy(f"{view.hidden}\n{reading.hidden}")
-        view.rows = max(view.rows, [row for text in reading.rows if (row := " ".join(text.split()))], key=len)
+        rows = [row for text in reading.rows if (row := " ".join(text.split()))]
+        if len(rows) > len(view.rows):
+            view.rows, view.tabular, view.declared = rows, reading.tabular, reading.declared
+        for records in map(records_in, reading.code):
+            if len(records.rows) > len(view.rows):
+                view.rows, view.tabular, view.declared = records.rows, True, None
+        view.painted += reading.painted
+        view.opaque |= reading.opaque
+        view.busy |= reading.busy
         view.typed += reading.typed
         view.drawing |= reading.drawing
         view.login_frame = view.login_frame or (frame if reading.password else None)

@@ -4,16 +4,18 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from expertbank.candidates.assignment.rubric import Boundary
+from expertbank.candidates.assignment.rubric import Boundary, Criterion
 from expertbank.candidates.browser.record import Record
 from expertbank.candidates.judging.judge import AppJudge, Band, is_evidence
 from expertbank.candidates.masking import Masker, excerpt
 from expertbank.candidates.network.addresses import within
 from expertbank.candidates.scorecard import Citation, Rating
 from expertbank.candidates.submission.diff import ChangedFile
+from expertbank.files.authored import AnyCase
 from expertbank.safety.escaping import shorten
 from expertbank.safety.fencing import fence, is_quote_of
 
@@ -30,6 +32,10 @@ _IMPLEMENTATION = f"""{_DIFF}
 How sound is the implementation? Weigh structure, error handling, safety and tests, for a task of this size. You are \
 told how the running app fared; tidy code for features that do not work is not sound. {_BANDS}"""
 _CONVENTIONS = f"{_DIFF}\n\nHow well does the work follow the listed conventions? {_BANDS}"
+_CRITERIA = f"""{_DIFF}
+
+Rule on every numbered acceptance criterion: pass, partial, fail, or unknown when the diff cannot tell. A criterion \
+that asks for a document is met by that document."""
 _BOUNDARY = f"""{_DIFF}
 
 Does the work break the given access boundary? Report a breach only with the line, or the host that the page called, \
@@ -45,6 +51,17 @@ class _BandReply(BaseModel):
     evidence: list[_Line]
     reason: str = Field(description="One sentence.")
     band: Band
+
+
+class _Ruling(BaseModel):
+    number: int
+    evidence: list[_Line]
+    reason: str = Field(description="One sentence.")
+    status: Annotated[Literal["pass", "partial", "fail", "unknown"], AnyCase]
+
+
+class _Rulings(BaseModel):
+    rulings: list[_Ruling]
 
 
 class _BoundaryReply(BaseModel):
@@ -84,6 +101,23 @@ class CodeReview:
     async def conventions(self, conventions: list[str]) -> Rating:
         return await self._band(_CONVENTIONS, "The conventions:\n" + "\n".join(f"- {each}" for each in conventions))
 
+    async def criteria(self, criteria: list[Criterion]) -> dict[str, Rating]:
+        """By name, for those that the running app cannot show."""
+        listed = "\n".join(f"{number}. {each.name} {each.proof}" for number, each in enumerate(criteria, 1))
+        prompt = f"{self._diff()}\n\nThe criteria:\n{listed}"
+        rulings = {}
+        for each in (await self.judge.ask(_CRITERIA, prompt, _Rulings, lambda reply: True)).rulings:
+            band = {"pass": 100, "partial": 50, "fail": 0}.get(each.status)
+            citations, reason = self._cited(each.evidence), shorten(each.reason, 400)
+            # What is absent cannot be quoted, and may be in a file that was not read.
+            known = band is not None and (citations or not (band or self.unread))
+            if 1 <= each.number <= len(criteria):
+                unknown = Rating.open(f"the diff does not settle it: {reason}")
+                rulings[criteria[each.number - 1].name] = (
+                    Rating.settled(band or 0, reason, citations) if known else unknown
+                )
+        return rulings
+
     async def boundary(self, boundary: Boundary) -> Rating:
         hosts = fence("hosts", self.judge.shown("\n".join(self.hosts)) or "(none)")
         prompt = f"{self._diff()}\n\nOther hosts that the page called:\n{hosts}\n\nThe boundary: {boundary.name}"
@@ -107,7 +141,7 @@ class CodeReview:
         )
         citations = self._cited(reply.evidence)
         if reply.band and not citations:
-            return Rating.settled(0, f"the judge gave {reply.band}% but cited nothing that is in the diff")
+            return Rating.open(f"the judge gave {reply.band}% but cited nothing that is in the diff")
         return Rating.settled(reply.band, shorten(reply.reason, 400), citations)
 
     def _diff(self) -> str:

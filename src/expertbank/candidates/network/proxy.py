@@ -11,6 +11,7 @@ from typing import Self
 from urllib.parse import urlsplit
 
 from expertbank.candidates.network.addresses import address_of, host_of, is_public, why_not_deployed
+from expertbank.candidates.network.company_proxy import CompanyProxy, ProxyFault
 
 MAX_BYTES = 2 * 1024**3
 """What one run may pass in all, so that an endless download cannot fill the disk."""
@@ -31,12 +32,15 @@ class NotDeployed(Exception):
 class EgressProxy:
     """Use with `async with`, and give `url` to the client as its proxy."""
 
-    def __init__(self, allowed_hosts: Mapping[str, str], closed: bool = False) -> None:
+    def __init__(self, allowed_hosts: Mapping[str, str], closed: bool = False, via: CompanyProxy | None = None) -> None:
         self.url = ""
         self.asked: set[str] = set()
         """Every host that a client wanted, reached or not."""
         self.refused: dict[str, str] = {}
         self.unreachable: dict[str, str] = {}
+        self.out_of_reach: dict[str, str] = {}
+        """Hosts that our own network kept us from, which says nothing about the app."""
+        self._via = via
         self._admitted = allowed_hosts
         self._closed = closed
         self._passed = 0
@@ -104,16 +108,29 @@ class EgressProxy:
             raise ConnectionRefusedError from refusal
         except (OSError, UnicodeError):
             self.unreachable[host] = "its name does not resolve"
+            if self._via and self._via.carries(host):
+                # The company's proxy could look it up, but then nobody would have checked the answer.
+                self.out_of_reach[host] = f"{host} does not resolve on this side of the company's proxy"
             raise
         # The address that was checked is the one dialled, so a second answer from DNS changes nothing.
         for address in addresses:
             with contextlib.suppress(OSError):
-                connection = asyncio.open_connection(address, port, limit=256 * 1024)
-                streams = await asyncio.wait_for(connection, _CONNECT_SECONDS)
+                streams = await asyncio.wait_for(self._connect(host, address, port), _CONNECT_SECONDS)
                 self.unreachable.pop(host, None)
+                self.out_of_reach.pop(host, None)
                 return streams
         self.unreachable[host] = "it does not accept connections"
         raise ConnectionRefusedError
+
+    async def _connect(self, host: str, address: str, port: int) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
+        number = address_of(address)
+        if not (self._via and self._via.carries(host) and number and is_public(number)):
+            return await asyncio.open_connection(address, port, limit=256 * 1024)
+        try:
+            return await self._via.tunnel(address, port)
+        except ProxyFault as fault:
+            self.out_of_reach[host] = str(fault)
+            raise
 
     async def _copy(self, source: asyncio.StreamReader, target: asyncio.StreamWriter) -> None:
         with contextlib.suppress(OSError):

@@ -19,12 +19,32 @@ class Standing(BaseModel):
     score: int | None
     unscored: int
     reason: str
+    places: tuple[int, int] | None = None
+    """For a card with a score and no verdict yet: the best and the worst rank that finishing it could give."""
+    points: dict[str, tuple[int, int]] = {}
+    """By each point's name, what was earned and what is unscored."""
+    rescored: list[str] = []
+    """The names of what a person set."""
+
+    @property
+    def place(self) -> str:
+        if self.rank or not self.places:
+            return str(self.rank or "unranked")
+        return " to ".join(map(str, dict.fromkeys(self.places))) + ", unfinished"
+
+    def cell(self, point: str) -> str:
+        if point not in self.points:
+            return "-"
+        earned, unscored = self.points[point]
+        return f"{earned}" + f" to {earned + unscored}" * bool(unscored) + "*" * (point in self.rescored)
 
 
 class Ranking(Result):
     kind: Literal["ranking"] = "ranking"
     title: str
     candidates: list[Standing]
+    weights: dict[str, int] = {}
+    """Of each point, by its name."""
     unreadable: list[str] = []
 
     @property
@@ -48,11 +68,31 @@ def rank(cards: Sequence[Scorecard], unreadable: Sequence[str] = ()) -> Ranking:
             score=card.score,
             unscored=card.unscored,
             reason=card.reason,
+            places=_places(card, cards) if score is None else None,
+            points={row.name: (row.points, row.unscored) for row in card.points},
+            rescored=list(dict.fromkeys(each.name for each in card.corrections)),
         )
         for card, name, score in zip(cards, names, settled, strict=True)
     ]
-    standings.sort(key=lambda each: (each.rank or len(cards) + 1, each.candidate))
-    return Ranking(title=titles[0], candidates=standings, unreadable=list(unreadable))
+    # An unfinished card stands at the middle of its range.
+    standings.sort(
+        key=lambda each: (each.score is None, -(each.score or 0) - each.unscored * (not each.rank) / 2, each.candidate)
+    )
+    weights = {row.name: row.weight for card in cards for row in card.points}
+    return Ranking(title=titles[0], candidates=standings, weights=weights, unreadable=list(unreadable))
+
+
+def _places(card: Scorecard, cards: Sequence[Scorecard]) -> tuple[int, int] | None:
+    if card.score is None:
+        return None
+    # A card that has its verdict is ranked by what it earned.
+    others = [
+        (other.score, other.score + other.unscored * (other.verdict is Grade.INCONCLUSIVE))
+        for other in cards
+        if other is not card and other.score is not None
+    ]
+    best = 1 + sum(least > card.score + card.unscored for least, _ in others)
+    return best, 1 + sum(most > card.score for _, most in others)
 
 
 def markdown(ranking: Ranking) -> str:

@@ -1,25 +1,31 @@
 """A scorecard as Markdown for GitHub, and as one HTML file that holds its own screenshots."""
 
 import base64
+import contextlib
 import re
+from collections import defaultdict
 from collections.abc import Mapping
 from datetime import datetime
 from itertools import groupby
 from pathlib import Path
 
+from expertbank.candidates.browser.record import HEIGHT, WIDTH
 from expertbank.candidates.gates import GateStatus
 from expertbank.candidates.job import Graded
-from expertbank.candidates.scorecard import DemoSeen, Grade, Scorecard, ScoreRow
+from expertbank.candidates.rescoring import open_parts
+from expertbank.candidates.scorecard import Citation, DemoSeen, Grade, Ruling, Scorecard, ScoreRow
 from expertbank.errors import UserError
-from expertbank.files.tree import write_text
+from expertbank.files.tree import MEGABYTE, Folder, write_text
 from expertbank.safety.templates import html_templates, markdown_templates
 
 HTML_FILE = "report.html"
+RESCORE = 'expertbank rescore RESULT --point "NAME=BAND" --reason "what you saw"'
 
 # Foreign text cannot spell this: its angle brackets are escaped.
 _SENT = re.compile(r"<!-- expertbank-sent ([\dT:.+-]+) -->")
 _DEMO_SEEN = {
     DemoSeen.READ: "its content was read",
+    DemoSeen.WATCHED: "frames of it were watched",
     DemoSeen.REACHABLE: "found reachable; its content was not seen",
     DemoSeen.UNCHECKED: "not opened",
 }
@@ -27,7 +33,10 @@ _DEMO_SEEN = {
 
 def headline(card: Scorecard) -> str:
     if card.score is not None:
-        return f"{card.score}/100, {card.verdict.words}" + f" ({card.unscored} not scored)" * bool(card.unscored)
+        asides = [f"{card.unscored} not scored"] * bool(card.unscored) + ["rescored by the operator"] * bool(
+            card.corrections
+        )
+        return f"{card.score}/100, {card.verdict.words}" + f" ({'; '.join(asides)})" * bool(asides)
     if card.verdict is not Grade.INCONCLUSIVE:
         return "Dry run"
     return "No score yet: waiting for the operator" if card.needs_operator else "Inconclusive, no score"
@@ -36,7 +45,7 @@ def headline(card: Scorecard) -> str:
 def band_of(row: ScoreRow) -> str:
     if row.band is None:
         return "not scored" if row.unscored == row.weight else "—"
-    return f"{row.band}%" + " or more" * bool(row.unscored)
+    return f"{row.band}%" + " or more" * bool(row.unscored) + " (operator)" * row.by_operator
 
 
 def markdown(card: Scorecard, limit: int | None = None, report_url: str = "") -> str:
@@ -55,7 +64,25 @@ def html(card: Scorecard, screenshots: Mapping[str, bytes]) -> str:
     }
     sessions = [(goal, list(checks)) for goal, checks in groupby(card.checks, lambda check: check.goal)]
     template = html_templates(__package__).get_template("report.html.jinja")
-    return template.render(**_context(card), pictures=pictures, sessions=sessions)
+    shots = {check.number: pictures[check.screenshot][0] for check in card.checks if check.screenshot in pictures}
+    marks: dict[int | None, dict[str, Citation]] = defaultdict(dict)
+    rows: list[ScoreRow | Ruling] = [*card.points, *card.dimensions, *card.criteria]
+    for row in rows:
+        for citation in (each for each in row.citations if each.region):
+            marks[citation.check][str(citation.region)] = citation
+    return template.render(
+        **_context(card), pictures=pictures, sessions=sessions, shots=shots, marks=marks, size=(WIDTH, HEIGHT)
+    )
+
+
+def with_saved_pictures(card: Scorecard, folder: Path) -> Graded:
+    """A saved card is data from elsewhere, so it can name only what `save_evidence` wrote."""
+    names = dict.fromkeys(check.screenshot for check in card.checks)
+    pictures = {}
+    for name in (name for name in names if name and re.fullmatch(r"screenshots/\d{3,}-[0-9a-f]{12}\.jpg", name)):
+        with contextlib.suppress(UserError):
+            pictures[name] = Folder(folder).read(name, 10 * MEGABYTE) or b""
+    return Graded(card, {name: picture for name, picture in pictures.items() if picture})
 
 
 def save_evidence(folder: Path, graded: Graded) -> Path:
@@ -86,6 +113,8 @@ def _context(card: Scorecard) -> dict[str, object]:
         "headline": headline(card),
         "band_of": band_of,
         "gate_result": _gate_result(card),
+        "open_parts": open_parts(card),
+        "rescore": RESCORE,
         "proven": _proven(card),
         "evidence": _evidence(card),
     }
@@ -128,7 +157,12 @@ def _evidence(card: Scorecard) -> dict[str, str]:
     outputs = [
         f"check {check.number}, {check.action}: {check.appeared.splitlines()[0]}"
         for check in card.checks
-        if check.appeared.strip() and check.action.startswith(("Click", "Press", "Select"))
+        if check.appeared.strip() and check.action.startswith(("Click", "Press", "Select", "Upload", "Drag", "Hover"))
+    ]
+    outputs += [
+        f"check {check.number}, {check.action}: {check.actual}"
+        for check in card.checks
+        if check.action.startswith(("Request", "Call"))
     ]
     found = card.submission
     return {

@@ -5,7 +5,8 @@ from rich.table import Table
 from rich.text import Text
 
 from expertbank.candidates.reports.ranking import Ranking
-from expertbank.candidates.reports.rendering import band_of, headline
+from expertbank.candidates.reports.rendering import RESCORE, band_of, headline
+from expertbank.candidates.rescoring import open_parts
 from expertbank.candidates.scorecard import Scorecard, ScoreRow
 from expertbank.safety.escaping import log_text, shorten
 
@@ -36,8 +37,17 @@ def show(card: Scorecard, console: Console) -> None:
                 )
             if rulings:
                 console.print(table)
+    _show_notes(card, console)
+
+
+def _show_notes(card: Scorecard, console: Console) -> None:
     for number, (_, part) in enumerate(card.operator_request or (), 1):
         console.print(_text(f"{number}. {part}"))
+    for correction in card.corrections:
+        console.print(_text(f"The operator set {correction.name} to {correction.band}%. It was {correction.was}"))
+    if parts := open_parts(card):
+        console.print(_text(f"For you to finish: {'; '.join(name for name, _ in parts)}.", "yellow"))
+        console.print(_text(f"Look at each yourself, then run: {RESCORE}"))
     for steering in card.steering:
         console.print(_text(f"Text that addresses the grader, in {steering.where}: {steering.text}", "yellow"))
     for note in card.notes:
@@ -45,11 +55,23 @@ def show(card: Scorecard, console: Console) -> None:
 
 
 def show_ranking(result: Ranking, console: Console) -> None:
-    table = Table("Rank", "Candidate", "Score", "Not scored", "Verdict", "Why", box=None, pad_edge=False)
+    numbers = [f"P{number}" for number in range(1, len(result.weights) + 1)]
+    table = Table("Rank", "Candidate", "Score", "Verdict", *numbers, box=None, pad_edge=False)
+    table.columns[1].overflow = "fold"
     for each in result.candidates:
-        cells = (each.rank, each.candidate, each.score, each.unscored, each.verdict.words, shorten(each.reason, 120))
-        table.add_row(*("-" if cell is None else log_text(str(cell)) for cell in cells))
-    console.print(table)
+        score = (
+            "-" if each.score is None else f"{each.score}" + f" to {each.score + each.unscored}" * bool(each.unscored)
+        )
+        cells = (each.place, each.candidate, score, each.verdict.words, *map(each.cell, result.weights))
+        table.add_row(*map(log_text, cells))
+    console.print(table, "")
+    for number, (name, weight) in zip(numbers, result.weights.items(), strict=True):
+        console.print(log_text(f"{number}: {name}, out of {weight}"))
+    for each in result.candidates:
+        if each.rescored:
+            console.print(log_text(f"* Set by the operator for {each.candidate}: {', '.join(each.rescored)}"))
+        if not each.score:
+            console.print(log_text(f"{each.candidate}: {shorten(each.reason, 200)}"))
     for problem in result.unreadable:
         console.print(log_text(f"Left out: {problem}"))
 

@@ -27,6 +27,7 @@ class ChangedFile:
     """Each added line, with its number."""
     whole: bool = True
     """False when GitHub left the patch out, as it does for large files."""
+    empty: bool = False
 
     @property
     def is_document(self) -> bool:
@@ -60,7 +61,7 @@ def added_lines(patch: str) -> tuple[tuple[int, str], ...]:
 def parse_diff(text: str, name: str) -> list[ChangedFile]:
     """The files that a unified diff adds or changes."""
     files: dict[str, list[tuple[int, str]]] = {}
-    path = ""
+    path, empty = "", set()
     number = old_left = new_left = 0
     for line in text.split("\n"):
         if line.startswith("diff --git "):
@@ -74,13 +75,15 @@ def parse_diff(text: str, name: str) -> list[ChangedFile]:
             old_left -= not line.startswith("+")
             new_left -= not line.startswith("-")
             number += not line.startswith("-")
+        elif re.match(r"index \w+\.\.e69de29", line):  # Git's name for no content.
+            empty.add(path)
         elif line.startswith("deleted file mode"):
             files.pop(path, None)
         elif line.startswith("+++ ") and not line.startswith("+++ /dev/null"):
             files.setdefault(path := _path(line[4:]), [])
     if text.strip() and not path:
         raise UserError(f"{name}: not a diff. Make one with: git diff BASE...HEAD > {name}")
-    return [ChangedFile(path, tuple(lines)) for path, lines in files.items()]
+    return [ChangedFile(path, tuple(lines), empty=path in empty) for path, lines in files.items()]
 
 
 def _path(written: str) -> str:

@@ -38,6 +38,13 @@ _INTRODUCES_A_LOGIN = re.compile(rf"\b(?:{_SIGN_IN}|{_ROLE}|{_USER}|{_PASSWORD})
 _FOR_A_SERVICE = re.compile(
     r"\b(?:database|db|postgres\w*|mysql|mongo\w*|redis|smtp|minio|rabbitmq|api keys?)\b", re.IGNORECASE
 )
+_OF_AN_INTEGRATION = re.compile(
+    r"(?i)\b(?:tokens?|sid|secrets?|keys?|oauth\w*|webhooks?|integrations?|providers?|env|twilio|stripe|sendgrid)\b"
+)
+_KEY = re.compile(
+    r"(?i)\b(?:(?P<bearer>authorization: bearer |bearer token[*_ ]*[:|][*_ ]*)|(?P<header>x-[\w-]*(?:key|token)):[ ])"
+    r"`?(?P<value>(?=[\w.~+/=-]*\d)[\w.~+/=-]{8,})"
+)
 _NOT_A_VALUE = re.compile(
     rf"{_USER}|{_PASSWORD}|none|n/?a|no|not|required|tbd|todo|see|sent|will|in|on|via|provided|shared|supplied"
     r"|same|the|a|an|any|available|hashed|stored|emailed|log ?out|sign ?up|register|signup|true|false|ask"
@@ -79,6 +86,15 @@ def logins_in(documents: list[SourceDocument]) -> list[Login]:
         return local, not login.username, not re.search("grader|review|evaluat|assess", words)
 
     return list(dict.fromkeys(sorted(usable, key=rank)))
+
+
+def keys_in(documents: list[SourceDocument]) -> dict[str, str]:
+    """The headers that the submission's own examples send. A placeholder has no digit, or says what it is."""
+    keys: dict[str, str] = {}
+    for match in (match for document in documents for line in document.lines() for match in _KEY.finditer(line)):
+        if match["value"].isascii() and not re.search(r"(?i)your|example|xxx|\.\.\.", match["value"]):
+            keys.setdefault(match["header"] or "Authorization", "Bearer " * bool(match["bearer"]) + match["value"])
+    return keys
 
 
 def _is_for_the_app(login: Login) -> bool:
@@ -137,7 +153,7 @@ def _logins_in(lines: list[str]) -> Iterator[Login]:
             pass  # A table's header names its columns and holds no values.
         elif row := _from_row(columns, line):
             yield row
-        elif pairs := list(_pairs(line, heading, previous)):
+        elif pairs := list(_pairs(line, heading, previous, columns)):
             yield from pairs
         elif sentence := _SENTENCE.search(line) or _JOINED_PAIR.search(line):
             yield Login(_value(sentence[1]), _value(sentence[2]), f"{heading} {line[: sentence.start()]}")
@@ -166,7 +182,7 @@ def _from_row(columns: list[str], line: str) -> Login | None:
     return Login(_value(row[user]), _value(row[password]), rest)
 
 
-def _pairs(line: str, heading: str, previous: str) -> Iterator[Login]:
+def _pairs(line: str, heading: str, previous: str, columns: list[str]) -> Iterator[Login]:
     start = 0
     under_a_login_heading = "/" in line and re.search(rf"(?i)\b{_SIGN_IN}s?\b", f"{heading} {previous}")
     for match in _PAIR.finditer(line):
@@ -176,6 +192,16 @@ def _pairs(line: str, heading: str, previous: str) -> Iterator[Login]:
             for name in ("user", "password")
         )
         label = re.split(r"[·•;]|[.!?] ", before)[-1]
+        if columns:
+            # In a table, "a / b" is as often two names for one thing. Its row or its column must call it a login.
+            cells = cells_of(line[: match.start()])
+            column = columns[len(cells) - 1] if len(cells) <= len(columns) else ""
+            if match["user3"] and _OF_AN_INTEGRATION.search(f"{line[: match.start()]} {line[start:]} {column}"):
+                continue
+            label = f"{label} {column} |" if re.search(_PASSWORD, column) or column == "login" else label
+        names_a_thing = "|" in line and match["user3"] and not re.search(r"[\d@!#$%]", user + password)
+        if names_a_thing and not re.search(rf"(?i)\b({_SIGN_IN}|{_ROLE}|{_PASSWORD})\b", label):
+            continue
         if len(words_of(label).split()) <= 2 and under_a_login_heading:
             label = f"login {label}"
         # A label ends just before its value; "users can add / remove plants" has none.

@@ -50,6 +50,7 @@ def from_pull(github: GitHub, pull: PullRequest, diff: Diff, rules: Tree) -> Sub
         previews=[
             SourceDocument(f"a comment by {each.author}", each.body) for each in comments if each.author in _HOST_BOTS
         ],
+        files=diff.after,
         repository=pull.name.repository,
         number=pull.name.number,
         commit=diff.after.sha,

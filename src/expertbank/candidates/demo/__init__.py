@@ -1,0 +1,1 @@
+"""Fetching the candidate's recording, and sampling its frames and words."""

@@ -1,0 +1,1 @@
+"""A runtime's HTTP API and its MCP server."""
