@@ -5,7 +5,7 @@ LOCK := $(BIN)/uv pip compile --quiet --universal --generate-hashes --python-ver
 
 .DEFAULT_GOAL := help
 .PHONY: help demo demo-grade test test-quick test-live lint browser lock schemas surface comment-picture
-.PHONY: bench bench-verdicts bench-edits bench-noise bench-faults bench-blame bench-finding bench-guardrails
+.PHONY: bench bench-verdicts bench-edits bench-noise bench-faults bench-blame bench-finding bench-guardrails bench-grading
 .PHONY: check-providers check-promptfoo check-install check-workflows check-openapi check-emulator check-image check-grade-image
 
 help:  ## List these targets
@@ -56,6 +56,9 @@ bench-finding: $(INSTALLED)  ## Measure which real commits are taken for prompt 
 
 bench-guardrails: $(INSTALLED)  ## Measure the injection guard on the standard library and on model-written examples
 	$(BIN)/python benchmarks/guardrails.py
+
+bench-grading: $(INSTALLED) browser  ## Grade Streamlit, Gradio, React and MCP apps with planted faults (needs npm)
+	$(BIN)/python -m benchmarks.grading
 
 check-providers: $(INSTALLED)  ## Review the demo through both HTTP providers, against llama-server (needs micromamba)
 	$(BIN)/python -m scripts.check_providers

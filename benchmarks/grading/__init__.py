@@ -1,0 +1,1 @@
+"""Grading real apps, working and with planted faults."""
