@@ -33,7 +33,7 @@ def rescore(
 
     Exit codes: 0 Pass or Partial Pass, 1 Fail, 2 bad usage, 3 still inconclusive.
 
-    Example: expertbank rescore out/12 --point Search=75 --reason "It works, but ignores accents."
+    Example: expertbank rescore out/12 --point Search=100 --reason "It works when I try it by hand."
     """
     file = result / RESULT_FILE if result.is_dir() else result
     card = rescoring.rescore(read_result(Scorecard, file), rescoring.parse_bands(point), reason, by)
