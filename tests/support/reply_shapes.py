@@ -1,7 +1,7 @@
 """The shape of each structured reply that expertbank asks a hosted model for."""
 
 from expertbank.candidates.assignment import drafting
-from expertbank.candidates.browser.driver import Move
+from expertbank.candidates.browser.moves import Move
 from expertbank.candidates.judging import code_review, judge
 from expertbank.drills.drill import Drill
 from expertbank.drills.feedback import Feedback
@@ -21,7 +21,15 @@ SHAPES = [
         fix_drafting._Edits,
     ),
     *(instructions._InstructionList, effects._EditEffects, writing._Test, triggers._Requests, intent._Announcements),
-    *(Move, drafting._Draft, judge._PointReply, judge._CriteriaReply, judge._DemoReply),
+    *(
+        Move,
+        drafting._Draft,
+        judge._PointReply,
+        judge._CriteriaReply,
+        judge._ScriptReply,
+        judge._RecordingReply,
+        code_review._Rulings,
+    ),
     *(code_review._BandReply, code_review._BoundaryReply),
     *(Drill, Feedback),
     *(question._Answer, question._RevisedAnswer, question._Review),
