@@ -157,3 +157,10 @@ def test_a_redirect_reaches_no_private_address_and_takes_no_key_elsewhere(serve)
     assert asyncio.run(ask()) == [None, 200]
     assert [(asked.path, asked.headers.get("x-api-key")) for asked in other.asked] == [("/public", None)]
     assert site.asked[-1].headers["x-api-key"] == KEY
+
+
+def test_an_api_that_shows_none_of_the_story_is_no_runtime(grade, library):
+    points = ({"name": name, "steps": [{"go": "/plants"}, {"expect": "Fern"}]} for name in "ABC")
+    site = f"App: {library[0]}\nAuthorization: Bearer {KEY}"
+    card = grade(site, assignment=assignment_text(*points)).json
+    assert (card["needs_operator"], "show none of the story" in card["reason"]) == (True, True)

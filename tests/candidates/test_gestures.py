@@ -9,6 +9,7 @@ from socketserver import StreamRequestHandler
 import pytest
 
 from expertbank.candidates.options import parse_state
+from tests.candidates.conftest import assignment_text
 from tests.candidates.sites import HOST, Answer
 from tests.support.loopback import Loopback
 
@@ -182,3 +183,40 @@ def test_a_login_that_lives_in_indexeddb_is_kept_and_masked(visit, serve):
     state = parse_state(f'{{"cookies": [], "origins": [{origin}]}}', "state.json")
     assert visit(site.url, state=state, steps=[{"expect": f"In as {token}"}], wait_seconds=20)[0].band == 100
     assert state.secrets == [token]
+
+
+class _SlowStream(StreamRequestHandler):
+    """As Gradio's queue: an event stream that says nothing for a second."""
+
+    def handle(self):
+        b"".join(iter(self.rfile.readline, b"\r\n"))
+        self.wfile.write(
+            b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nAccess-Control-Allow-Origin: *\r\n\r\n"
+        )
+        time.sleep(1)
+        self.wfile.write(b"data: Sorry\n\n")
+
+
+def test_a_late_reply_on_a_stream_is_in_the_check_of_the_action_that_asked(visit, serve):
+    with closing(Loopback(_SlowStream, None)) as server:
+        source = f"new EventSource('http://{HOST}:{server.server_address[1]}')"
+        page = (
+            f"""{SAY}<button onclick="{source}.onmessage = got => (say(got.data), got.target.close())">Ask</button>"""
+        )
+        rating, tab = visit(serve(lambda asked: page).url, steps=[{"click": "Ask"}, {"expect-no": "Sorry"}])
+    assert (span(rating), tab.record.checks[-2].appeared) == ((0, 0), "Sorry")
+
+
+def test_a_service_worker_runs_and_its_writes_are_held_back(grade, serve):
+    worker = """onactivate = () => clients.claim();
+    onfetch = event => void (event.request.url.endsWith('/local') && event.respondWith(
+      fetch('/plants/1', {method: 'DELETE'}).catch(() => {}).then(() => new Response('From the worker'))))"""
+    page = f"""{SAY}Plants<script>navigator.serviceWorker.register('/worker.js');
+    const ask = () => fetch('/local').then(answer => answer.text()).then(say);
+    navigator.serviceWorker.controller ? ask() : navigator.serviceWorker.oncontrollerchange = ask</script>"""
+    script = Answer(worker, headers={"Content-Type": "text/javascript"})
+    site = serve(lambda asked: script if asked.path == "/worker.js" else page)
+    assignment = assignment_text({"name": "A", "steps": [{"expect": "From the worker"}]}, limits={"wait_seconds": 30})
+    # Without TLS, only localhost may have a service worker.
+    card = grade(f"App: http://localhost:{site.port}", "--resolve", "localhost=127.0.0.1", assignment=assignment).json
+    assert (card["points"][0]["band"], {asked.method for asked in site.asked}) == (100, {"GET"})

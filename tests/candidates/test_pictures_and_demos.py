@@ -46,9 +46,9 @@ def test_a_chart_on_a_canvas_earns_its_band_from_the_picture(grade, serve, model
             return {"action": action, "ref": "200,150", "value": "", "expected": ""}
         point = re.search("The point: (.*)", call.user)[1]
         regions = [region(call, x=5000)] if point == "Outside" else [region(call)]
-        limit = "the e-mail cannot be read" * (point == "E-mail")
+        limit = "the e-mail cannot be read" if point == "E-mail" else "None."
         reply = {"evidence": [], "regions": regions, "reason": "Seen.", "untried": False, "out_of_reach": limit}
-        return reply | {"band": 50 if limit else 100}
+        return reply | {"band": 100}
 
     site, model.respond = serve(lambda asked: CHART), respond
     see = {"see": "A bar"}
@@ -60,7 +60,7 @@ def test_a_chart_on_a_canvas_earns_its_band_from_the_picture(grade, serve, model
         {"name": "E-mail", "steps": [see]},
     )
     rows = grade(f"App: {site.url}", "--out", "out", assignment=assignment).json["points"]
-    assert [(row["band"], row["unscored"]) for row in rows] == [(100, 0), (100, 0), (50, 0), (None, 8), (50, 4)]
+    assert [(row["band"], row["unscored"]) for row in rows] == [(100, 0), (100, 0), (50, 0), (None, 8), (75, 2)]
     assert ("/clicked/200" in [asked.path for asked in site.asked], "e-mail cannot" in rows[4]["reason"]) == (
         True,
         True,

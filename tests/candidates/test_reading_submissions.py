@@ -87,7 +87,7 @@ def test_the_runtime_is_found(text, beside):
         ("Fork: https://github.com/a/b, me: https://x.com/a. To deploy, run ngrok.", None),
         ("| a | b |\n|---|---|\n| Artifact URL | https://download.example.org/extract.osm.pbf |", None),
         ("Download URL: https://files.example.org/latest\nData: https://a.vercel.app/plants.parquet", None),
-        ("Live: https://a.vercel.app/api/cron/daily\nTrigger URL: https://a.vercel.app/go", None),
+        ("Live: https://a.vercel.app/api/cron/daily\nTrigger URL: https://a.vercel.app/go" + LOCAL, None),
         (f"Live URL: https://a.vercel.app/api/ingest\nUI: {APP}", APP),
         ("Live app: https://data-extract.vercel.app/runs", "https://data-extract.vercel.app/runs"),
         ("MCP endpoint: https://tools.example.com/mcp" + LOCAL, "https://tools.example.com/mcp"),

@@ -79,3 +79,12 @@ def test_each_permission_lets_through_its_own_kind_alone(grade, serve):
     assert [row["band"] for row in rows] == [100, None, 100, None, 100, None]
     assert [asked.path for asked in site.asked if asked.method != "GET"] == ["/api/agent", "/plants", "/plants/2"]
     assert ("`writes: true`" in rows[1]["reason"], "`deletes: true`" in rows[3]["reason"]) == (True, True)
+
+
+def test_a_page_that_needs_a_write_to_open_is_not_failed_for_our_holding_it_back(grade, serve):
+    site = serve(
+        lambda asked: "<body><script>fetch('/seed', {method: 'POST'}).then(() => document.body.append('Up'))</script>"
+    )
+    point = {"name": "Opens", "steps": [{"expect": "Up"}]}
+    held = grade(f"App: {site.url}", "--final", assignment=assignment_text(point)).json
+    assert (held["score"], "Set `writes: true`" in held["reason"]) == (None, True)

@@ -18,6 +18,7 @@ from expertbank.candidates.scoring import GoalResult, add_up
 from expertbank.candidates.sight import Viewer
 from expertbank.candidates.submission.logins import Login
 from expertbank.candidates.submission.reading import Credentials, Submission, find_details
+from expertbank.candidates.writes import Permissions
 from expertbank.errors import UserError, require_extra
 from expertbank.llm.client import ModelClient
 from expertbank.llm.failures import Outage
@@ -61,7 +62,9 @@ class Grading:
         for grant in grants:
             self.headers[grant.origin] |= grant.headers
         self.has_granted_keys = any(grant.headers for grant in grants)
-        tokens += tuple(value.split()[-1] for each in self.headers.values() for value in each.values() if value.strip())
+        tokens += tuple(
+            value.split()[-1] for each in self.headers.values() for value in each.values() if len(value.strip()) >= 8
+        )
         self.masker = Masker((*self.granted, *details.logins), tokens, names)
         self.notes = list(submission.notes)
         if not grants and any(grant.pr == submission.number for grant in options.grants):
@@ -158,6 +161,7 @@ class Grading:
             contextlib.AsyncExitStack() as stack,
         ):
             tab = Tab(browser, proxy, config, self.record)
+            tab.traffic.permissions = Permissions(self.assignment.rubric.writes)
             stack.push_async_callback(tab.close)
             announce(f"Opening {self.masker.hide(url)}")
             obstacle = await open_app(tab, limits.cold_start_seconds if waits is None else waits, announce)
@@ -174,6 +178,11 @@ class Grading:
         await assessor.try_the_points(announce)
         if assessor.locked_out:
             return self._could_not_get_in(GateName.CREDENTIALS, "all but the front page asks for a login that works")
+        if not (tab.has_page or any(each.rating.ceiling for each in assessor.tried)):
+            # A service that answers is no runtime for a story that it shows nothing of. The page may be elsewhere.
+            return self._could_not_get_in(
+                GateName.RUNTIME, "it has no page, and its API and tools show none of the story"
+            )
         way_in = "the login works" if tab.login else "the saved state works" if self.state else "no login was needed"
         if not tab.has_page and any(self.headers.values()):
             way_in = "the given key was sent"

@@ -86,13 +86,13 @@ class Driver:
     async def _next_move(self, prompt: str) -> Move:
         """Each question stands alone, so no snapshot outlives its step."""
         tab, pictures = self.tab, {}
-        if self.viewer.sees and tab.has_page and not tab.answer:
+        if self.viewer.sees and tab.shows_a_page and not tab.answer:
             picture = await covered_screenshot(tab.page, tab.view, tab.config.masker)
             pictures = {"The page now:": picture} if picture else {}
         return await self.viewer.ask(_SYSTEM, prompt, pictures, Move, effort="low", sample=self.sample)
 
     async def _snapshot(self) -> str:
-        if not self.tab.has_page:
+        if not self.tab.shows_a_page:
             return "(The runtime has no page. It is an API or an MCP server.)"
         await self.tab.look()
         whole = await self.tab.page.aria_snapshot(mode="ai", timeout=_SNAPSHOT_SECONDS * 1000)

@@ -181,6 +181,10 @@ async def _why_not_the_app(tab: Tab, reached: str, status: int) -> Obstacle | No
             GateName.RUNTIME, f"the address answers HTTP {status}", worth_retrying=status in _SLEEPING_STATUSES
         )
     if tab.view.is_blank:
+        if tab.traffic.held_back and not tab.traffic.permissions.writes:
+            raise BrowserBroke(
+                "the page stayed blank after a write was held back. Set `writes: true` in the assignment"
+            )
         for host, refusal in tab.proxy.refused.items():
             return Obstacle(GateName.RUNTIME, f"the page is blank, and asks for {host}, which is {refusal}")
         return Obstacle(GateName.RUNTIME, "the page is blank", worth_retrying=True)

@@ -110,6 +110,11 @@ class Tab:
         return self._context.pages[-1]  # A link may have opened a new one.
 
     @property
+    def shows_a_page(self) -> bool:
+        """A runtime with no page of its own may still serve one, such as its Swagger UI."""
+        return self.has_page or bool(self._context and any(page.url != "about:blank" for page in self._context.pages))
+
+    @property
     def text(self) -> str:
         """The visible text that may count as evidence."""
         return without_steering(self.view.text)[0]
@@ -180,6 +185,7 @@ class Tab:
     async def begin(self, goal: str, permissions: Permissions, new_page: bool) -> None:
         """Turn to another point. The cookies stay."""
         self.require_browser()
+        new_page |= not self.has_page and self.shows_a_page
         if self._context:
             old = self._context.pages
             if new_page or not old:

@@ -23,6 +23,7 @@ MAX_RECORD_CHARACTERS = 60_000
 MOST_PICTURES = 8
 _SHORTEST_QUOTE = 4
 _SMALLEST_SIDE = 8
+_NOTHING = re.compile(r"(?i)\W*(none|nothing|n/a|empty|null)?\W*")
 _MISQUOTED = (
     "it cites nothing that is where it says. Copy each quote exactly, and mark only pictures that you were given"
 )
@@ -47,8 +48,9 @@ Give the point one band:
 The candidate is never charged for the tester's limits:
 - Set untried when the app seems to offer the feature, but the tester stopped without using it.
 - When the tester could not do or observe a part of the point, such as a control that it failed to work or a message \
-that is delivered elsewhere, say which in out_of_reach, and give the band that the rest has earned. A feature that \
-was tried and failed, or that is missing, is not out of reach."""
+that is delivered elsewhere, say which in out_of_reach. A person will score that part, so give it no \
+credit: the band is the share of the whole point that was seen to work. A feature that was tried and failed, or that is \
+missing, is not out of reach."""
 _CRITERIA = f"""{_RECORD}
 
 Rule on every numbered acceptance criterion: pass, partial or fail. Otherwise say untried when the session never \
@@ -155,18 +157,19 @@ class AppJudge:
         reply = await self.ask(
             _POINT, prompt, _PointReply, lambda reply: not reply.band or bool(self._cited(reply, checks)), pictured
         )
-        if reply.untried and not reply.out_of_reach:
+        limit = "" if _NOTHING.fullmatch(reply.out_of_reach) else shorten(reply.out_of_reach.strip(), 300)
+        if reply.untried and not limit:
             return None
         citations, reason, last = self._cited(reply, checks), shorten(reply.reason, 400).rstrip("."), checks[-1]
         if reply.band and not citations:
             return Rating.open(f"the judge gave {reply.band}% but cited nothing that is in the record")
         citations = citations or [Citation.of(last.number, f"{last.action} → {last.actual}")]
-        limit = shorten(reply.out_of_reach.strip(), 300)
-        if not self.viewer.sees and any(check.drawing for check in checks):
+        if limit:
+            # A point of which a part went unseen cannot have shown all of itself working.
+            return _partly_open(min(reply.band, 75), reason, limit, citations)
+        if reply.band < 100 and not self.viewer.sees and any(check.drawing for check in checks):
             limit = f"the page has a drawing, and {self.viewer.model} takes no pictures"
-        if limit and reply.band < 100:
-            reason = f"{reason}. Out of the grader's reach: {limit}"
-            return Rating(band=reply.band, ceiling=100, reason=reason, citations=citations)
+            return _partly_open(reply.band, reason, limit, citations)
         return Rating.settled(reply.band, reason, citations)
 
     async def criteria(
@@ -254,6 +257,10 @@ class AppJudge:
                 citation.region = Region(x=each.x, y=each.y, width=width, height=height)
                 citations.append(citation)
         return citations
+
+
+def _partly_open(band: int, reason: str, limit: str, citations: list[Citation]) -> Rating:
+    return Rating(band=band, ceiling=100, reason=f"{reason}. Out of the grader's reach: {limit}", citations=citations)
 
 
 def _pictured(checks: list[BrowserCheck]) -> list[BrowserCheck]:

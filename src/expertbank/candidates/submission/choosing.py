@@ -100,6 +100,8 @@ def choose_runtime(links: list[Link], allowed_hosts: Mapping[str, str]) -> Link 
     # Beside set-up steps, a link that nothing calls the app is more likely a reference than a deployment.
     enough = 2 if local else 1
     deployed = [link for link in possible if link not in local and _likelihood(link, allowed_hosts) >= enough]
+    if not deployed and any(_starts_a_job(link) and within(link.host, HOSTING) for link in links):
+        return None  # Something is deployed, so the operator is asked where, and localhost does not fail the gate.
     return max(deployed or local, key=lambda link: _likelihood(link, allowed_hosts), default=None)
 
 

@@ -117,10 +117,12 @@ def find_details(submission: Submission, story: str, options: GradeOptions) -> S
     logins = [*in_url, *logins_in(submission.documents)]
     keys, found_demo = keys_in(submission.documents), _demo(submission, links, runtime)
     demo = _given_demo(options.demo, links) if options.demo else found_demo
-    if logins or keys or options.state or options.grants_for(submission.number, url):
+    if logins or options.state or options.grants_for(submission.number, url):
         credentials = Credentials.GIVEN
     elif says_separate(submission.documents):
         credentials = Credentials.SEPARATE
+    elif keys:
+        credentials = Credentials.GIVEN
     else:
         credentials = Credentials.PUBLIC if says_public(submission.documents) else Credentials.MISSING
     return SubmissionDetails(
