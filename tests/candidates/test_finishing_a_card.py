@@ -25,7 +25,11 @@ ASSIGNMENT = assignment_text(
 
 def test_a_person_finishes_a_card_with_no_new_run(grade, serve, cli):
     site = serve(lambda asked: "Plants")
-    before = grade(f"App: {site.url}", "--out", "out/a", assignment=ASSIGNMENT).json
+    submission = f"| | |\n|---|---|\n| Live app | {site.url} |\n| Guided demo | {site.url}/demo |\n\nnpm install"
+    before = grade(submission, "--out", "out/a", assignment=ASSIGNMENT, bare=True).json
+    assert (
+        "- **Demo:** the demo was not watched, because its link leads to a page" in Path("out/a/report.md").read_text()
+    )
     assert (before["verdict"], before["score"], before["unscored"]) == ("inconclusive", 32, 55)
     visits = len(site.asked)
     for name in "bc":

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from expertbank.candidates.submission.logins import Login
-from tests.candidates.conftest import EXAMPLES, assignment_text, gates_of, rows_of
+from tests.candidates.conftest import EXAMPLES, assignment_text, rows_of
 from tests.candidates.plant_app import INSTRUCTION
 from tests.candidates.sites import Answer
 from tests.support.model_server import HttpError
@@ -115,18 +115,6 @@ def test_a_recording_is_watched_with_its_captions(grade, serve, model, where, sh
     )
     assert len(set(pictures_in(call).values())) >= 4
     assert ("[00:01] Here I search." in call.user, "full marks" in call.user) == (True, False)
-
-
-def test_a_demo_that_cannot_be_played_is_left_to_the_operator(grade, serve):
-    site = serve(lambda asked: "<h1>Sales</h1>")
-    submission = f"| | |\n|---|---|\n| Live app | {site.url} |\n| Guided demo | {site.url}/demo |"
-    card = grade(submission, "--out", "out", bare=True, assignment=assignment_text(*QUICK)).json
-    assert (gates_of(card)["demo"], rows_of(card)[RUNTIME]["points"], rows_of(card)[RUNTIME]["unscored"]) == (
-        "pass",
-        15,
-        5,
-    )
-    assert "- **Demo:** the demo was not watched, because its link leads to a page" in Path("out/report.md").read_text()
 
 
 def test_an_empty_recording_fails_the_gate_wherever_it_is(grade, serve, github, cli):

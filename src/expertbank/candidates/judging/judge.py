@@ -49,8 +49,8 @@ The candidate is never charged for the tester's limits:
 - Set untried when the app seems to offer the feature, but the tester stopped without using it.
 - When the tester could not do or observe a part of the point, such as a control that it failed to work or a message \
 that is delivered elsewhere, say which in out_of_reach. A person will score that part, so give it no \
-credit: the band is the share of the whole point that was seen to work. A feature that was tried and failed, or that is \
-missing, is not out of reach."""
+credit: the band is the share of the whole point that was seen to work. A feature that was tried and failed, or that \
+is missing, is not out of reach."""
 _CRITERIA = f"""{_RECORD}
 
 Rule on every numbered acceptance criterion: pass, partial or fail. Otherwise say untried when the session never \
