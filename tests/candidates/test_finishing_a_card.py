@@ -24,7 +24,7 @@ ASSIGNMENT = assignment_text(
 
 
 def test_a_person_finishes_a_card_with_no_new_run(grade, serve, cli):
-    site = serve(lambda asked: "Plants")
+    site = serve(lambda asked: "<h1>Plants</h1>")
     submission = f"| | |\n|---|---|\n| Live app | {site.url} |\n| Guided demo | {site.url}/demo |\n\nnpm install"
     before = grade(submission, "--out", "out/a", assignment=ASSIGNMENT, bare=True).json
     assert (
@@ -58,7 +58,7 @@ def test_a_person_finishes_a_card_with_no_new_run(grade, serve, cli):
     standings = [(each["score"], each["rank"], each["places"]) for each in ranked.json["candidates"]]
     assert (ranked.code, standings) == (3, [(80, 1, None), (32, None, [1, 2]), (14, 2, None)])
     table = Path("ranking/report.md").read_text()
-    assert "| Verdict | List (10) | Chart (10) | Search (10) | Map (10) | Why |" in table
+    assert "| Verdict | List (10) | Chart (10) | Search (10) | Map (10) |\n" in table
     assert ("| 1 to 2, unfinished |" in table, "| Inconclusive | 10 | 0 to 10 | 0 | 0 to 10 |" in table) == (True, True)
 
 

@@ -28,6 +28,7 @@ from tests.candidates.conftest import assignment_text
         ("POST", "/api/createPlant", "", None, "write"),
         ("POST", "/graphql", '{"query": "mutation { x }"}', "Search", "write"),
         ("PUT", "/api/search", "", "Search", "write"),
+        ("DELETE", "/_stcore/upload_file/1/2", "", "upload", "write"),
         ("GET", "/plants/4/delete", "", "x", "deletion"),
         ("DELETE", "/api/search", "", None, "deletion"),
         ("POST", "/plants/4", "", "Remove", "deletion"),

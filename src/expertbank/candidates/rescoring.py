@@ -12,6 +12,7 @@ from expertbank.candidates.scorecard import (
     DEMO,
     DIMENSIONS,
     Correction,
+    DemoSeen,
     Rating,
     Ruling,
     Scorecard,
@@ -97,6 +98,7 @@ def _set_demo(card: Scorecard, rating: Rating) -> str:
     was = _in_words(card.demo) if card.demo else ""
     shows = "shows" if rating.band else "does not show"
     card.demo = Rating.settled(rating.band, f"the demo {shows} the outcome ({rating.reason})")
+    card.demo_seen = DemoSeen.BY_OPERATOR
     row = card.dimensions[list(DIMENSIONS).index("reproducibility")]
     for gate in card.gates:
         if gate.name is GateName.DEMO and gate.status is GateStatus.BLOCKED:

@@ -177,6 +177,7 @@ class Grade(StrEnum):
 class DemoSeen(StrEnum):
     READ = "read"
     WATCHED = "watched"
+    BY_OPERATOR = "by-operator"
     REACHABLE = "reachable"
     UNCHECKED = "unchecked"
 

@@ -73,6 +73,8 @@ def effect_of_request(method: str, url: str, body: str, control: str | None) -> 
         # Small apps delete through a plain link.
         deletes = control is not None and re.search(r"\b(delete|remove|destroy)\b", _words(path))
         return Effect.DELETION if deletes else Effect.READ
+    if "/_stcore/upload_file/" in path:  # To replace the grader's own upload, Streamlit deletes the one before.
+        return Effect.WRITE
     mutation, tool = _MUTATION.search(body), _TOOL_CALL.search(body)
     named = [path, control or "", mutation[1] if mutation else "", tool[1] if tool else ""]
     effects = set(map(effect_of_label, named))

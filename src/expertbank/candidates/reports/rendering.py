@@ -26,6 +26,7 @@ _SENT = re.compile(r"<!-- expertbank-sent ([\dT:.+-]+) -->")
 _DEMO_SEEN = {
     DemoSeen.READ: "its content was read",
     DemoSeen.WATCHED: "frames of it were watched",
+    DemoSeen.BY_OPERATOR: "seen by the operator",
     DemoSeen.REACHABLE: "found reachable; its content was not seen",
     DemoSeen.UNCHECKED: "not opened",
 }
