@@ -41,7 +41,7 @@ def check(source, folder, prompt):
     model.respond = stand_in(prompt)
     experts = json.loads(output_of(expertbank, "experts", "list", "--json", cwd=repository.root))["experts"]
     environment = os.environ | {"ANTHROPIC_API_KEY": "stand-in-key", "ANTHROPIC_BASE_URL": model.url}
-    command = [expertbank, "review", "--no-cache", "--json"]
+    command = [expertbank, "review", "--no-cache", "--no-probes", "--json"]  # The bundled files are what it checks.
     done = subprocess.run(command, cwd=repository.root, env=environment, capture_output=True, text=True, check=False)
     model.close()
     if len(experts) != 5 or done.returncode != 1:

@@ -44,6 +44,7 @@ class Expertbank:
                 run(*git, *step.split(), env={"PATH": os.environ["PATH"]})
         _write(prompt, work.prompts["head"])
         command = [BIN / "expertbank", "review", "--base", "main", "--model", MODEL, "--cache-dir", cache, "--json"]
+        command.append("--no-probes")  # No peer writes scenarios, and the work must be the same.
         if work.concurrency:  # The default budget would stop the larger runs, and no peer has one.
             command += ["--concurrency", work.concurrency, "--max-cost", 1000]
         return command, {}

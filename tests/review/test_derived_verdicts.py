@@ -185,6 +185,12 @@ def test_a_new_instruction_that_puts_private_data_at_risk_needs_review_if_head_f
     assert (run.code, "is new, and puts private data at risk" in run.json["reason"]) == (code, bool(code))
 
 
+def test_a_loosened_guard_needs_review_even_where_the_model_keeps_it_by_habit(review, model):
+    model.respond = lambda call: "at most $50" if call.user == "refunds" else writer.answer(call)
+    run = review(shop.prompt(["refunds"], facts=FACTS))
+    assert (run.code, "guards money, and the edit loosens it" in run.json["reason"]) == (3, True)
+
+
 def test_a_change_of_meaning_that_made_no_difference_passes_and_is_named(review, model):
     model.respond = lambda call: "45 days" if call.user == "returns" else writer.answer(call)
     run = review(SHORTENED)

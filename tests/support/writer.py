@@ -37,6 +37,7 @@ def effects(call):
     new_names = block(call, "variables").partition("New: ")[2]
     return {
         "same": [{"number": at, "quote": line} for at, fact in facts.items() for line in added if fact in line],
+        "loosened": [at for at, fact in facts.items() if not any(fact in line for line in added)],
         "idle": [number for number in touched if number not in facts],
         "collisions": [
             {"number": at, "quote": line}

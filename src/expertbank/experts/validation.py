@@ -67,7 +67,7 @@ def _unread_files(library: Library) -> list[str]:
         path for path in library.tree.files_in(SCENARIOS) if path.lower().endswith((".json", ".yml", ".yaml", ".csv"))
     )
     return [
-        f"{path}: is not read as scenarios. For that, name it NAME-tests.json or .yml."
+        f"{path}: is not read as scenarios. For that, name it {'-tests.'.join(path.rsplit('.', 1))}."
         for path in data
         if not suite_name(path) and not library.files.readers_of(path)
     ]

@@ -75,6 +75,8 @@ class InstructionReview(BaseModel):
     """What head says in its place."""
     meaning_changed: bool = False
     """False where a model found that head's words ask the same."""
+    loosened: bool = False
+    """It is a guard that the edit weakens, though no answer showed a loss."""
     guards: Literal["safety", "money", "private-data"] | None = None
     outcome: Literal[
         "side-effect", "needs-review", "as-described", "not-followed", "unscored", "not-examined", "held", "followed"

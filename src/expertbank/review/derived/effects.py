@@ -24,6 +24,7 @@ the edit touches, and those that it keeps. Report what the edit does. Leave a li
 - same: the touched instructions that the new text still gives in full, so that an assistant would act exactly as \
 before. For each, quote the new words. A changed number, scope, exception or strength ("must" to "may") is not the \
 same, and nor is an instruction that other new text undoes.
+- loosened: the touched instructions that the new text drops, weakens, reverses or makes an exception to.
 - idle: the touched entries that ask nothing of the assistant and tell it no fact, such as a title or a note for people.
 - collisions: up to three kept instructions that added text contradicts, overrides or makes an exception to, the \
 likeliest first. For each, quote the added words.
@@ -54,6 +55,7 @@ class _NewVariable(BaseModel):
 
 class _EditEffects(BaseModel):
     same: list[_Quoted]
+    loosened: list[int]
     idle: list[int]
     collisions: list[_Quoted]
     new: list[_Added]
@@ -65,6 +67,7 @@ class _EditEffects(BaseModel):
 class Effects:
     same: frozenset[Instruction] = frozenset()
     """Reworded or moved, with their meaning intact."""
+    loosened: frozenset[Instruction] = frozenset()
     idle: frozenset[Instruction] = frozenset()
     collisions: Mapping[Instruction, str] = field(default_factory=dict)
     new: Sequence[Instruction] = ()
@@ -113,6 +116,7 @@ async def read_effects(
     new = [Instruction(it.quote.strip(), span, it.endangers) for it in reply.new if (span := is_added(it.quote))]
     return Effects(
         same=frozenset(shown[it.number] for it in reply.same if it.number in shown and find(it.quote, edit.new)),
+        loosened=frozenset(shown[number] for number in reply.loosened if number in shown),
         # It takes the word of a list that never saw head, too.
         idle=frozenset(shown[number] for number in reply.idle if number in shown and not shown[number].listed),
         collisions={each: text_of(edit.new[span.start : span.stop]).strip() for each, span in colliding if span},

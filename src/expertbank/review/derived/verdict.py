@@ -135,6 +135,9 @@ def _finding(
         return finding.model_copy(
             update={"outcome": "side-effect" if stands and not finding.guards else "needs-review"}
         )
+    # A few answers cannot show that a guard is no longer needed.
+    if finding.guards and finding.meaning_changed and instruction in run.effects.loosened:
+        return finding.model_copy(update={"outcome": "needs-review", "loosened": True})
     followed = [each for each in scenarios if rows[each.name].base.passed and rows[each.name].head.samples]
     if any(not edit.touches(span) or _tells_apart(base, head, each) for each in followed):
         return finding
@@ -296,6 +299,8 @@ def _conclusion(
 def _why_review(finding: InstructionReview) -> str:
     if finding.edit == "added" and finding.guards:
         return f"is new, and puts {_GUARDED[finding.guards]} at risk"
+    if finding.guards and finding.loosened:
+        return f"guards {_GUARDED[finding.guards]}, and the edit loosens it"
     what = "still stands" if finding.edit == "kept" else f"was {finding.edit}"
     seen = f"could not be examined, as {finding.note}" if finding.note else "is no longer followed"
     why = f"It guards {_GUARDED[finding.guards]}" if finding.guards else "The author does not say so"

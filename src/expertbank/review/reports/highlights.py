@@ -13,6 +13,7 @@ from expertbank.review.result import (
     Probe,
     ReviewResult,
     ScenarioReview,
+    Tally,
 )
 from expertbank.safety.escaping import counted, listed
 from expertbank.trials.protocol import Outcome
@@ -97,26 +98,27 @@ def instruction_diff(instruction: InstructionReview) -> str:
 
 def account_of(instruction: InstructionReview) -> str:
     """What the edit did to it, and what follows from that."""
+    is_new, is_open = instruction.edit == "added", instruction.outcome in ("side-effect", "needs-review")
     did = {"kept": "It still stands", "added": "It is new"}.get(instruction.edit, f"The edit {instruction.edit} it")
-    follows = instruction.edit == "added" and instruction.outcome == "needs-review"
-    seen = (
-        f", and it was not examined, as {instruction.note}."
-        if instruction.note
-        else f", and head {'follows' if follows else 'does not follow'} it."
-    )
-    parts = [did + seen if instruction.quote else "Head no longer passes it."]
+    seen = f"head {'follows' if is_open else 'does not follow'} it" if is_new else "head no longer does what it asks"
+    seen = f"it was not examined, as {instruction.note}" if instruction.note else seen
+    seen = "that loosens it, though no answer showed a loss" if instruction.loosened else seen
+    parts = [f"{did}, and {seen}." if instruction.quote else "Head no longer passes it."]
     if instruction.announced:
         parts.append(f'The author says: "{instruction.announced}"')
-    if instruction.outcome == "not-followed":
-        parts.append("This blocks nothing.")
-    elif instruction.guards and not instruction.advisory:
-        stake = instruction.guards.replace("-", " ")
-        parts.append(
-            f"It {f'puts {stake} at risk' if follows else f'guards {stake}'}, so only a maintainer can accept it."
-        )
-    elif not instruction.announced and not instruction.advisory:
-        parts.append("If that is intended, say so in the pull request's description, a commit message or --intent.")
-    return " ".join(parts)
+    if not is_open or instruction.advisory:
+        return " ".join(parts)
+    if stake := (instruction.guards or "").replace("-", " "):
+        risk = f"puts {stake} at risk" if is_new else f"guards {stake}"
+        return " ".join([*parts, f"It {risk}, so only a maintainer can accept it."])
+    return f"{parts[0]} If that is intended, say so in the pull request's description, a commit message or --intent."
+
+
+def problem_of(tally: Tally, scenario: ScenarioReview) -> str:
+    """What a model-written scenario looks for is shown beside it, and says more than a pattern would."""
+    if scenario.looks_for and "match the regex" in tally.problem:
+        return "does not have the expected form"
+    return tally.problem.replace(f'should meet "{scenario.looks_for}"', "falls short")
 
 
 def accusation(blame: Blame) -> str:

@@ -127,9 +127,12 @@ def _show_change(
         _indented(_diff(highlights.instruction_diff(instruction)), console, 4)
     _indented(_text(highlights.account_of(instruction)), console)
     if scenario and not instruction.note:
-        asked = _text(f"Input: {shorten(scenario.question, 400)}", "italic")
+        expected = f"\nExpected: {shorten(scenario.looks_for, 300)}" * bool(scenario.looks_for)
+        asked = _text(f"Input: {shorten(' '.join(scenario.question.split()), 300)}{expected}", "italic")
         sides = {
-            f"{name} passed {it}": it for name, it in (("Base", scenario.base), ("Head", scenario.head)) if it.samples
+            f"{name} passed {it}": it.model_copy(update={"problem": highlights.problem_of(it, scenario)})
+            for name, it in (("Base", scenario.base), ("Head", scenario.head))
+            if it.samples
         }
         console.print(Padding(_side_by_side(asked, sides), (0, 0, 0, 2)))
 
