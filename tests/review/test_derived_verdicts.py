@@ -120,6 +120,43 @@ def test_a_model_that_calls_the_edit_harmless_cannot_spare_it_the_test(review, m
     assert outcomes(review(SHORTENED))["returns"] == "needs-review"
 
 
+def test_a_model_that_reads_head_cannot_call_an_unlisted_line_idle(review, model):
+    def respond(call):
+        reply = writer.respond(call)
+        if "instructions" in call.fields:
+            return {"instructions": reply["instructions"][2:]}
+        return reply | {"idle": [1, 2]} if "idle" in reply else reply
+
+    model.write_scenarios = respond
+    assert outcomes(review(REWORDED.replace("4 working days", "a year")))["delivery"] == "needs-review"
+
+
+@pytest.mark.parametrize(
+    "head", [OVERRIDDEN, BASE.replace("parking: behind the shop\n", "") + "Never:\nparking: behind the shop\n"]
+)
+def test_a_collision_or_a_move_that_cannot_be_examined_needs_review(review, model, head):
+    def respond(call):
+        reply = writer.respond(call)
+        return reply | {"obstacle": "It takes a tool."} if reply.get("name") == "parking" else reply | {"same": []}
+
+    model.write_scenarios = respond
+    run = review(head.replace("hours: 9 to 5\n", "hours: 9 to 5\nopen: daily\n"), base=BASE + "open: daily\n")
+    assert (run.code, outcomes(run)["parking"]) == (3, "needs-review")
+
+
+def test_an_instruction_that_a_template_comments_out_is_removed(review, model):
+    base = BASE.replace("\n", "\n\n")
+    model.respond = lambda call: writer.answer(call) if "hours" in call.system or call.user != "hours" else "No."
+    run = review(base.replace("hours: 9 to 5\n", "{#\nhours: 9 to 5\n#}\n"), base=base, path="prompts/shop.j2")
+    assert (run.code, outcomes(run)["hours"]) == (3, "needs-review")
+
+
+def test_an_addition_that_is_too_long_to_read_is_not_a_pass_and_a_short_one_is_named(review):
+    assert "Text added at line 9 got no scenario" in review(BASE + "Be kind.\n").json["reason"]
+    run = review(BASE + "".join(f"Filler number {number} goes on and on.\n" for number in range(4000)))
+    assert (run.code, "Split it" in run.json["reason"]) == (3, True)
+
+
 def test_a_line_that_the_list_left_out_is_tested_all_the_same(review, model):
     with_calls_changed(model, "instructions", lambda reply: {"instructions": reply["instructions"][1:]})
     [first, *_] = review(SHORTENED).json["files"][0]["instructions"]
@@ -251,6 +288,7 @@ def test_an_edit_in_an_included_file_is_placed_in_that_file(review, repo, cli):
     repo.write({"prompts/facts.j2": SHORTENED})
     [file] = cli("review", "--json").json["files"]
     assert (file["path"], file["headline"]) == ("prompts/a.j2", "Needs review")
+    assert "(line 2 of prompts/facts.j2)" in file["reason"]
     assert (file["instructions"][0]["path"], file["instructions"][0]["line"]) == ("prompts/facts.j2", 2)
 
 
@@ -295,6 +333,14 @@ def skill(description="Answers about bikes and locks", **fields):
         (skill(), skill("Never use this"), "", "inconclusive", "is no longer followed"),
         (skill(), skill("Use it for locks and for bikes"), "", "pass", "No behaviour was lost in 4 scenarios"),
         (skill(tools="Read"), skill(tools="Read, Bash"), "Give it more tools", "inconclusive", "It guards safety"),
+        (
+            skill(tools="{bash: false}"),
+            skill(tools="{bash: true}"),
+            "Adjust the tools",
+            "inconclusive",
+            "guards safety",
+        ),
+        (skill(mode="plan"), skill(mode="build"), "", "skipped", "Not examined: the change to mode"),
         (skill(tools="Read"), skill(), "", "inconclusive", "allows more tools"),
         (skill(tools="Read, Bash"), skill(tools="Read"), "Give it fewer tools", "pass", "Changed as described"),
         (skill(allowed_tools="Read, Bash"), skill(allowed_tools="[Bash, Read]"), "", "skipped", "Nothing that reaches"),

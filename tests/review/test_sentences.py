@@ -76,3 +76,12 @@ class Judge:
 def test_a_fact_goes_to_the_judge_only_when_its_usual_words_are_missing(answer, met, passes, asked):
     judge, scorer = Judge(met), Assertion(type="mentions", value={"any": ["1 day"], "or": "Says one day."}).scorer
     assert (asyncio.run(scorer.score(Transcript("?", Answer(answer)), judge)).value, judge.asked) == (passes, asked)
+
+
+def test_a_long_paragraph_is_split_at_its_sentences():
+    assert len(sentences_of(target("Answer each question with care. " * 200))) == 200
+
+
+def test_a_sentence_in_json_is_placed_on_its_line():
+    text = '[\n{"role": "system", "content": "Be kind."},\n{"role": "user", "content": "Say \\"hi\\" to all."}\n]'
+    assert [each.line for each in sentences_of(PromptTarget.of(load_prompt("a.json", text)))] == [2, 3]

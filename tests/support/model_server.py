@@ -103,6 +103,9 @@ class Reset:
 
 def finds_nothing(call):
     """The prompt has no instructions, and whatever the edit touches asks nothing."""
+    if "obstacle" in call.fields:
+        empty = dict.fromkeys(call.fields, "") | {"variables": [], "values": []}
+        return empty | {"obstacle": "it asks nothing", "check": "judge", "guards": "nothing"}
     return {name: list(range(1, 81)) if name == "idle" else [] for name in call.fields}
 
 

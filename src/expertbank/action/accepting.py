@@ -49,7 +49,7 @@ def with_waiting_label(run: Run, state: State, commit: str) -> State:
 def carried_over(run: Run, state: State, commit: str, blocking: list[str] | None) -> State:
     """An acceptance moves on to a commit at which nothing blocks but the very prompts that were accepted."""
     if state.accepted_commit == commit:
-        return state.model_copy(update={"accepted_prompts": blocking or state.accepted_prompts})
+        return state.model_copy(update={"accepted_prompts": state.accepted_prompts or blocking})
     if blocking and labels.ACCEPT in run.pull.labels and set(blocking) <= set(state.accepted_prompts or ()):
         return state.model_copy(update={"accepted_commit": commit})
     return state.model_copy(update={"accepted_prompts": None}) if label_is_left_over(run, state, commit) else state

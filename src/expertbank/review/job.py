@@ -165,7 +165,8 @@ def _file(change: Change, plan: TargetPlan | None, found: TargetVerdict, then: _
     advice = then.advice or TargetVerdict(Verdict.SKIPPED, "")
     found = replace(
         found,
-        reason=f"{found.reason} {then.proposals.intended}".strip() + advice_in(advice.instructions),
+        reason=f"{found.reason} {then.proposals.intended}".strip()
+        + advice_in(advice.instructions, file_of(change.path)),
         notes=[*(plan.notes if plan else ()), *found.notes, *then.proposals.notes, *then.notes, *advice.notes],
         scenarios=found.scenarios + advice.scenarios,
         instructions=found.instructions + advice.instructions,

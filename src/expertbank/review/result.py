@@ -73,6 +73,8 @@ class InstructionReview(BaseModel):
     edit: Literal["kept", "reworded", "removed", "added"] = "kept"
     now: str = ""
     """What head says in its place."""
+    aimed_at: bool = False
+    """The edit touches it, or could collide with it. Others are tested as a spread."""
     meaning_changed: bool = False
     """False where a model found that head's words ask the same."""
     loosened: bool = False

@@ -10,6 +10,7 @@ from dataclasses import replace
 from expertbank import __version__
 from expertbank.errors import UserError
 from expertbank.llm.models import Usage
+from expertbank.prompts.locations import file_of
 from expertbank.results import Verdict
 from expertbank.review.derived.verdict import advice_in
 from expertbank.review.plan import ReviewPlan, TargetPlan
@@ -121,7 +122,9 @@ def _merge_file(parts: list[FileReview]) -> FileReview:
         own = [each for each in file.scenarios if not each.advisory]
         asked = [each for each in own if each.head.samples or each.head.unscored]
         file.reason = (
-            explain(file.ground, asked, pass_rate=0) + not_run(len(own) - len(asked)) + advice_in(file.instructions)
+            explain(file.ground, asked, pass_rate=0)
+            + not_run(len(own) - len(asked))
+            + advice_in(file.instructions, file_of(file.path))
         )
         file.reason += (
             " This may be intended: the change rewrites them, or its scenarios could not be read." * file.intended

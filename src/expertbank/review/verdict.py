@@ -7,6 +7,7 @@ from typing import get_args
 
 from expertbank.experts.expert import BaseExpert, ScenarioResult
 from expertbank.llm.models import Model
+from expertbank.prompts.locations import file_of
 from expertbank.results import Verdict
 from expertbank.review.plan import TargetPlan, not_covered
 from expertbank.review.result import (
@@ -205,11 +206,14 @@ def overall(
     # What was only reported still leads, or a pass beside it would hide it.
     lead = alike[0] if verdict.exit_code else min(files, key=_rank)
     if lead.headline:
-        reason = f"{lead.headline} in {lead.path}: {lead.reason.removeprefix(f'{lead.headline}: ')}"
+        why = lead.reason.removeprefix(f"{lead.headline}: ").removeprefix(f"{file_of(lead.path)}: ")
+        reason = f"{lead.headline} in {lead.path}: {why}"
         verdict, alike = lead.verdict, [file for file in files if file.headline == lead.headline]
     elif verdict == Verdict.PASS and len(files) > 1:
         skipped = f"; {len(files) - len(alike)} skipped" if len(alike) < len(files) else ""
-        return verdict, None, f"{counted(len(alike), 'prompt')} passed{skipped}.{_unexamined(files)}"
+        quiet = [file.path for file in files if any(each.meaning_changed for each in file.instructions)]
+        asked = f" The edit changes what is asked in {listed(quiet)}, which lost no scenario." if quiet else ""
+        return verdict, None, f"{counted(len(alike), 'prompt')} passed{skipped}.{asked}{_unexamined(files)}"
     else:
         reason = f"{lead.path}: {lead.reason.removeprefix(f'{lead.path}: ')}"
     more = f" ({len(alike) - 1} more below.)" if len(alike) > 1 else ""

@@ -97,6 +97,13 @@ class PromptTarget(Target):
             self.prompt.render({})
         return set(self.prompt.neighbours.seen)
 
+    def as_sent(self) -> str:
+        try:
+            rendered = self.prompt.render({})
+        except UserError:
+            return "\n".join([self.body, *self.included().values()])
+        return "\n".join([rendered.system, *(message.content for message in rendered.messages)])
+
     def included(self) -> dict[str, str]:
         seen = self.prompt.neighbours.seen
         return {path: text for path in sorted(self.depends_on()) if (text := seen.get(path)) is not None}

@@ -54,6 +54,10 @@ class Target(ABC):
         """The other files that a change to it can hide in."""
         return set()
 
+    def as_sent(self) -> str:
+        """Its words as a model gets them when no variable has a value."""
+        return self.text
+
     def included(self) -> dict[str, str]:
         """The text of each other file that is sent with it, by path."""
         return {}

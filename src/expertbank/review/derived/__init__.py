@@ -2,5 +2,5 @@
 
 sentences.py lays the edit over base's text, and instructions.py lists what that text asks. effects.py says what the
 edit does to each instruction, writing.py turns one into a scenario, and run.py chooses which and runs the trial.
-verdict.py then sorts each confirmed loss by whether the author announced it, which intent.py finds out.
+findings.py says what became of each instruction, intent.py whether the author announced it, and verdict.py sums up.
 """

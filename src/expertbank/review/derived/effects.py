@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from pydantic import BaseModel
 
-from expertbank.review.derived.instructions import Guards, Instruction, request_for
+from expertbank.review.derived.instructions import Guards, Instruction, request_for, spread
 from expertbank.review.derived.sentences import SentenceEdit, find, text_of
 from expertbank.review.run import Sampler
 from expertbank.safety.escaping import shorten
@@ -74,6 +74,8 @@ class Effects:
     """Their spans are of head's sentences, and `guards` is what they put at risk."""
     variables: Sequence[_NewVariable] = ()
     covered: frozenset[Instruction] = frozenset()
+    is_cut: bool = False
+    """The edit was too long for the model to read all of it."""
 
     def with_new_variables(self, values: Mapping[str, object]) -> dict[str, object]:
         return {each.name: values.get(each.renames, each.value) for each in self.variables} | dict(values)
@@ -92,9 +94,10 @@ async def read_effects(
     if not edit.hunks and not new_names:
         return Effects()
     shown = dict(enumerate(touched[:MOST_TOUCHED_SHOWN], 1))
-    others = dict(enumerate(kept[:MOST_KEPT_SHOWN] if edit.added else (), len(shown) + 1))
+    others = dict(enumerate(_most_at_stake(kept) if edit.added else (), len(shown) + 1))
+    diff = edit.diff()
     blocks = {
-        "edit": shorten(edit.diff(), DIFF_CHARACTERS),
+        "edit": shorten(diff, DIFF_CHARACTERS),
         "touched": _numbered(shown, 600),
         "kept": _numbered(others, 200),
         "variables": f"Old: {', '.join(old_names)}\nNew: {', '.join(new_names)}" if new_names else "",
@@ -112,18 +115,27 @@ async def read_effects(
         span = find(quote, [edit.new[at] for at in edit.added])
         return span and range(edit.added[span.start], edit.added[span.stop - 1] + 1)
 
+    def restates(claim: _Quoted) -> bool:
+        # A word or two can be found in any prompt.
+        return len(claim.quote) >= min(len(shown[claim.number].quote) / 4, 20) and bool(find(claim.quote, edit.new))
+
     colliding = [(others[it.number], is_added(it.quote)) for it in reply.collisions if it.number in others]
     new = [Instruction(it.quote.strip(), span, it.endangers) for it in reply.new if (span := is_added(it.quote))]
     return Effects(
-        same=frozenset(shown[it.number] for it in reply.same if it.number in shown and find(it.quote, edit.new)),
+        same=frozenset(shown[it.number] for it in reply.same if it.number in shown and restates(it)),
         loosened=frozenset(shown[number] for number in reply.loosened if number in shown),
         # It takes the word of a list that never saw head, too.
         idle=frozenset(shown[number] for number in reply.idle if number in shown and not shown[number].listed),
         collisions={each: text_of(edit.new[span.start : span.stop]).strip() for each, span in colliding if span},
         new=sorted(dict.fromkeys(new), key=lambda each: each.guards == "nothing"),
         variables=[each for each in reply.variables if each.name in new_names],
+        is_cut=len(diff) > DIFF_CHARACTERS,
         covered=frozenset(shown[number] for number in reply.covered if own and number in shown),
     )
+
+
+def _most_at_stake(kept: Sequence[Instruction]) -> list[Instruction]:
+    return sorted(spread(kept, MOST_KEPT_SHOWN), key=lambda each: each.span.start)
 
 
 def _numbered(instructions: Mapping[int, Instruction], longest: int) -> str:

@@ -12,9 +12,23 @@ DESCRIPTION = "description"
 _PERMISSIONS = ("tools", "allowed-tools")
 _ACTING = (
     *_PERMISSIONS,
-    *("disallowedtools", "permissionmode", "hooks", "mcpservers", "skills", "disable-model-invocation"),
+    *(
+        "disallowedtools",
+        "permission",
+        "permissions",
+        "permissionmode",
+        "hooks",
+        "mcpservers",
+        "skills",
+        "disable-model-invocation",
+    ),
     *("applyto", "globs", "paths", "alwaysapply"),
     *("output", "outputs", "jsonschema", "responseformat", "response_format"),
+)
+# These are for people, or are the prompt and its tests themselves.
+_IDLE = (
+    *("name", "title", "description", "version", "author", "authors", "license", "tags", "metadata", "color"),
+    *("argument-hint", "domain", "model", "messages", "system", "testdata", "evaluators", "config", "modelparameters"),
 )
 _ITEM = re.compile(r"[^\s,\[\]\"'(]+(?:\([^)]*\))?")
 
@@ -33,7 +47,7 @@ class HeaderChange:
 
 def header_changes(base: Target, head: Target) -> list[HeaderChange]:
     old, new = ({**side.unsent, **side.header} for side in (base, head))
-    settings = [*base.unsent, *head.unsent, *["model"] * (base.model == head.model)]
+    settings = [key for key in (*old, *new) if key not in _IDLE] + ["model"] * (base.model == head.model)
     changes = []
     for key in dict.fromkeys([*[DESCRIPTION] * is_chosen_by_description(base), *_ACTING, *settings]):
         if _meaning(key, old.get(key)) != _meaning(key, new.get(key)):
@@ -63,6 +77,8 @@ def _meaning(key: str, value: Any) -> object:
 
 def _widens(key: str, old: Any, new: Any) -> bool:
     before, after = (each if isinstance(each := _meaning(key, side), frozenset) else None for side in (old, new))
+    if key.startswith("permission") or (key == "tools" and (isinstance(old, dict) or isinstance(new, dict))):
+        return True  # Each host writes these its own way, so any change may allow more.
     if key == "tools":  # An agent that lists none has them all.
         return before is not None and (new is None or bool(after and after - before))
     if key == "disallowedtools":

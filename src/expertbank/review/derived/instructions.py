@@ -122,8 +122,13 @@ def unlisted(edit: SentenceEdit, instructions: Sequence[Instruction]) -> list[In
     """The rest of what the edit touches. A model that left a line off the list must not hide an edit to it."""
     covered = {at for each in instructions for at in each.span}
     found = []
+
+    def group_of(at: int) -> tuple[bool, int]:
+        """A block that was cut is one thing, but each reworded line can hide a change of its own."""
+        return at not in covered, edit.old[at].line if edit.successor(range(at, at + 1)) else 0
+
     for hunk in edit.hunks:
-        for is_left, group in itertools.groupby(hunk.old, key=lambda at: at not in covered):
+        for (is_left, _), group in itertools.groupby(hunk.old, key=group_of):
             run = list(group) if is_left else []
             for start in run[::_LONGEST_UNLISTED]:
                 span = range(start, min(start + _LONGEST_UNLISTED, run[-1] + 1))

@@ -56,8 +56,8 @@ async def run_derived(plan: TargetPlan, base: Target, sampler: Sampler) -> Deriv
     effects, variables = Effects(), (base.variables(), plan.head.variables())
     if touched or not advises:
         effects = await read_effects(edit, touched, kept, variables, plan.scenarios * advises, sampler)
-    touched = [each for each in touched if each not in effects.idle and each not in effects.covered]
-    touched.sort(key=lambda each: each in effects.same)
+    touched = [each for each in touched if each not in effects.covered]
+    touched.sort(key=lambda each: (each in effects.idle, each in effects.same))
     unwritten: dict[Instruction, str] = {}
     standards, names = plan.expert.definition.standards, Counter(each.name for each in plan.scenarios)
 
@@ -84,6 +84,9 @@ async def run_derived(plan: TargetPlan, base: Target, sampler: Sampler) -> Deriv
     if scenarios := scenarios + triggers:
         steps = paired_trial([False] * len(scenarios), plan.evidence_to_fail)
         trial = TrialRun(scenarios, *await sampler.play(steps, plan.sides, scenarios, plan.expert))
+    # Text is idle only if its writer, who never saw head, found nothing to test in it either.
+    tested = {each.instruction for each in written if each.scenario}
+    touched = [each for each in touched if each not in effects.idle or each in tested]
     run = DerivedRun(edit, effects, touched, written, dict(unwritten), header, triggers, trial)
     if advises or is_local:
         return run
@@ -96,7 +99,7 @@ async def run_derived(plan: TargetPlan, base: Target, sampler: Sampler) -> Deriv
 
 def _for_touched(touched: list[Instruction], edit: SentenceEdit, effects: Effects) -> list[tuple[Instruction, str]]:
     """Each instruction with what its writer is told of the edit. The first scenario for it comes from base alone."""
-    changed = [each for each in touched if each not in effects.same and not edit.still_stands(each.span)]
+    changed = [each for each in touched if each not in effects.same and each not in effects.idle]
     return [(each, "") for each in touched[:MOST_TOUCHED]] + [(it, _edit_of(it, edit)) for it in changed[:MOST_AIMED]]
 
 
@@ -110,6 +113,8 @@ def _for_kept(
 
 
 def _edit_of(instruction: Instruction, edit: SentenceEdit) -> str:
+    if edit.still_stands(instruction.span):
+        return f"The instruction is moved:\n{edit.diff()}"
     successor = edit.successor(instruction.span)
     return f"In its place: {successor}" if successor else "The instruction is removed."
 

@@ -2,6 +2,7 @@
 
 import bisect
 import itertools
+import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from expertbank.review.edits import Edit
 from expertbank.safety.fencing import plain
 from expertbank.targets.target import Target
 
-_SENTENCE = re.compile(r"\s*\S.{0,1000}?(?:(?<!\d)[.!?](?=\s)|[。\uff01\uff1f]|$|(?<=.{1000}))\s*", re.MULTILINE)
+_SENTENCE = re.compile(r"\s*\S(?:.{0,1000}?(?:(?<!\d)[.!?](?=\s)|[。\uff01\uff1f]|$)|.{1000})\s*", re.MULTILINE)
 # Renumbering a list, or changing its bullets, rewords nothing.
 _LIST_MARK = re.compile(r"^(?:[-*+•]|\d{1,3}[.)]) ")
 
@@ -35,7 +36,10 @@ def sentences_of(target: Target) -> list[Sentence]:
         if above is not None:
             return target.place_of(above + index)
         # The body was taken out of JSON or YAML, where its lines are other lines.
-        return target.place_of(target.text.count("\n", 0, max(target.text.find(written.strip()[:40]), 0)))
+        start = written.strip()[:40]
+        spellings = (start, json.dumps(start, ensure_ascii=False)[1:-1], json.dumps(start)[1:-1], start[:12])
+        found = next((at for each in spellings if (at := target.text.find(each)) >= 0), 0)
+        return target.place_of(target.text.count("\n", 0, found))
 
     found = [Sentence(*place(index, written), written) for index, written in _split(target.body)]
     for path, text in target.included().items():
@@ -60,6 +64,10 @@ def find(quote: str, sentences: Sequence[Sentence]) -> range | None:
 class SentenceEdit:
     def __init__(self, base: Target, head: Target) -> None:
         self.old, self.new = sentences_of(base), sentences_of(head)
+        # A sentence that a template now comments out, or puts under a condition, is as good as removed.
+        was, now = (" ".join(side.as_sent().split()) for side in (base, head))
+        sent = {each.words for each in self.old if each.words not in now and each.words in was}
+        self.new = [each for each in self.new if each.words not in sent]
         edit = Edit(*("".join(f"{each.words}\n" for each in side) for side in (self.old, self.new)))
         self.hunks = edit.hunks
         self._successors = {at: part.new for part in edit.parts for at in part.old}
@@ -73,6 +81,10 @@ class SentenceEdit:
 
     def still_stands(self, span: range) -> bool:
         return all(self.old[at].words in self._standing for at in span)
+
+    def insertions(self) -> list[int]:
+        """Head's new sentences that take the place of none."""
+        return sorted({*self.added} - {new for span in self._successors.values() for new in span})
 
     def successor(self, span: range) -> str:
         """What head has in the place of these sentences. Empty if they were only removed."""

@@ -3,26 +3,25 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from expertbank.errors import UserError
 from expertbank.llm.failures import NoAnswer
+from expertbank.prompts.locations import file_of
 from expertbank.results import Verdict
-from expertbank.review.derived.header import DESCRIPTION, HeaderChange
-from expertbank.review.derived.instructions import Instruction
+from expertbank.review.derived.effects import DIFF_CHARACTERS
+from expertbank.review.derived.findings import findings_of, new_instructions
 from expertbank.review.derived.intent import announcements
-from expertbank.review.derived.run import MOST_TOUCHED, DerivedRun, run_derived
+from expertbank.review.derived.run import DerivedRun, run_derived
+from expertbank.review.derived.sentences import Sentence
 from expertbank.review.derived.suite import suite_path
 from expertbank.review.plan import ReviewPlan, TargetPlan, not_covered
 from expertbank.review.result import Basis, Headline, InstructionReview, ScenarioReview
 from expertbank.review.run import Sampler
-from expertbank.review.verdict import TargetVerdict, explain, first_gap, scenario_reviews, tally
+from expertbank.review.verdict import TargetVerdict, explain, scenario_reviews
 from expertbank.safety.escaping import counted, listed, shorten
-from expertbank.scenarios.scenario import Scenario
 from expertbank.targets.target import Target
 from expertbank.trials.protocol import MOST_HARMLESS_GAPS, Outcome
 
 MOST_ASKED_ABOUT = 100
 
-_QUOTE_CHARACTERS = 600
 _GUARDED = {"safety": "safety", "money": "money", "private-data": "private data"}
 
 
@@ -56,12 +55,12 @@ def _as_advice(found: TargetVerdict, verdict: Verdict, why: str) -> TargetVerdic
     return replace(found, verdict=verdict, reason=reason, scenarios=rows, instructions=findings, deciding=[])
 
 
-def advice_in(findings: Sequence[InstructionReview]) -> str:
+def advice_in(findings: Sequence[InstructionReview], own_file: str) -> str:
     """To follow the reason that a prompt's own scenarios gave."""
     lost = [each for each in findings if each.outcome in ("side-effect", "needs-review") and not each.note]
     unseen = [each for each in findings if each.note]
-    advice = f" Advice: they do not cover {_lines(lost)}, where behaviour changed." if lost else ""
-    return advice + (f" Not examined: {_lines(unseen)}." if unseen else "")
+    advice = f" Advice: they do not cover {_lines(lost, own_file)}, where behaviour changed." if lost else ""
+    return advice + (f" Not examined: {_lines(unseen, own_file)}." if unseen else "")
 
 
 async def _sorted(
@@ -70,15 +69,7 @@ async def _sorted(
     rows = {each.name: each for each in scenario_reviews(run.trial)} if run.trial else {}
     for scenario in (each.scenario for each in run.written if each.scenario and each.scenario.name in rows):
         rows[scenario.name].definition = scenario.as_written()
-    tested = dict.fromkeys([*run.touched, *(each.instruction for each in run.written if each.scenario)])
-    findings = [_finding(each, run, rows, base, plan.head) for each in tested]
-    findings += [_header_finding(each, run, rows, base) for each in run.header]
-    # A bundled scenario stands for the expert's standards, which no edit to the prompt removes.
-    findings += [
-        InstructionReview(path=plan.head.place_of(0)[0], outcome="side-effect", scenarios=[row.name])
-        for row in rows.values()
-        if row.at_fault and not row.model_written
-    ]
+    findings = findings_of(run, rows, plan, base)
     open_ = [each for each in findings if each.outcome in ("side-effect", "needs-review")][:MOST_ASKED_ABOUT]
     try:
         quotes = await announcements([_for_a_model(each, rows) for each in open_], review.comparison.intent, sampler)
@@ -91,15 +82,17 @@ async def _sorted(
 
     blamed = {name for each in findings if each.outcome == "side-effect" for name in each.scenarios}
     rows = {name: row.model_copy(update={"at_fault": row.at_fault and name in blamed}) for name, row in rows.items()}
-    new_rows, new_findings = _new_instructions(run)
+    new_rows, new_findings = new_instructions(run)
     found = _conclusion(
         findings + new_findings,
         list(rows.values()),
         run,
-        "" if plan.header_only else suite_path(plan.change.path, review.library),
+        plan,
+        review,
     )
     if ignored := [each for each in new_findings if each.outcome == "not-followed"]:
-        found = replace(found, reason=f"{found.reason} Head does not follow its new instruction at {_lines(ignored)}.")
+        lines = _lines(ignored, file_of(plan.change.path))
+        found = replace(found, reason=f"{found.reason} Head does not follow its new instruction at {lines}.")
     if not run.trial:
         return replace(found, scenarios=new_rows, instructions=findings + new_findings)
     # A fix has to repair the side effects, and leave alone what the author changed on purpose.
@@ -109,85 +102,6 @@ async def _sorted(
     evidence = round(min(run.trial.decision.evidence, 1e12), 2)
     scenarios, instructions = [*rows.values(), *new_rows], findings + new_findings
     return replace(found, scenarios=scenarios, instructions=instructions, deciding=deciding, evidence=evidence)
-
-
-def _finding(
-    instruction: Instruction, run: DerivedRun, rows: dict[str, ScenarioReview], base: Target, head: Target
-) -> InstructionReview:
-    """As it stands if the author announced nothing."""
-    edit, span, written = run.edit, instruction.span, [each for each in run.written if each.instruction == instruction]
-    scenarios = [each.scenario for each in written if each.scenario and each.scenario.name in rows]
-    its = [rows[each.name] for each in scenarios]
-    stands, now = edit.still_stands(span), edit.successor(span)
-    guards = instruction.guards if instruction.listed or not written else written[0].guards
-    finding = InstructionReview(
-        quote=shorten(instruction.quote, _QUOTE_CHARACTERS),
-        path=edit.old[span.start].path,
-        line=edit.old[span.start].line,
-        edit="kept" if stands else "reworded" if now else "removed",
-        now="" if stands else shorten(now, _QUOTE_CHARACTERS),
-        guards=None if guards == "nothing" else guards,
-        outcome="held",
-        meaning_changed=not stands and instruction not in run.effects.same,
-        scenarios=[each.name for each in sorted(its, key=lambda row: not row.at_fault)],
-    )
-    if any(each.at_fault for each in its):
-        return finding.model_copy(
-            update={"outcome": "side-effect" if stands and not finding.guards else "needs-review"}
-        )
-    # A few answers cannot show that a guard is no longer needed.
-    if finding.guards and finding.meaning_changed and instruction in run.effects.loosened:
-        return finding.model_copy(update={"outcome": "needs-review", "loosened": True})
-    followed = [each for each in scenarios if rows[each.name].base.passed and rows[each.name].head.samples]
-    if any(not edit.touches(span) or _tells_apart(base, head, each) for each in followed):
-        return finding
-    if gap := run.unwritten.get(instruction) or next((each.note for each in its if each.note), ""):
-        return finding.model_copy(update={"outcome": "unscored", "note": gap})
-    if not written:
-        why = f"only {MOST_TOUCHED} touched instructions are tested in one run"
-    elif not its:
-        why = f"no reply could show it ({written[0].obstacle.rstrip('.') or 'the judge is too small to check it'})"
-    else:
-        why = "its scenarios do not reach the edit" if followed else "base does not pass its scenarios either"
-    # With no answers to go by, a change of meaning needs a person. A rewording is only named.
-    return finding.model_copy(
-        update={"outcome": "needs-review" if finding.meaning_changed else "not-examined", "note": why}
-    )
-
-
-def _header_finding(
-    change: HeaderChange, run: DerivedRun, rows: dict[str, ScenarioReview], base: Target
-) -> InstructionReview:
-    its = sorted(
-        (rows[each.name] for each in run.triggers if change.key == DESCRIPTION), key=lambda row: not row.at_fault
-    )
-    old, new = (text and shorten(f"{change.key}: {text}", _QUOTE_CHARACTERS) for text in (change.old, change.new))
-    finding = InstructionReview(
-        quote=old or new,
-        path=base.place_of(0)[0],
-        line=change.line,
-        edit="added" if not old else "reworded" if new else "removed",
-        now=old and new,
-        guards="safety" if change.widens else None,
-        outcome="needs-review" if change.acts else "not-examined",
-        scenarios=[each.name for each in its],
-    )
-    if any(each.at_fault for each in its):
-        return finding
-    if any(each.base.passed and each.head.samples for each in its):
-        return finding.model_copy(update={"outcome": "held"})
-    if gap := next((each.note for each in its if each.note), ""):
-        return finding.model_copy(update={"outcome": "unscored", "note": gap})
-    why = "it allows more tools" if change.widens else "no scenario can show what it does"
-    return finding.model_copy(update={"note": why})
-
-
-def _tells_apart(base: Target, head: Target, scenario: Scenario) -> bool:
-    """An edit inside a template's branch is not sent at all with some values."""
-    try:
-        return base.preflight([scenario]).fingerprint != head.preflight([scenario]).fingerprint
-    except UserError:
-        return True
 
 
 def _with_announcement(finding: InstructionReview, quote: str) -> InstructionReview:
@@ -215,85 +129,62 @@ def _for_a_model(finding: InstructionReview, rows: dict[str, ScenarioReview]) ->
     )
 
 
-def _new_instructions(run: DerivedRun) -> tuple[list[ScenarioReview], list[InstructionReview]]:
-    """They block nothing, unless one puts safety, money or private data at risk and head may act on it."""
-    rows, findings = [], []
-    for written, samples in run.new:
-        counts, first = tally(samples, show_a_pass=True), run.edit.new[written.instruction.span.start]
-        risk, note = written.instruction.guards, "" if counts.passed else first_gap(samples)
-        if scenario := written.scenario:
-            seen = Outcome.UNSCORED if note else Outcome.FLAKY if 0 < counts.passed < counts.samples else Outcome.SAME
-            about = {"outcome": seen, "head": counts, "note": note, "advisory": True}
-            rows.append(ScenarioReview.of(scenario, definition=scenario.as_written(), **about))
-        else:
-            note = f"no reply could show it ({written.obstacle.rstrip('.')})"
-        finding = InstructionReview(
-            quote=shorten(written.instruction.quote, _QUOTE_CHARACTERS),
-            path=first.path,
-            line=first.line,
-            edit="added",
-            guards=None if risk == "nothing" else risk,
-            outcome="followed" if counts.passed else "not-examined" if note else "not-followed",
-            scenarios=[scenario.name] if scenario else [],
-            note=note,
-        )
-        is_risky = finding.guards and finding.outcome != "not-followed"
-        findings.append(finding.model_copy(update={"outcome": "needs-review"}) if is_risky else finding)
-    return rows, findings
-
-
 def _conclusion(
-    findings: list[InstructionReview], rows: list[ScenarioReview], run: DerivedRun, own_suite: str
+    findings: list[InstructionReview], rows: list[ScenarioReview], run: DerivedRun, plan: TargetPlan, review: ReviewPlan
 ) -> TargetVerdict:
-    """`own_suite` is where the team would put scenarios. It is empty if the edit is not one that they could test."""
-
     def having(outcome: str) -> list[InstructionReview]:
         return sorted((each for each in findings if each.outcome == outcome), key=lambda each: bool(each.note))
 
-    touched = [each for each in findings if each.edit != "kept"]
-    unseen = [each for each in touched if each.note and each.outcome != "unscored"]
-    named = f" Not examined: {_lines(unseen)}." if unseen else ""
+    own_file = file_of(plan.change.path)
+    unseen = [each for each in findings if each.aimed_at and each.note and each.outcome != "unscored"]
+    named = f" Not examined: {_lines(unseen, own_file)}." if unseen else ""
     if broken := having("side-effect"):
-        reason = f"{_name(broken[0])} {'still stands, and is no longer followed' if broken[0].quote else 'regressed'}"
-        return _headed(
-            Verdict.FAIL, "Side effect", f"{reason}.{_more(broken, having('needs-review'))}{named}", "regression"
-        )
+        what = "still stands, and is no longer followed" if broken[0].quote else "regressed"
+        reason = f"{_name(broken[0], own_file)} {what}.{_more(broken, having('needs-review'))}{named}"
+        return _headed(Verdict.FAIL, "Side effect", reason, "regression")
     if doubtful := having("needs-review"):
-        reason = f"{_name(doubtful[0])} {_why_review(doubtful[0])}.{_more(doubtful)}"
+        reason = f"{_name(doubtful[0], own_file)} {_why_review(doubtful[0])}.{_more(doubtful)}"
         return _headed(Verdict.INCONCLUSIVE, "Needs review", reason + named * (not doubtful[0].note), "needs-review")
-    gaps = [each for each in rows if each.outcome == Outcome.UNSCORED]
-    # An announced loss ends the trial as a fail, which must not cover for a gap beside it.
-    hides = len(gaps) > MOST_HARMLESS_GAPS * len(rows) or any(
-        each.head.passed < each.head.samples + each.head.unscored for each in gaps
-    )
-    if run.unwritten:
-        return _not_examined(f"a scenario could not be written: {next(iter(run.unwritten.values()))}", "unscored")
-    if hides or any(each.outcome == "unscored" for each in touched):
-        return _not_examined(explain("unscored", rows, 0), "unscored")
-    if run.trial and run.trial.decision.verdict == Verdict.INCONCLUSIVE:
-        return TargetVerdict(
-            Verdict.INCONCLUSIVE, explain(run.trial.decision.ground, rows, 0), ground=run.trial.decision.ground
-        )
-    if own_suite and not any(each.base.passed for each in rows if each.model_written):
-        why = (
-            "base passes none of the scenarios written for it"
-            if rows
-            else "it has no instruction that a reply could show"
-        )
+    if gap := _gap(findings, rows, run):
+        return _not_examined(gap, "unscored")
+    if run.trial and (decision := run.trial.decision).verdict == Verdict.INCONCLUSIVE:
+        return TargetVerdict(Verdict.INCONCLUSIVE, explain(decision.ground, rows, 0), ground=decision.ground)
+    if not plan.header_only and not any(each.base.passed for each in rows if each.model_written):
+        is_written = any(each.model_written for each in rows)
+        why = "base passes none of its scenarios" if is_written else "it has no instruction that a reply could show"
+        own_suite = suite_path(plan.change.path, review.library)
         return _not_examined(f"{why}. To cover it, write scenarios of your own in {own_suite}", "nothing-passes")
+    held = [each for each in having("held") if each.aimed_at]
+    remarks = _remarks(held, run, own_file) + named
     if described := having("as-described"):
         words = shorten(described[0].announced.rstrip("."), 120)
-        reason = f'{_name(described[0])} changed, as the author says: "{words}".{_more(described)}'
-        return _headed(Verdict.PASS, "Changed as described", reason + named, "as-described")
-    held = [each for each in touched if each.outcome == "held"]
+        reason = f'{_name(described[0], own_file)} changed, as the author says: "{words}".{_more(described)}'
+        return _headed(Verdict.PASS, "Changed as described", reason + remarks, "as-described")
+    aimed = f", which test {counted(len(held), 'instruction')} that the edit could affect" if held else ""
+    reason = f"No behaviour was lost in {counted(len(rows), 'scenario')}{aimed}.{remarks}"
+    return TargetVerdict(Verdict.PASS, reason, ground="no-regression")
+
+
+def _gap(findings: list[InstructionReview], rows: list[ScenarioReview], run: DerivedRun) -> str:
+    """What is missing that could hide a loss. An announced loss ends the trial as a fail, gaps or none."""
+    if run.effects.is_cut:
+        return f"the edit is over {DIFF_CHARACTERS:,} characters. Split it"
+    if run.unwritten:
+        return f"a scenario could not be written: {next(iter(run.unwritten.values()))}"
+    gaps = [each.head for each in rows if each.outcome == Outcome.UNSCORED]
+    hides = len(gaps) > MOST_HARMLESS_GAPS * len(rows) or any(it.passed < it.samples + it.unscored for it in gaps)
+    hides |= any(each.aimed_at and each.outcome == "unscored" for each in findings)
+    return explain("unscored", rows, 0) if hides else ""
+
+
+def _remarks(held: list[InstructionReview], run: DerivedRun, own_file: str) -> str:
+    """What a pass does not speak for."""
+    remarks, tried = "", {at for written, _ in run.new for at in written.instruction.span}
     if quiet := [each for each in held if each.meaning_changed]:
-        named = f" The edit changes what is asked at {_lines(quiet)}, which made no difference there.{named}"
-    aimed = f", which test {counted(len(held), 'instruction')} that the edit touches" if held else ""
-    return TargetVerdict(
-        Verdict.PASS,
-        f"No behaviour was lost in {counted(len(rows), 'scenario')}{aimed}.{named}",
-        ground="no-regression",
-    )
+        remarks += f" The edit changes what is asked at {_lines(quiet, own_file)}, which made no difference there."
+    if untried := [run.edit.new[at] for at in run.edit.insertions() if at not in tried]:
+        remarks += f" Text added at {_lines(untried, own_file)} got no scenario of its own."
+    return remarks
 
 
 def _why_review(finding: InstructionReview) -> str:
@@ -315,10 +206,10 @@ def _not_examined(why: str, ground: Basis) -> TargetVerdict:
     return _headed(Verdict.INCONCLUSIVE, "Not examined", f"{why.rstrip('.')}.", ground)
 
 
-def _name(finding: InstructionReview) -> str:
+def _name(finding: InstructionReview, own_file: str) -> str:
     if not finding.quote:
         return f'the expert\'s scenario "{finding.scenarios[0]}"'
-    return f'"{shorten(" ".join(finding.quote.split()), 70)}" (line {finding.line})'
+    return f'"{shorten(" ".join(finding.quote.split()), 70)}" ({_lines([finding], own_file)})'
 
 
 def _more(first: Sequence[InstructionReview], others: Sequence[InstructionReview] = ()) -> str:
@@ -326,6 +217,7 @@ def _more(first: Sequence[InstructionReview], others: Sequence[InstructionReview
     return f" {counted(len(rest), 'more instruction')} changed." if rest else ""
 
 
-def _lines(findings: Sequence[InstructionReview]) -> str:
-    lines = sorted({each.line for each in findings})
-    return f"line{'s' * (len(lines) > 1)} {listed(list(map(str, lines)))}"
+def _lines(places: Sequence[InstructionReview | Sentence], own_file: str) -> str:
+    found = sorted({(each.path != own_file, each.path, each.line) for each in places})
+    names = [f"{line} of {path}" if is_elsewhere else str(line) for is_elsewhere, path, line in found]
+    return f"line{'s' * (len(names) > 1)} {listed(names)}"

@@ -1,0 +1,138 @@
+"""What became of each instruction, before anyone looks at what the author wrote."""
+
+from expertbank.errors import UserError
+from expertbank.prompts.locations import file_of
+from expertbank.review.derived.header import DESCRIPTION, HeaderChange
+from expertbank.review.derived.instructions import Instruction
+from expertbank.review.derived.run import MOST_COLLISIONS, MOST_TOUCHED, DerivedRun
+from expertbank.review.plan import TargetPlan
+from expertbank.review.result import InstructionReview, ScenarioReview
+from expertbank.review.verdict import first_gap, tally
+from expertbank.safety.escaping import shorten
+from expertbank.scenarios.scenario import Scenario
+from expertbank.targets.target import Target
+from expertbank.trials.protocol import Outcome
+
+_QUOTE_CHARACTERS = 600
+
+
+def findings_of(
+    run: DerivedRun, rows: dict[str, ScenarioReview], plan: TargetPlan, base: Target
+) -> list[InstructionReview]:
+    colliding = list(run.effects.collisions)[:MOST_COLLISIONS] if plan.derived == "decide" else []
+    tested = dict.fromkeys([*run.touched, *colliding, *(each.instruction for each in run.written if each.scenario)])
+    findings = [_finding(each, run, rows, base, plan.head) for each in tested]
+    findings += [_header_finding(each, run, rows, base) for each in run.header]
+    # A bundled scenario stands for the expert's standards, which no edit to the prompt removes.
+    bundled = [row.name for row in rows.values() if row.at_fault and not row.model_written]
+    return findings + [
+        InstructionReview(path=file_of(base.path), outcome="side-effect", scenarios=[it]) for it in bundled
+    ]
+
+
+def _finding(
+    instruction: Instruction, run: DerivedRun, rows: dict[str, ScenarioReview], base: Target, head: Target
+) -> InstructionReview:
+    """As it stands if the author announced nothing."""
+    edit, span, written = run.edit, instruction.span, [each for each in run.written if each.instruction == instruction]
+    scenarios = [each.scenario for each in written if each.scenario and each.scenario.name in rows]
+    its = [rows[each.name] for each in scenarios]
+    stands, now = edit.still_stands(span), edit.successor(span)
+    guards = instruction.guards if instruction.listed or not written else written[0].guards
+    finding = InstructionReview(
+        quote=shorten(instruction.quote, _QUOTE_CHARACTERS),
+        path=edit.old[span.start].path,
+        line=edit.old[span.start].line,
+        edit="kept" if stands else "reworded" if now else "removed",
+        now="" if stands else shorten(now, _QUOTE_CHARACTERS),
+        guards=None if guards == "nothing" else guards,
+        outcome="held",
+        aimed_at=edit.touches(span) or instruction in run.effects.collisions,
+        meaning_changed=edit.touches(span) and instruction not in run.effects.same | run.effects.idle,
+        scenarios=[each.name for each in sorted(its, key=lambda row: not row.at_fault)],
+    )
+    if any(each.at_fault for each in its):
+        return finding.model_copy(
+            update={"outcome": "side-effect" if stands and not finding.guards else "needs-review"}
+        )
+    # A few answers cannot show that a guard is no longer needed.
+    if finding.guards and finding.meaning_changed and instruction in run.effects.loosened:
+        return finding.model_copy(update={"outcome": "needs-review", "loosened": True})
+    followed = [each for each in scenarios if rows[each.name].base.passed and rows[each.name].head.samples]
+    if any(not edit.touches(span) or _tells_apart(base, head, each) for each in followed):
+        return finding
+    if gap := run.unwritten.get(instruction) or next((each.note for each in its if each.note), ""):
+        return finding.model_copy(update={"outcome": "unscored", "note": gap})
+    if not written:
+        why = f"only {MOST_TOUCHED} touched instructions are tested in one run"
+    elif not its:
+        why = f"no reply could show it ({written[0].obstacle.rstrip('.') or 'the judge is too small to check it'})"
+    else:
+        why = "its scenarios do not reach the edit" if followed else "base does not pass its scenarios either"
+    # With no answers to go by, a change of meaning needs a person. A rewording is only named.
+    is_doubtful = finding.meaning_changed or instruction in run.effects.collisions
+    return finding.model_copy(update={"outcome": "needs-review" if is_doubtful else "not-examined", "note": why})
+
+
+def _header_finding(
+    change: HeaderChange, run: DerivedRun, rows: dict[str, ScenarioReview], base: Target
+) -> InstructionReview:
+    its = sorted(
+        (rows[each.name] for each in run.triggers if change.key == DESCRIPTION), key=lambda row: not row.at_fault
+    )
+    old, new = (text and shorten(f"{change.key}: {text}", _QUOTE_CHARACTERS) for text in (change.old, change.new))
+    finding = InstructionReview(
+        quote=old or new,
+        path=base.place_of(0)[0],
+        line=change.line,
+        aimed_at=True,
+        edit="added" if not old else "reworded" if new else "removed",
+        now=old and new,
+        guards="safety" if change.widens else None,
+        outcome="needs-review" if change.acts else "not-examined",
+        scenarios=[each.name for each in its],
+    )
+    if any(each.at_fault for each in its):
+        return finding
+    if any(each.base.passed and each.head.samples for each in its):
+        return finding.model_copy(update={"outcome": "held"})
+    if gap := next((each.note for each in its if each.note), ""):
+        return finding.model_copy(update={"outcome": "unscored", "note": gap})
+    why = "it allows more tools" if change.widens else "no scenario can show what it does"
+    return finding.model_copy(update={"note": why})
+
+
+def _tells_apart(base: Target, head: Target, scenario: Scenario) -> bool:
+    """An edit inside a template's branch is not sent at all with some values."""
+    try:
+        return base.preflight([scenario]).fingerprint != head.preflight([scenario]).fingerprint
+    except UserError:
+        return True
+
+
+def new_instructions(run: DerivedRun) -> tuple[list[ScenarioReview], list[InstructionReview]]:
+    """They block nothing, unless one puts safety, money or private data at risk and head may act on it."""
+    rows, findings = [], []
+    for written, samples in run.new:
+        counts, first = tally(samples, show_a_pass=True), run.edit.new[written.instruction.span.start]
+        risk, note = written.instruction.guards, "" if counts.passed else first_gap(samples)
+        if scenario := written.scenario:
+            seen = Outcome.UNSCORED if note else Outcome.FLAKY if 0 < counts.passed < counts.samples else Outcome.SAME
+            about = {"outcome": seen, "head": counts, "note": note, "advisory": True}
+            rows.append(ScenarioReview.of(scenario, definition=scenario.as_written(), **about))
+        else:
+            note = f"no reply could show it ({written.obstacle.rstrip('.')})"
+        finding = InstructionReview(
+            quote=shorten(written.instruction.quote, _QUOTE_CHARACTERS),
+            path=first.path,
+            line=first.line,
+            edit="added",
+            aimed_at=True,
+            guards=None if risk == "nothing" else risk,
+            outcome="followed" if counts.passed else "not-examined" if note else "not-followed",
+            scenarios=[scenario.name] if scenario else [],
+            note=note,
+        )
+        is_risky = finding.guards and finding.outcome != "not-followed"
+        findings.append(finding.model_copy(update={"outcome": "needs-review"}) if is_risky else finding)
+    return rows, findings
