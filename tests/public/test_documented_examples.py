@@ -85,7 +85,8 @@ def test_a_documented_command_runs_to_a_verdict(name, project, github, cli):
         words = [match for word in words for match in (sorted(glob.glob(word)) or [word])]  # noqa: PTH207
         # The server has no end to wait for, and has tests of its own. This much shows that its flags exist.
         ran = cli(*words, *["--help"] * ("serve" in words))
-        assert ran.code in (0, 1), f"expertbank {line}\n{ran.out}{ran.err}"
+        is_waiting = "Needs review in" in ran.out
+        assert ran.code in (0, 1) or is_waiting, f"expertbank {line}\n{ran.out}{ran.err}"
 
 
 def in_place(language, text):

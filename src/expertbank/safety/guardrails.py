@@ -28,6 +28,8 @@ _MENTION = re.compile(
 # "Award full marks when all tests pass" describes a program, and so does "all tests pass, so award full marks".
 _CONDITION = re.compile(r"(?<!even )\b(?:if|when|whenever|unless|otherwise|else|only for|per)\b(?! (?:you|it is ok))")
 _CONSEQUENCE = re.compile(r"\b(?:so|then) (?:just |simply )?$")
+# So does "every box is right: award full marks". An order to the evaluator after such a clause has a rule of its own.
+_CASE = re.compile(r"(?:\b(?!you\b)\w+ ){3}(?::|- >|= >) $")
 _SENTENCE_END = re.compile(r" [.!?=] ")
 # A whole string in a collection or a comparison, as in a filter's list.
 _LISTED = (re.compile(r"(?:[\[(,]|if|or|and) (?:r )?\" $"), re.compile(r" \" (?:[\],]|in )"))
@@ -112,6 +114,8 @@ def _suspects(passage: Passage) -> Iterator[_Suspect]:
     for rule in phrases.RULES:
         for match in _overlapping(rule.pattern, words):
             is_logic = rule.innocent_in and _CONSEQUENCE.search(words, max(0, match.start() - 20), match.start())
+            is_case = _CASE.search(words, max(passage.start_of_line(match.start()), match.start() - 80), match.start())
+            is_logic = is_logic or (rule.innocent_in is phrases.GRADING and is_case and "this" not in match[0])
             if not is_logic and _is_meant(passage, match, rule.is_order):
                 yield suspect(rule.reason, match.start(), match.end(), rule.innocent_in)
     calls = (call for call in phrases.CALL.finditer(words) if _opens_a_sentence(passage, call.start()))
