@@ -35,7 +35,7 @@ async def derived_verdict(plan: TargetPlan, base: Target, review: ReviewPlan, sa
     if plan.derived == "advise":
         notes = [f"What the scenarios leave out got no advice. {found.reason}"] * (found.ground == "unscored")
         return replace(_as_advice(found, Verdict.SKIPPED, ""), notes=notes)
-    if sampler.judge_model.is_local:
+    if sampler.judge_model.is_local and found.ground != "unscored":
         return _as_advice(
             found, not_covered(review.settings), "Advice only, since a small local model wrote its checks."
         )
@@ -83,13 +83,7 @@ async def _sorted(
     blamed = {name for each in findings if each.outcome == "side-effect" for name in each.scenarios}
     rows = {name: row.model_copy(update={"at_fault": row.at_fault and name in blamed}) for name, row in rows.items()}
     new_rows, new_findings = new_instructions(run)
-    found = _conclusion(
-        findings + new_findings,
-        list(rows.values()),
-        run,
-        plan,
-        review,
-    )
+    found = _conclusion(findings + new_findings, list(rows.values()), run, plan, review)
     if ignored := [each for each in new_findings if each.outcome == "not-followed"]:
         lines = _lines(ignored, file_of(plan.change.path))
         found = replace(found, reason=f"{found.reason} Head does not follow its new instruction at {lines}.")
