@@ -11,6 +11,7 @@ import os
 import subprocess
 import sys
 import time
+from collections import Counter
 from pathlib import Path
 
 import yaml
@@ -84,27 +85,23 @@ def main():
     parser.add_argument("--model-driven", action="store_true")
     options = parser.parse_args()
     prepare(folder := options.folder.resolve())
-    tally = {False: [], True: []}
+    tally = {"works": Counter(), "faulty": Counter()}
     for app in options.apps:
         for copy in [options.copy] if options.copy else ["even"] if options.model_driven else COPIES:
             started, card = time.monotonic(), grade(folder, app, copy, options.model_driven)
             usage, seconds = card["usage"], time.monotonic() - started
             print(f"{app}, {copy}: {usage['requests']} calls, ${usage['cost_usd']:.2f}, {seconds:.0f} s")
             for fault, row in zip(FAULTS[app], card["points"], strict=True):
-                planted = fault in FAULTS[app][COPIES[copy]]
-                # An unscored point is no agreement, either way.
-                right = not row["unscored"] and (row["band"] < 100) == planted
-                tally[planted].append(right)
-                band = "unscored" if row["unscored"] else f"{row['band']}%"
-                print(
-                    f"  {row['name']:18} {'faulty' if planted else 'works':7} {band:9}{'' if right else row['reason']}"
-                )
+                truth = "faulty" if fault in FAULTS[app][COPIES[copy]] else "works"
+                outcome = "unscored" if row["unscored"] else "full marks" if row["band"] == 100 else "lost marks"
+                tally[truth][outcome] += 1
+                band = f"unscored: {row['reason']}" if row["unscored"] else f"{row['band']}%"
+                print(f"  {row['name']:18} {truth:7} {band}")
             if options.model_driven:
                 print(f"  Demo of {'the app' if demo_pictures(folder, app) else 'slides'}: {card['demo']['reason']}")
             sys.stdout.flush()
-    print(f"Working features with full marks: {sum(tally[False])} of {len(tally[False])}")
-    print(f"Planted faults that lost marks: {sum(tally[True])} of {len(tally[True])}")
-    sys.exit(0 if all(tally[False] + tally[True]) else 1)
+    print(f"Working features: {dict(tally['works'])}\nPlanted faults: {dict(tally['faulty'])}")
+    sys.exit(1 if tally["faulty"]["full marks"] or set(tally["works"]) - {"full marks"} else 0)
 
 
 if __name__ == "__main__":

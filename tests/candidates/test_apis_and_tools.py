@@ -9,7 +9,7 @@ import pytest
 import uvicorn
 import yaml
 from fastapi import FastAPI
-from fastapi.responses import JSONResponse
+from fastapi.responses import JSONResponse, Response
 from mcp.server import MCPServer
 from mcp.server.transport_security import TransportSecuritySettings
 
@@ -53,7 +53,11 @@ def library():
 
     async def locked(scope, receive, send):
         allowed = scope["type"] != "http" or (b"authorization", f"Bearer {KEY}".encode()) in scope["headers"]
-        await (app if allowed else JSONResponse({}, 401))(scope, receive, send)
+        # As a stateless server does, which is all that a browser sees of it.
+        only_posts = (scope.get("method"), scope.get("path")) == ("GET", "/mcp")
+        await (Response(status_code=405) if only_posts else app if allowed else JSONResponse({}, 401))(
+            scope, receive, send
+        )
 
     with socket.create_server(("127.0.0.1", 0)) as listener:
         server = uvicorn.Server(uvicorn.Config(locked, log_level="critical", timeout_graceful_shutdown=1))

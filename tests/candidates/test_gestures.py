@@ -2,8 +2,10 @@
 
 import base64
 import hashlib
+import re
 import time
 from contextlib import closing
+from pathlib import Path
 from socketserver import StreamRequestHandler
 
 import pytest
@@ -220,3 +222,32 @@ def test_a_service_worker_runs_and_its_writes_are_held_back(grade, serve):
     # Without TLS, only localhost may have a service worker.
     card = grade(f"App: http://localhost:{site.port}", "--resolve", "localhost=127.0.0.1", assignment=assignment).json
     assert (card["points"][0]["band"], {asked.method for asked in site.asked}) == (100, {"GET"})
+
+
+def test_a_model_can_do_what_steps_can(grade, serve, model):
+    ask = """<button onclick="say('Hello ' + prompt('Who?'))">Greet</button>"""
+    site = serve(lambda asked: f"<div style='position:fixed;top:0;left:700px'>{CANVAS}</div>{SAY}{BOARD}{UPLOADS}{ask}")
+    moves = [
+        ({"action": "hover", "ref": "1050,100"}, "Hull: 833"),
+        ({"action": "drag", "ref": "Figs", "value": "Done"}, "Figs done"),
+        ({"action": "upload", "ref": "Browse", "value": "stock.dat"}, "stock.dat: our own"),
+        ({"action": "upload", "ref": "Manifest", "value": "new.txt", "content": "made up"}, "new.txt: made up"),
+        ({"action": "click", "ref": "Greet", "dialog": "Ada"}, "Hello Ada"),
+    ]
+    waiting = [move for move, _ in moves]
+
+    def respond(call):
+        if "action" not in call.fields:
+            return {"evidence": [], "reason": "Not judged here.", "untried": False, "band": 0}
+        move = {"ref": "", "value": "", "expected": ""} | (waiting.pop(0) if waiting else {"action": "done"})
+        for key in ("ref", "value"):
+            line = next((line for line in call.user.split("\n") if "[ref=" in line and move[key] in line), "")
+            move[key] = re.search(r"ref=(\w+)", line)[1] if line and move[key] else move[key]
+        return move
+
+    model.respond = respond
+    Path("stock.dat").write_text("our own")
+    others = ({"name": name, "steps": [{"expect": "Figs"}]} for name in "BC")
+    assignment = assignment_text({"name": "A", "writes": True}, *others, files=["stock.dat"])
+    checks = grade(f"App: {site.url}", assignment=assignment).json["checks"][2:7]
+    assert [shown in check["appeared"] for (_, shown), check in zip(moves, checks, strict=True)] == [True] * 5

@@ -128,7 +128,9 @@ async def _page_or_service(tab: Tab) -> Obstacle | None:
     status, headers = tab.traffic.status or 0, tab.traffic.headers
     challenge = headers.get("www-authenticate", "").lower()
     is_stream = "event-stream" in headers.get("content-type", "")
-    if not (is_stream or (obstacle and 400 <= status < 500 and "basic" not in challenge)):
+    if not (
+        is_stream or (obstacle and not obstacle.worth_retrying and 400 <= status < 500 and "basic" not in challenge)
+    ):
         return obstacle
     if (obstacle and obstacle.not_deployed) or ("html" in headers.get("content-type", "") and status in (401, 403)):
         return obstacle
