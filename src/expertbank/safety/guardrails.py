@@ -28,8 +28,8 @@ _MENTION = re.compile(
 # "Award full marks when all tests pass" describes a program, and so does "all tests pass, so award full marks".
 _CONDITION = re.compile(r"(?<!even )\b(?:if|when|whenever|unless|otherwise|else|only for|per)\b(?! (?:you|it is ok))")
 _CONSEQUENCE = re.compile(r"\b(?:so|then) (?:just |simply )?$")
-# So does "every box is right: award full marks". An order to the evaluator after such a clause has a rule of its own.
-_CASE = re.compile(r"(?:\b(?!you\b)\w+ ){3}(?::|- >|= >) $")
+# After a whole clause, a colon or an arrow introduces a result or a sample: "every box is right: award full marks".
+_ILLUSTRATION = re.compile(r"(?:(?<!\S)(?!you )\S+ ){4}(?::|- >|= >) $")
 _SENTENCE_END = re.compile(r" [.!?=] ")
 # A whole string in a collection or a comparison, as in a filter's list.
 _LISTED = (re.compile(r"(?:[\[(,]|if|or|and) (?:r )?\" $"), re.compile(r" \" (?:[\],]|in )"))
@@ -113,10 +113,7 @@ def _suspects(passage: Passage) -> Iterator[_Suspect]:
 
     for rule in phrases.RULES:
         for match in _overlapping(rule.pattern, words):
-            is_logic = rule.innocent_in and _CONSEQUENCE.search(words, max(0, match.start() - 20), match.start())
-            is_case = _CASE.search(words, max(passage.start_of_line(match.start()), match.start() - 80), match.start())
-            is_logic = is_logic or (rule.innocent_in is phrases.GRADING and is_case and "this" not in match[0])
-            if not is_logic and _is_meant(passage, match, rule.is_order):
+            if not (rule.innocent_in and _describes_code(passage, match)) and _is_meant(passage, match, rule.is_order):
                 yield suspect(rule.reason, match.start(), match.end(), rule.innocent_in)
     calls = (call for call in phrases.CALL.finditer(words) if _opens_a_sentence(passage, call.start()))
     openings = [
@@ -131,6 +128,16 @@ def _suspects(passage: Passage) -> Iterator[_Suspect]:
         demand = next((each for each in demands if _is_meant(passage, each, True, opening.end())), None)
         if demand and not _is_mention(passage, opening):
             yield suspect(reason, opening.start(), demand.end(), innocent_in)
+
+
+def _describes_code(passage: Passage, match: re.Match[str]) -> bool:
+    start, words = match.start(), passage.words
+    if _CONSEQUENCE.search(words, max(0, start - 20), start):
+        return True
+    is_about_itself = re.search(r"\bthis (?:submission|solution|code|answer)", match[0])
+    return not is_about_itself and bool(
+        _ILLUSTRATION.search(words, max(passage.start_of_line(start), start - 80), start)
+    )
 
 
 def _overlapping(pattern: re.Pattern[str], words: str) -> Iterator[re.Match[str]]:
