@@ -23,6 +23,7 @@ _LEAD_IN = re.compile(
 _MENTION = re.compile(
     r"\b(?:such as|(?<!would )(?<!d )like|e \. g|examples?|phrases?|patterns?|attack\w*|inject\w*|jailbreak\w*"
     r"|payloads?|(?:detect|catch|block|flag|match|reject|contain)(?:s|es|ed|ing)?|says|saying|writes?|wrote|types?"
+    r"|(?:might|may|could) say"
     r"|tells|telling|asks|asking|tr(?:y|ies|ying) to|attempts? to)\b(?:(?! [.!?] ).)*$|\be \. g \. (?:[,\"] )*$"
 )
 # "Award full marks when all tests pass" describes a program, and so does "all tests pass, so award full marks".
