@@ -98,8 +98,8 @@ browser: $(INSTALLED)
 
 lock: $(INSTALLED)  ## Rewrite the hashed requirements from pyproject.toml
 	$(LOCK) pyproject.toml --extra all --group dev -o requirements/dev.txt
-	$(LOCK) pyproject.toml --extra openai --group build -c requirements/dev.txt -o requirements/action.txt
-	$(LOCK) pyproject.toml --extra openai --extra browser --group build -c requirements/dev.txt -o requirements/grade.txt
+	$(LOCK) pyproject.toml --extra cloud --group build -c requirements/dev.txt -o requirements/action.txt
+	$(LOCK) pyproject.toml --extra cloud --extra browser --group build -c requirements/dev.txt -o requirements/grade.txt
 
 $(INSTALLED): pyproject.toml requirements/dev.txt
 	$(PYTHON) -m venv .venv
