@@ -21,6 +21,8 @@ inputs:
     description: The model that answers, as `anthropic:ID` or `openai:ID`. Wins over the settings file.
   judge-model:
     description: The model that judges answers. Wins over the settings file.
+  depth:
+    description: How hard a review looks for a loss, which is quick, normal or thorough. Wins over the settings file.
   max-cost:
     description: The most that one run may spend, in US dollars. Wins over the settings file.
   auto-close:

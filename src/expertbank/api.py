@@ -33,6 +33,7 @@ def review(
     cache: bool = True,
     dry_run: bool = False,
     intent: str = "",
+    depth: str | None = None,
 ) -> ReviewResult:
     """Review the changed prompts of a git repository, as `expertbank review` does. Nothing is printed.
 
@@ -44,7 +45,9 @@ def review(
     wanted = [paths] if isinstance(paths, str | Path) else paths
     comparison, named = of_folder(folder, map(Path, wanted), base, head)
     comparison = replace(comparison, intent=f"{intent}\n\n{comparison.intent}".strip())
-    settings = load_settings(comparison.rules).overridden(model=model, judge_model=judge_model, max_cost=max_cost)
+    settings = load_settings(comparison.rules).overridden(
+        model=model, judge_model=judge_model, max_cost=max_cost, depth=depth
+    )
     client_options = settings.client_options() if cache else replace(settings.client_options(), cache_dir=None)
     endpoints = Endpoints.from_environment(os.environ)
     plan = plan_review(

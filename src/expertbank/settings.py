@@ -13,6 +13,9 @@ from expertbank.llm.models import DEFAULT_MODEL, Model
 
 SETTINGS_PATHS = (".github/expertbank.yml", ".github/expertbank.yaml")
 
+Depth = Literal["quick", "normal", "thorough"]
+"""How many calls a trial spends on finding a loss, the fewest first. The error bound is the same for each."""
+
 
 def _a_model(name: str) -> str:
     try:
@@ -57,6 +60,8 @@ class Settings(Authored):
     """The model that answers: anthropic:ID, openai:ID or local:REPO_OR_FILE."""
     judge_model: ModelName | None = None
     """The model that judges answers. By default, the one that answers."""
+    depth: Annotated[Depth, AnyCase] = "normal"
+    """How hard a review looks for a loss: quick costs about half as much as normal, and thorough over twice."""
     pass_rate: float = Field(default=0.65, ge=0, le=1)
     """The share of scenarios, from 0 to 1, that a new prompt must pass."""
     min_scenarios: int = Field(default=3, ge=1)

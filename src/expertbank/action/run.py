@@ -25,7 +25,7 @@ from expertbank.github.pulls import PullRequest, events_of, get_pull
 from expertbank.llm.cache import default_folder
 from expertbank.llm.client import ModelClient
 from expertbank.llm.models import Endpoints
-from expertbank.settings import ModelName, Settings, load_settings
+from expertbank.settings import Depth, ModelName, Settings, load_settings
 
 Declared = TypeVar("Declared", bound=Authored)
 
@@ -40,6 +40,7 @@ class Inputs(Authored):
     pr_number: Annotated[int, BeforeValidator(lambda text: str(text).removeprefix("#")), Field(ge=1)] | None = None
     model: ModelName | None = None
     judge_model: ModelName | None = None
+    depth: Annotated[Depth, AnyCase] | None = None
     max_cost: float | None = Field(default=None, ge=0)
     auto_close: bool = False
     suggest_fix: bool = False
@@ -134,7 +135,7 @@ class Run:
     def settings_in(self, rules: Tree) -> Settings:
         inputs = self.inputs
         return load_settings(rules).overridden(
-            model=inputs.model, judge_model=inputs.judge_model, max_cost=inputs.max_cost
+            model=inputs.model, judge_model=inputs.judge_model, depth=inputs.depth, max_cost=inputs.max_cost
         )
 
     @cached_property

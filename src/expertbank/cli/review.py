@@ -49,6 +49,9 @@ def review(
     expert: flags.Expert = None,
     model: flags.Model = None,
     judge_model: flags.JudgeModel = None,
+    depth: Annotated[
+        str | None, typer.Option("--depth", metavar="DEPTH", help="How hard to look: quick, normal or thorough.")
+    ] = None,
     concurrency: flags.Concurrency = None,
     max_cost: flags.MaxCost = None,
     no_cache: flags.NoCache = False,
@@ -83,6 +86,7 @@ def review(
     settings = load_settings(comparison.rules).overridden(
         model=model,
         judge_model=judge_model,
+        depth=depth,
         concurrency=concurrency,
         max_cost=max_cost,
         blame=False if no_blame else None,

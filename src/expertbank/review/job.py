@@ -160,6 +160,7 @@ def _file(change: Change, plan: TargetPlan | None, found: TargetVerdict, then: _
             "scenario_files": suites or [plan.expert.definition.path] * plan.is_legacy,
             "base_model": str(plan.base.model) if plan.base else None,
             "head_model": str(plan.head.model),
+            "depth": plan.depth if plan.base and found.scenarios and not plan.is_legacy else None,
             "digest": _digest(change.path, plan.head.text, plan.head.included(), plan.head.model),
         }
     advice = then.advice or TargetVerdict(Verdict.SKIPPED, "")

@@ -21,7 +21,7 @@ from expertbank.review.rule_edits import notes_on_tests, rule_edits
 from expertbank.review.scope import scope_of
 from expertbank.safety.escaping import counted, listed
 from expertbank.scenarios.scenario import Scenario, Suite, Unsupported
-from expertbank.settings import Settings
+from expertbank.settings import Depth, Settings
 from expertbank.targets.kinds import read_target
 from expertbank.targets.target import Target
 from expertbank.trials.protocol import EVIDENCE_TO_FAIL, Side
@@ -65,6 +65,7 @@ class TargetPlan:
     header_only: bool = False
     """Both sides send the same words, and differ in front matter that their host acts on."""
     evidence_to_fail: float = EVIDENCE_TO_FAIL
+    depth: Depth = "normal"
     leads: bool = True
     """False for all but one of the shards that share this target."""
 
@@ -148,7 +149,7 @@ def plan_review(
                 Settled(change, not_covered(settings), no_scenarios(planned), planned, had_checks_to_run=True)
             )
     # All targets draw on one error bound, so each needs that much more evidence.
-    plans = [replace(plan, evidence_to_fail=EVIDENCE_TO_FAIL * len(plans)) for plan in plans]
+    plans = [replace(plan, evidence_to_fail=EVIDENCE_TO_FAIL * len(plans), depth=settings.depth) for plan in plans]
     return ReviewPlan(comparison, library, options, plans, settled, edits, gaps)
 
 

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from expertbank.reflection.models import History
 from expertbank.results import Result, Verdict
 from expertbank.scenarios.scenario import MODEL_WRITTEN, Scenario
+from expertbank.settings import Depth
 from expertbank.trials.protocol import Conclusion, Outcome
 
 Headline = Literal["Side effect", "Needs review", "Not examined", "Changed as described"]
@@ -182,6 +183,8 @@ class FileReview(BaseModel):
     head_model: str | None = None
     digest: str = ""
     """Of head's version, with the files that it includes and its model. Empty if it could not be read."""
+    depth: Depth | None = None
+    """Unset where no two versions were compared."""
     evidence: float | None = None
     """An e-value against the change. A fail needs 100 for each file in the run."""
     pooled_evidence: float = 1.0
