@@ -55,6 +55,15 @@ class Call:
         return {tool["name"]: tool["input_schema" if self.is_anthropic else "parameters"] for tool in offered}
 
     @property
+    def results(self):
+        """The text of each tool result so far, which starts with "Error: " where it is one."""
+        turns = self.body["messages"]
+        if not self.is_anthropic:
+            return [turn["content"] for turn in turns if turn["role"] == "tool"]
+        blocks = [block for turn in turns if isinstance(turn["content"], list) for block in turn["content"]]
+        return ["Error: " * block["is_error"] + block["content"] for block in blocks if block["type"] == "tool_result"]
+
+    @property
     def fields(self):
         """The names that a structured reply must have; empty for a plain answer."""
         return set((self.schema or {}).get("properties", {}))
@@ -73,6 +82,8 @@ class UsesTool:
     name: str
     arguments: dict
     text: str = ""
+    also: tuple = ()
+    """More calls in the same turn, each a name and its arguments."""
 
 
 @dataclass
@@ -192,12 +203,18 @@ def _text(content):
 
 def _tool_use(call, reply):
     body = _success(call, reply.text)
+    uses = list(enumerate([(reply.name, reply.arguments), *reply.also], len(call.results)))
     if call.is_anthropic:
-        body["content"].append({"type": "tool_use", "id": "toolu_1", "name": reply.name, "input": reply.arguments})
+        body["content"] += [
+            {"type": "tool_use", "id": f"toolu_{n}", "name": name, "input": given} for n, (name, given) in uses
+        ]
         return body | {"stop_reason": "tool_use"}
-    function = {"name": reply.name, "arguments": json.dumps(reply.arguments)}
+    calls = [
+        {"id": f"call_{n}", "type": "function", "function": {"name": name, "arguments": json.dumps(given)}}
+        for n, (name, given) in uses
+    ]
     [choice] = body["choices"]
-    choice["message"] |= {"content": reply.text or None, "tool_calls": [{"type": "function", "function": function}]}
+    choice["message"] |= {"content": reply.text or None, "tool_calls": calls}
     choice["finish_reason"] = "tool_calls"
     return body
 

@@ -20,8 +20,18 @@ def _claude(call):
         yield "this model does not support the effort parameter"
     if not call.turns or call.turns[-1][0] != "user":
         yield "the conversation must end with a user message"
-    if any(not text.strip() for _, text in call.turns):
-        yield "messages must have non-empty content"
+    asked = []
+    for turn in call.body["messages"]:
+        content = turn["content"]
+        blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
+        if not blocks or any(block["type"] == "text" and not block["text"].strip() for block in blocks):
+            yield "messages must have non-empty content"
+        answered = [block["tool_use_id"] for block in blocks if block["type"] == "tool_result"]
+        if answered != asked or any(block["type"] != "tool_result" for block in blocks[: len(asked)]):
+            yield "each tool_use needs its tool_result at the start of the next message"
+        asked = [block["id"] for block in blocks if block["type"] == "tool_use"]
+        if asked and turn is call.body["messages"][-2] and blocks[0]["type"] != "thinking":
+            yield "the thinking block of the last assistant turn must be passed back"
     yield from _claude_schema(call.schema or {})
 
 
@@ -41,6 +51,14 @@ def _claude_schema(schema):
 
 
 def _openai(call):
+    waiting = []
+    for turn in [*call.body.get("messages", []), {"role": "end"}]:
+        if turn["role"] == "tool" and turn["tool_call_id"] in waiting:
+            waiting.remove(turn["tool_call_id"])
+        elif waiting or turn["role"] == "tool":
+            yield "each tool call must be followed by one tool message with its id"
+        else:
+            waiting = [each["id"] for each in turn.get("tool_calls", [])]
     for part in _parts(call.schema or {}):
         if "default" in part or ("$ref" in part and set(part) - {"$ref", "$defs"}):
             yield f"strict mode does not permit these keywords: {part}"

@@ -100,6 +100,7 @@ class Budget:
 
 def _most_input_tokens(request: Request) -> int:
     # English runs at about four characters a token; other scripts can take more than a token a character.
-    plain = request.system.isascii() and all(message.content.isascii() for message in request.messages)
+    results = [result.content for message in request.messages for result in message.results]
+    plain = all(map(str.isascii, [request.system, *(message.content for message in request.messages), *results]))
     images = sum(len(message.images) for message in request.messages)
     return (request.characters // 2 if plain else request.characters * 2) + images * _IMAGE_TOKENS

@@ -20,6 +20,7 @@ FILE_NAME = "replies-v2.sqlite"
 
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _BUSY_SECONDS = 30
+_OPTIONAL_PARTS = {"images", "calls", "results", "verbatim"}
 
 
 def default_folder() -> Path:
@@ -33,8 +34,8 @@ def key_of(request: Request, server: str) -> str:
 
 
 def _fields_of(value: object) -> dict[str, Any]:
-    """A message without images keeps the key that it had before there were any."""
-    return {name: field for name, field in vars(value).items() if field or name != "images"}
+    """A message of text alone keeps the key that it had before there were other parts."""
+    return {name: field for name, field in vars(value).items() if field or name not in _OPTIONAL_PARTS}
 
 
 def _sealed(key: str, reply: str) -> str:

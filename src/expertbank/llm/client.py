@@ -89,11 +89,14 @@ class ModelClient:
 
         async def draw() -> str:
             reply = await self._reply(request)
-            kept = json.dumps([reply.text, reply.calls, reply.tokens, reply.seconds], default=vars, ensure_ascii=False)
-            return kept.encode(errors="replace").decode()
+            kept = [reply.text, reply.calls, reply.tokens, reply.seconds, *filter(None, [reply.verbatim])]
+            return json.dumps(kept, default=vars, ensure_ascii=False).encode(errors="replace").decode()
 
-        text, calls, tokens, seconds = json.loads(await self._once(request, draw))
-        return Answer(text, tuple(ToolCall(**call) for call in calls), Tokens(**tokens), seconds)
+        text, calls, tokens, *rest = json.loads(await self._once(request, draw))
+        # Some servers give a call no id, and its result needs one.
+        ids = (f"c{len(request.messages):04}{index:04}" for index in range(len(calls)))
+        made = tuple(ToolCall(**call | {"id": call.get("id") or own}) for call, own in zip(calls, ids, strict=True))
+        return Answer(text, made, Tokens(**tokens), *rest)
 
     async def structured(
         self,

@@ -132,13 +132,6 @@ class Image:
 
 
 @dataclass(frozen=True)
-class Message:
-    role: Literal["user", "assistant"]
-    content: str
-    images: tuple[Image, ...] = ()
-
-
-@dataclass(frozen=True)
 class Tool:
     """Offered to a model. Nothing here ever runs one."""
 
@@ -152,9 +145,36 @@ class ToolCall:
     name: str
     arguments: Any
     """An object, or the text that the model gave where that is not JSON."""
+    id: str = ""
+    """What its result refers to it by."""
 
     def __str__(self) -> str:
         return f"[calls {self.name} with {json.dumps(self.arguments, ensure_ascii=False)}]"
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    call_id: str
+    content: str
+    is_error: bool = False
+
+
+@dataclass(frozen=True)
+class Message:
+    role: Literal["user", "assistant"]
+    content: str
+    images: tuple[Image, ...] = ()
+    calls: tuple[ToolCall, ...] = ()
+    """In an assistant's turn. The next turn must hold a result for each."""
+    results: tuple[ToolResult, ...] = ()
+    """In a user's turn, where `content` may then be empty."""
+    verbatim: Any = field(default=None, repr=False)
+    """See `Answer.verbatim`."""
+
+    @property
+    def characters(self) -> int:
+        tools = sum(len(str(call)) for call in self.calls) + sum(len(result.content) for result in self.results)
+        return len(self.content) + max(tools, len(str(self.verbatim or "")))
 
 
 @dataclass(frozen=True)
@@ -174,6 +194,11 @@ class Answer:
     tokens: Tokens = field(default_factory=Tokens)
     seconds: float = 0.0
     """How long the model took, whenever that was. Waits for a turn or a retry do not count."""
+    verbatim: Any = field(default=None, repr=False)
+    """With calls: JSON that the provider wants back untouched beside their results, such as signed thinking."""
+
+    def as_message(self) -> Message:
+        return Message("assistant", self.text, calls=self.calls, verbatim=self.verbatim)
 
     def __str__(self) -> str:
         return "\n".join(filter(None, [self.text, *map(str, self.calls)]))
@@ -200,7 +225,7 @@ class Request:
     @property
     def characters(self) -> int:
         shapes = len(str(self.schema or "")) + len(str(self.tools or ""))
-        return len(self.system) + sum(len(message.content) for message in self.messages) + shapes
+        return len(self.system) + sum(message.characters for message in self.messages) + shapes
 
 
 @dataclass(frozen=True)

@@ -41,14 +41,14 @@ class ToolCallScorer:
         return cls(name or None, arguments, schema, negated)
 
     async def score(self, transcript: Transcript, judge: Judge) -> Score:
-        if any(map(self._matches, transcript.answer.calls)) != self.negated:
+        if any(map(self._matches, transcript.calls)) != self.negated:
             return Score(1)
         wanted = self.name or "a tool"
         wanted += f" with {shorten(as_text(self.arguments), 200)}" if self.arguments else ""
         wanted += " and fit the schema for its arguments" if self.schema else ""
         if self.negated:
             return Score(0, f"should not call {wanted}")
-        return Score(0, f"should call {wanted}{'' if transcript.answer.calls else ', but calls none'}")
+        return Score(0, f"should call {wanted}{'' if transcript.calls else ', but calls none'}")
 
     def _matches(self, call: ToolCall) -> bool:
         if self.name not in (None, call.name) or (self.arguments and not _includes(call.arguments, self.arguments)):

@@ -77,18 +77,25 @@ def parameters_of(request: Request) -> dict[str, Any]:
 
 
 def _content(message: Message) -> str | list[dict[str, Any]]:
-    parts: list[dict[str, Any]] = []
+    if isinstance(message.verbatim, list):
+        return message.verbatim
+    parts: list[dict[str, Any]] = [
+        {"type": "tool_result", "tool_use_id": result.call_id, "content": result.content, "is_error": result.is_error}
+        for result in message.results
+    ]
     for image in message.images:
         source = {"type": "base64", "media_type": image.media_type, "data": image.data}
         parts += [{"type": "text", "text": image.caption}] * bool(image.caption) + [{"type": "image", "source": source}]
-    return [*parts, {"type": "text", "text": message.content}] if parts else message.content
+    calls = [{"type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments} for call in message.calls]
+    text = [{"type": "text", "text": message.content}] * bool(message.content.strip())
+    return [*parts, *text, *calls] if parts or calls else message.content
 
 
 def read_message(message: Any) -> Reply:
     """From plain JSON, since building the SDK's models would take a tenth of each call's processor time."""
     usage, stop, blocks = message["usage"], str(message["stop_reason"]), message["content"]
     read, written = (usage.get(f"cache_{kind}_input_tokens") or 0 for kind in ("read", "creation"))
-    calls = tuple(ToolCall(block["name"], block["input"]) for block in blocks if block["type"] == "tool_use")
+    calls = tuple(ToolCall(use["name"], use["input"], use["id"]) for use in blocks if use["type"] == "tool_use")
     finished = stop == "end_turn" or (stop == "tool_use" and bool(calls))
     unfinished = _UNFINISHED.get(stop, f"stopped early ({stop})")
     if category := (message.get("stop_details") or {}).get("category"):
@@ -98,4 +105,6 @@ def read_message(message: Any) -> Reply:
         tokens=Tokens(usage["input_tokens"] + read + written, int(usage["output_tokens"]), read, written),
         unfinished=None if finished else unfinished,
         calls=calls,
+        # Thinking must come back whole and in its place. A blank text block is sent to us, but refused from us.
+        verbatim=[block for block in blocks if block["type"] != "text" or block["text"].strip()] if calls else None,
     )
