@@ -6,6 +6,7 @@ LOCK := $(BIN)/uv pip compile --quiet --universal --generate-hashes --python-ver
 .DEFAULT_GOAL := help
 .PHONY: help demo demo-grade test test-quick test-live lint browser lock schemas surface comment-picture
 .PHONY: bench bench-verdicts bench-edits bench-noise bench-faults bench-blame bench-finding bench-guardrails bench-grading
+.PHONY: bench-judge
 .PHONY: check-providers check-promptfoo check-install check-workflows check-openapi check-emulator check-image check-grade-image
 
 help:  ## List these targets
@@ -50,6 +51,9 @@ bench-noise: $(INSTALLED)  ## Measure how often noise stops an edit to a prompt 
 
 bench-blame: $(INSTALLED)  ## Measure how often blame names the right line, by simulation
 	$(BIN)/python -m benchmarks.blame
+
+bench-judge: $(INSTALLED)  ## Measure the judge on LLMBar (needs a key, or FLAGS="--judge-model local:...")
+	$(BIN)/python -m benchmarks.judge $(FLAGS)
 
 bench-finding: $(INSTALLED)  ## Measure which real commits are taken for prompt edits: EDITS=a.tsv CLONES=folder
 	$(BIN)/python -m benchmarks.finding $(or $(EDITS),benchmarks/finding.tsv) $(CLONES)

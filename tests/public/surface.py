@@ -27,6 +27,7 @@ from expertbank.drills.web.server import create_app
 from expertbank.experts.expert import Header
 from expertbank.experts.security import Assessment
 from expertbank.reflection.question import ReflectResult
+from expertbank.review.agreement.result import JudgeCheck
 from expertbank.review.result import GeneratedSuite, ImproveResult, ReviewResult
 from expertbank.scenarios.files import ScenarioFile
 from expertbank.scorers.judge import FinalNumber, Finding
@@ -37,7 +38,16 @@ RECORD = Path(__file__).with_name("surface.txt")
 
 RESULTS = {
     shape.model_fields["kind"].default: shape
-    for shape in (ReviewResult, ImproveResult, GeneratedSuite, ReflectResult, Scorecard, Ranking, DrillResult)
+    for shape in (
+        ReviewResult,
+        ImproveResult,
+        GeneratedSuite,
+        ReflectResult,
+        Scorecard,
+        Ranking,
+        DrillResult,
+        JudgeCheck,
+    )
 }
 FILES = {
     "settings": Settings,

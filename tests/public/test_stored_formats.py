@@ -19,7 +19,7 @@ SAVED_RESULTS = sorted(STORED.glob("*/results/*.json"))
 GRADE = "grade --assignment assignments/plants.md --submission SUBMISSION.md --access access.yml --dry-run --json"
 
 
-@pytest.fixture(params=sorted(STORED.iterdir()), ids=lambda folder: folder.name)
+@pytest.fixture(params=sorted(each.parent for each in STORED.glob("*/project")), ids=lambda folder: folder.name)
 def release(request):
     return request.param
 

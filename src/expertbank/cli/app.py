@@ -29,6 +29,7 @@ COMMANDS = (
     "init",
     "experts",
     "scenarios",
+    "judge",
     "improve",
     "reflect",
     "grade",

@@ -11,9 +11,9 @@ from expertbank.files.tree import MEGABYTE, Tree, text_at
 _PRIVATE = re.compile(r"(^|/)(\.git|\.env(\.(?!example$|sample$)[^/]*)?)(/|$)", re.IGNORECASE)
 
 
-def project_root() -> Path:
+def project_root(start: Path = Path()) -> Path:
     """The top of the git repository around the working folder, or that folder if there is none."""
-    here = Path.cwd()
+    here = start.resolve()
     return next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)
 
 

@@ -10,6 +10,7 @@ from itertools import islice
 from expertbank.errors import UserError
 
 _SEPARATORS = ",;\t|"
+_DECLARED = re.compile(r'\A"?sep=(.)"?(?=\n)', re.IGNORECASE)
 _ROWS_TO_SEARCH = 12
 _LONGEST_CELL = 20 * 1024 * 1024
 
@@ -31,21 +32,53 @@ class _RawRow:
         return sum(bool(cell.strip()) for cell in self.cells)
 
 
+@dataclass(frozen=True)
+class Header:
+    line: int
+    cells: list[str]
+    separator: str
+
+    def row(self, line: int, cells: list[str]) -> Row:
+        """Raises ValueError, with the fix."""
+        columns = [cell.strip() for cell in self.cells]
+        for at, cell in enumerate(cells):
+            if cell.strip() and (at >= len(columns) or not columns[at]):
+                raise ValueError(
+                    f"cell {at + 1} has no column name above it. "
+                    f"Name the column, or put quotes around a cell that holds {self.separator!r}."
+                )
+        cells = cells + [""] * (len(columns) - len(cells))
+        return Row(line, {column: cell for column, cell in zip(columns, cells, strict=False) if column})
+
+
 def read_table(text: str, name: str, is_known: Callable[[str], bool]) -> list[Row]:
+    if not (header := find_header(text, name, is_known)):
+        return []
+    rows = []
+    for raw in _raw_rows(_undeclared(text), name, header.separator, strict=True):
+        try:
+            rows += [header.row(raw.line, raw.cells)] if raw.line > header.line and raw.cells != header.cells else []
+        except ValueError as error:
+            raise UserError(f"{name}, line {raw.line}: {error}") from error
+    return rows
+
+
+def find_header(text: str, name: str, is_known: Callable[[str], bool]) -> Header | None:
     """`is_known` recognises column names, which tells the header from a title and settles the separator."""
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
-    separators = _SEPARATORS
-    if declared := re.match(r'"?sep=(.)"?(?=\n)', text, re.IGNORECASE):
-        separators, text = declared[1], text[declared.end() :]
-    choices = [(*found, each) for each in separators for found in _headers(text, name, each, is_known)]
+    separators = declared[1] if (declared := _DECLARED.match(text)) else _SEPARATORS
+    choices = [(*found, each) for each in separators for found in _headers(_undeclared(text), name, each, is_known)]
     if not choices:
-        return []
+        return None
     _, header, separator = max(choices, key=lambda choice: choice[0])
     columns = [cell.strip() for cell in header.cells]
     if repeated := next((each for each in columns if each and columns.count(each) > 1), None):
         raise UserError(f"{name}, line {header.line}: two columns are named '{repeated}'. Rename one.")
-    raw_rows = (each for each in _raw_rows(text, name, separator, strict=True) if each.line > header.line)
-    return [_row(raw, columns, name, separator) for raw in raw_rows if raw.cells != header.cells]
+    return Header(header.line, header.cells, separator)
+
+
+def _undeclared(text: str) -> str:
+    return _DECLARED.sub("", text)
 
 
 def _headers(
@@ -75,14 +108,3 @@ def _raw_rows(text: str, name: str, separator: str, strict: bool) -> Iterator[_R
         raise UserError(
             f"{name}, line {line}: not valid CSV ({error}). Close the quote, and double any quote inside a cell."
         ) from error
-
-
-def _row(raw: _RawRow, columns: list[str], name: str, separator: str) -> Row:
-    for at, cell in enumerate(raw.cells):
-        if cell.strip() and (at >= len(columns) or not columns[at]):
-            raise UserError(
-                f"{name}, line {raw.line}: cell {at + 1} has no column name above it. "
-                f"Name the column, or put quotes around a cell that holds {separator!r}."
-            )
-    cells = raw.cells + [""] * (len(columns) - len(raw.cells))
-    return Row(raw.line, {column: cell for column, cell in zip(columns, cells, strict=False) if column})

@@ -29,7 +29,7 @@ RESAMPLING = 1.3
 
 
 @dataclass(frozen=True)
-class _Calls:
+class Calls:
     model: Model
     tokens: Tokens
     times: float = 1.0
@@ -41,83 +41,87 @@ def estimate(plans: Sequence[TargetPlan], client: ModelClient, judge_model: Mode
     calls += [
         each for plan in plans if plan.base and plan.derived for each in _derived(plan, plan.base, client, judge_model)
     ]
+    # Only running a legacy expert tells what it asks.
+    is_known = all(plan.scenarios or plan.derived for plan in plans)
+    return priced(calls, client).model_copy(update={} if is_known else {"cost_usd": None})
+
+
+def priced(calls: Sequence[Calls], client: ModelClient) -> Estimate:
     paid = [(price_of(each.model), each) for each in calls if not each.cached]
     cost = sum(it.times * price.of(replace(it.tokens, batched=client.options.batch)) for price, it in paid if price)
-    # Only running a legacy expert tells what it asks.
-    is_known = all(price for price, _ in paid) and all(plan.scenarios or plan.derived for plan in plans)
     return Estimate(
         requests=round(sum(each.times for _, each in paid)),
         cached=len(calls) - len(paid),
-        cost_usd=round(cost, 4) if is_known else None,
+        cost_usd=round(cost, 4) if all(price for price, _ in paid) else None,
     )
 
 
-def _first_pass(plan: TargetPlan, client: ModelClient, judge_model: Model) -> Iterator[_Calls]:
+def _first_pass(plan: TargetPlan, client: ModelClient, judge_model: Model) -> Iterator[Calls]:
     for target in plan.sides.values():
         for scenario in plan.scenarios:
             for number in range(CRITICAL_SAMPLES if scenario.critical else 1 if plan.base else FEWEST_ROUNDS):
                 if not (request := target.request(scenario, number)):
                     continue
                 cached = client.cached_reply(request) is not None
-                yield _Calls(target.model, Tokens(_tokens_of(request), ANSWER_TOKENS), RESAMPLING, cached)
+                yield Calls(target.model, Tokens(tokens_of(request), ANSWER_TOKENS), RESAMPLING, cached)
                 if scenario.needs_judge:
-                    yield _Calls(judge_model, _judging(plan, _tokens(scenario.question)), RESAMPLING, cached)
+                    yield Calls(judge_model, _judging(plan, tokens_in(scenario.question)), RESAMPLING, cached)
 
 
-def _derived(plan: TargetPlan, base: Target, client: ModelClient, model: Model) -> Iterator[_Calls]:
+def _derived(plan: TargetPlan, base: Target, client: ModelClient, model: Model) -> Iterator[Calls]:
     """As if each touched sentence were an instruction whose meaning changed, and every check needed the judge."""
     edit, decides = SentenceEdit(base, plan.head), plan.derived == "decide"
     touched, added = sum(len(hunk.old) for hunk in edit.hunks), sum(len(hunk.new) for hunk in edit.hunks)
     if any(each.key == DESCRIPTION for each in header_changes(base, plan.head)):
-        yield _Calls(model, Tokens(2 * INPUT_TOKENS, SCENARIO_TOKENS))
-        yield _Calls(base.model, Tokens(INPUT_TOKENS, JUDGEMENT_TOKENS), 2 * RESAMPLING * (MOST_FOR + MOST_AGAINST))
+        yield Calls(model, Tokens(2 * INPUT_TOKENS, SCENARIO_TOKENS))
+        yield Calls(base.model, Tokens(INPUT_TOKENS, JUDGEMENT_TOKENS), 2 * RESAMPLING * (MOST_FOR + MOST_AGAINST))
     # Reading what the author wrote.
-    yield _Calls(model, Tokens(2000, JUDGEMENT_TOKENS))
+    yield Calls(model, Tokens(2000, JUDGEMENT_TOKENS))
     if plan.header_only or (not touched and not decides):
         return
-    whole = _tokens(text_of(edit.old))
+    whole = tokens_in(text_of(edit.old))
     for section in sections_to_list(edit, model, not decides):
         request = listing_request(edit.old, section, model)
         listed = Tokens(
-            _tokens_of(request), JUDGEMENT_TOKENS + _tokens(text_of(edit.old[section.start : section.stop]))
+            tokens_of(request), JUDGEMENT_TOKENS + tokens_in(text_of(edit.old[section.start : section.stop]))
         )
-        yield _Calls(model, listed, cached=client.cached_reply(request) is not None)
+        yield Calls(model, listed, cached=client.cached_reply(request) is not None)
     # Reading the edit.
-    yield _Calls(model, Tokens(1000 + 2 * _tokens(edit.diff()) + whole * bool(added), SCENARIO_TOKENS))
+    yield Calls(model, Tokens(1000 + 2 * tokens_in(edit.diff()) + whole * bool(added), SCENARIO_TOKENS))
     paired, new, bundled = min(touched, derived.MOST_TOUCHED) + min(touched, derived.MOST_AIMED), 0, 0
     if decides:
         new = min(max(added - touched, 0), derived.MOST_NEW)
         paired += max(derived.FEWEST_SPREAD, derived.FEWEST_SCENARIOS - touched) + new
         bundled = min(len(plan.scenarios), derived.FEWEST_BUNDLED)
-        yield _Calls(model, Tokens(whole + sum(_tokens(it.question[:400]) for it in plan.scenarios), JUDGEMENT_TOKENS))
+        yield Calls(model, Tokens(whole + sum(tokens_in(it.question[:400]) for it in plan.scenarios), JUDGEMENT_TOKENS))
     writing = Writer(base, edit.old, plan.expert.definition.standards).request(Instruction("", range(0)), model)
-    yield from _sharing_a_prompt(model, _tokens_of(writing), 100, SCENARIO_TOKENS, paired + new)
+    yield from _sharing_a_prompt(model, tokens_of(writing), 100, SCENARIO_TOKENS, paired + new)
     for target, sentences, more in ((base, edit.old, 0), (plan.head, edit.new, new)):
         samples = RESAMPLING * (paired + bundled + more)
         # A variable's value makes each request's prompt its own.
-        fixed, own = (0, _tokens(text_of(sentences))) if target.variables() else (_tokens(text_of(sentences)), 0)
+        fixed, own = (0, tokens_in(text_of(sentences))) if target.variables() else (tokens_in(text_of(sentences)), 0)
         yield from _sharing_a_prompt(target.model, fixed, own + INPUT_TOKENS, ANSWER_TOKENS, samples)
-        yield _Calls(model, _judging(plan, INPUT_TOKENS), samples)
+        yield Calls(model, _judging(plan, INPUT_TOKENS), samples)
 
 
-def _sharing_a_prompt(model: Model, shared: int, own: int, output: int, times: float) -> Iterator[_Calls]:
+def _sharing_a_prompt(model: Model, shared: int, own: int, output: int, times: float) -> Iterator[Calls]:
     """The first call writes a long system prompt to the provider's cache, and the rest read it."""
     kept = (
         shared if PROVIDERS[model.provider].prompt_cache and shared * BYTES_PER_TOKEN >= SHORTEST_CACHED_PROMPT else 0
     )
     if times:
-        yield _Calls(model, Tokens(shared + own, output, cache_write=kept))
-        yield _Calls(model, Tokens(shared + own, output, cache_read=kept), times - 1)
+        yield Calls(model, Tokens(shared + own, output, cache_write=kept))
+        yield Calls(model, Tokens(shared + own, output, cache_read=kept), times - 1)
 
 
 def _judging(plan: TargetPlan, question: int) -> Tokens:
-    return Tokens(_tokens(plan.expert.definition.standards) + ANSWER_TOKENS + question, JUDGEMENT_TOKENS)
+    return Tokens(tokens_in(plan.expert.definition.standards) + ANSWER_TOKENS + question, JUDGEMENT_TOKENS)
 
 
-def _tokens_of(request: Request) -> int:
+def tokens_of(request: Request) -> int:
     turns = "".join(message.content for message in request.messages)
-    return _tokens(f"{request.system}{turns}{request.schema or ''}{request.tools or ''}")
+    return tokens_in(f"{request.system}{turns}{request.schema or ''}{request.tools or ''}")
 
 
-def _tokens(text: str) -> int:
+def tokens_in(text: str) -> int:
     return round(len(text.encode(errors="replace")) / BYTES_PER_TOKEN)

@@ -206,5 +206,11 @@ def forecast(estimate: Estimate) -> str:
     )
 
 
+def rough_forecast(estimate: Estimate) -> str:
+    """For a job whose calls depend on its answers, so that a dry run cannot look them up."""
+    cost = "an unknown cost" if estimate.cost_usd is None else _dollars(estimate.cost_usd)
+    return f"Estimate: {counted(estimate.requests, 'request')} and {cost}, less whatever is cached."
+
+
 def _dollars(amount: float) -> str:
     return "no cost" if not amount else "under $0.01" if amount < 0.01 else f"about ${amount:,.2f}"

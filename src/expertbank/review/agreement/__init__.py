@@ -1,0 +1,1 @@
+"""`expertbank judge check`: how often a judge agrees with answers that people labelled. Start at job.py."""
