@@ -120,9 +120,9 @@ async def _score(transcript: Transcript, scenario: Scenario, expert: BaseExpert,
         score = (
             Score(0, "is empty") if scorer.needs_judge and not answer.strip() else await scorer.score(transcript, judge)
         )
-        if score.value < 1:
+        if not score.passed:
             break
-    return ScenarioResult(scenario, answer, score.value >= 1, score.reason, score.quote, score.observed)
+    return ScenarioResult(scenario, answer, score.passed, score.reason, score.quote, score.observed)
 
 
 def passed(sample: Sample) -> bool | None:

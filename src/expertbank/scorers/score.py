@@ -14,13 +14,19 @@ class CannotCheck(Exception):
 @dataclass(frozen=True)
 class Score:
     value: float
-    """From 0 to 1. A sample passes when each of its scores is 1."""
+    """From 0 to 1. A sample passes when each of its scores does."""
     reason: str = ""
     """Why it falls short, worded to follow "This answer"."""
     quote: str = ""
     """The words of the answer that the judge relied on."""
     observed: Any = None
     """What the judge saw, where an expert's metrics may want it."""
+    threshold: float = 1.0
+    """Under 1 for a graded score, whose steady fall is a regression even while it passes."""
+
+    @property
+    def passed(self) -> bool:
+        return self.value >= self.threshold
 
 
 class Scorer(Protocol):
