@@ -30,9 +30,12 @@ from tests.support.model_server import ModelServer
 OWNER, NAME = REPOSITORY.split("/")
 BRANCH = "topic"
 SEED = {
-    "tokens": {"person": {"login": OWNER, "scopes": ["repo"]}, TOKEN: {"login": "review-bot", "scopes": ["repo"]}},
+    "tokens": {
+        token: {"login": login, "scopes": ["repo"]}
+        for token, login in {OWNER: OWNER, "visitor": "visitor", TOKEN: "review-bot"}.items()
+    },
     "github": {
-        "users": [{"login": OWNER}, {"login": "review-bot"}],
+        "users": [{"login": OWNER}, {"login": "visitor"}, {"login": "review-bot"}],
         "repos": [{"owner": OWNER, "name": NAME, "auto_init": True}],
     },
 }
@@ -94,11 +97,9 @@ class Person:
     def __init__(self, url):
         self.url = url
 
-    def ask(self, verb, path, **body):
+    def ask(self, verb, path, by=OWNER, **body):
         address = f"{self.url}/repos/{REPOSITORY}/{path}"
-        reply = requests.request(
-            verb, address, json=body or None, headers={"authorization": "token person"}, timeout=30
-        )
+        reply = requests.request(verb, address, json=body or None, headers={"authorization": f"token {by}"}, timeout=30)
         assert reply.ok or (verb, reply.status_code) == ("GET", 404), f"{verb} {path}: {reply.text}"
         return reply.json() if reply.content else {}
 
@@ -112,6 +113,10 @@ class Person:
 
     def payload(self, pull):
         return self.ask("GET", f"pulls/{pull.number}")
+
+    def say(self, pull, text, by):
+        time.sleep(1)  # A command must come after the report, and GitHub's times are in whole seconds.
+        return self.ask("POST", f"issues/{pull.number}/comments", by, body=text)
 
     def label(self, pull, name, by):
         self.ask("POST", f"issues/{pull.number}/labels", labels=[name])
@@ -128,12 +133,13 @@ def live_a_life(person, action, statuses):
 
     def expect(step, ran, state, labels, status, said):
         now = person.payload(pull)
-        [comment] = person.ask("GET", f"issues/{pull.number}/comments")
+        comments = person.ask("GET", f"issues/{pull.number}/comments")
+        [comment] = [each for each in comments if each["body"].startswith("<!-- expertbank:")]
         comment_ids.add(comment["id"])
         names = sorted(label["name"].removeprefix("expertbank:") for label in now["labels"])
         found = (now["state"], names, statuses.get(now["head"]["sha"]), len(comment_ids))
         assert found == (state, labels, status, 1), f"{step}: {found}\n{ran.log}"
-        assert said in comment["body"], f"{step}: {comment['body']}"
+        assert said in comment["body"] + comments[-1]["body"], f"{step}: {comments}"
         print(f"{step:<42} {state:<7} {status:<8} {', '.join(labels)}")
 
     expect("open a harmless edit", action(pull), "open", ["pass"], "success", shop.PATH)
@@ -153,6 +159,15 @@ def live_a_life(person, action, statuses):
     expect("label accept", ran, "open", ["accept", "bug", "fail"], "success", "**Accepted**")
     person.push(BRANCH, shop.HARMLESS)
     expect("push after accepting", action(pull, "synchronize"), "open", ["bug", "pass"], "success", shop.PATH)
+    person.ask("DELETE", f"issues/{pull.number}/labels/bug")
+    person.push(BRANCH, {shop.PATH: shop.prompt(without=["delivery"])})
+    person.label(pull, "expertbank:keep-open", OWNER)
+    failing = ("open", ["fail", "keep-open"], "failure")
+    expect("comment review", action.comment(pull, "/expertbank review", OWNER), *failing, "delivery")
+    expect("comment rerun", action.comment(pull, "/expertbank rerun", OWNER), *failing, "delivery")
+    expect("a visitor comments accept", action.comment(pull, "/expertbank accept", "visitor"), *failing, "Not accepted")
+    ran = action.comment(pull, "/expertbank accept", OWNER)
+    expect("comment accept", ran, "open", ["accept", "fail", "keep-open"], "success", "**Accepted**")
 
 
 def main():

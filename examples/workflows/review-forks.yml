@@ -5,6 +5,9 @@ name: expertbank
 on:
   pull_request_target: # zizmor: ignore[dangerous-triggers]
     types: [opened, synchronize, reopened, ready_for_review, edited, labeled]
+  issue_comment:
+    types: [created]
+  merge_group:
   workflow_dispatch:
     inputs:
       pr-number:
@@ -20,9 +23,10 @@ permissions: {}
 jobs:
   expertbank:
     name: expertbank
-    # Other labels start no job. An edit does, since the description can announce a change.
+    # Other labels and comments start no job. An edit does, since the description can announce a change.
     if: >-
-      github.event.action != 'labeled'
+      (github.event.action != 'labeled' && github.event_name != 'issue_comment')
+      || (github.event.issue.pull_request && startsWith(github.event.comment.body, '/expertbank'))
       || github.event.label.name == 'expertbank:rerun' || github.event.label.name == 'expertbank:accept'
     runs-on: ubuntu-latest
     timeout-minutes: 30
@@ -32,7 +36,8 @@ jobs:
       pull-requests: write # the comment, labels and closing
       statuses: write # the check expertbank/review
     concurrency:
-      group: ${{ github.workflow }}-${{ github.event.pull_request.number || inputs.pr-number }}
+      # Anyone can comment, so a comment's run has a group of its own and takes no other's place.
+      group: ${{ github.workflow }}-${{ github.event.pull_request.number || inputs.pr-number || github.run_id }}
       cancel-in-progress: ${{ github.event.action == 'synchronize' }}
     steps:
       - id: cache

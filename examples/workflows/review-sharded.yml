@@ -3,6 +3,9 @@ name: expertbank
 on:
   pull_request:
     types: [opened, synchronize, reopened, ready_for_review, edited, labeled]
+  issue_comment:
+    types: [created]
+  merge_group:
   workflow_dispatch:
     inputs:
       pr-number:
@@ -13,13 +16,16 @@ permissions: {}
 
 concurrency:
   # A run for any other label does nothing, and must not take a waiting run's place.
-  group: ${{ github.workflow }}-${{ github.event.pull_request.number || inputs.pr-number }}-${{ github.event.label.name }}
+  group: ${{ github.workflow }}-${{ github.event.pull_request.number || inputs.pr-number || github.run_id }}-${{ github.event.label.name }}
   cancel-in-progress: ${{ github.event.action == 'synchronize' }}
 
 jobs:
   shard:
     name: shard
-    if: github.event.action != 'labeled' || github.event.label.name == 'expertbank:rerun'
+    if: >-
+      (github.event.action != 'labeled' && github.event_name != 'issue_comment')
+      || (github.event.issue.pull_request && startsWith(github.event.comment.body, '/expertbank'))
+      || github.event.label.name == 'expertbank:rerun'
     runs-on: ubuntu-latest
     timeout-minutes: 60
     permissions:
@@ -48,7 +54,7 @@ jobs:
           name: shard-${{ matrix.shard }}
           path: ${{ steps.expertbank.outputs.result-path }}
           overwrite: true
-      - if: always() && (steps.expertbank.outputs.verdict != 'skipped' || steps.expertbank.outputs.cost > 0)
+      - if: always() && github.event_name != 'issue_comment' && (steps.expertbank.outputs.verdict != 'skipped' || steps.expertbank.outputs.cost > 0)
         uses: actions/cache/save@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
         with:
           path: ${{ runner.temp }}/expertbank-cache

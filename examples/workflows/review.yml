@@ -3,6 +3,9 @@ name: expertbank
 on:
   pull_request:
     types: [opened, synchronize, reopened, ready_for_review, edited, labeled]
+  issue_comment:
+    types: [created]
+  merge_group:
   workflow_dispatch:
     inputs:
       pr-number:
@@ -18,9 +21,10 @@ permissions: {}
 jobs:
   expertbank:
     name: expertbank
-    # Other labels start no job. An edit does, since the description can announce a change.
+    # Other labels and comments start no job. An edit does, since the description can announce a change.
     if: >-
-      github.event.action != 'labeled'
+      (github.event.action != 'labeled' && github.event_name != 'issue_comment')
+      || (github.event.issue.pull_request && startsWith(github.event.comment.body, '/expertbank'))
       || github.event.label.name == 'expertbank:rerun' || github.event.label.name == 'expertbank:accept'
     runs-on: ubuntu-latest
     timeout-minutes: 30
@@ -30,7 +34,8 @@ jobs:
       pull-requests: write # the comment, labels and closing
       statuses: write # the check expertbank/review
     concurrency:
-      group: ${{ github.workflow }}-${{ github.event.pull_request.number || inputs.pr-number }}
+      # Anyone can comment, so a comment's run has a group of its own and takes no other's place.
+      group: ${{ github.workflow }}-${{ github.event.pull_request.number || inputs.pr-number || github.run_id }}
       cancel-in-progress: ${{ github.event.action == 'synchronize' }}
     steps:
       - id: cache
@@ -47,7 +52,7 @@ jobs:
           pr-number: ${{ inputs.pr-number }}
           auto-close: false # true closes a pull request on a confirmed fail
       # Saved after a fail too, so that no reply is paid for twice.
-      - if: always() && (steps.expertbank.outputs.verdict != 'skipped' || steps.expertbank.outputs.cost > 0)
+      - if: always() && github.event_name != 'issue_comment' && (steps.expertbank.outputs.verdict != 'skipped' || steps.expertbank.outputs.cost > 0)
         uses: actions/cache/save@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
         with:
           path: ${{ runner.temp }}/expertbank-cache

@@ -46,7 +46,7 @@ def test_a_value_stays_one_output(tmp_path_factory, value):
 
 @given(foreign, foreign)
 def test_a_report_and_its_state_come_back_from_the_comment_as_they_went_in(reason, answer):
-    kept = SimpleNamespace(body="", url="")
+    kept = SimpleNamespace(updated_at=None, body="", url="")
     comment = BotComment(None, PullName("a/b", 1), "review", "w.yml", "check")
     comment._sticky = SimpleNamespace(
         marker="", find=lambda: kept, put=lambda text: vars(kept).update(body=text) or kept

@@ -3,6 +3,7 @@
 ran = action(pull)                                  # pull_request, opened
 ran = action(pull, "synchronize", auto_close=True)  # keywords are inputs
 ran = action.label(pull, "expertbank:rerun")
+ran = action.comment(pull, "/expertbank accept")
 ran = action.dispatch(pull, mode="grade")
 ran.code, ran.outputs, ran.summary, ran.log, ran.result
 """
@@ -48,6 +49,13 @@ class Action:
     def label(self, pull, name, by="maintainer", **inputs):
         self.github.label(pull, name, by)
         return self(pull, "labeled", sender=by, more={"label": {"name": name}}, **inputs)
+
+    def comment(self, pull, text, by="maintainer", then=lambda: None, **inputs):
+        """`then` is what happens between the comment and the start of its job."""
+        issue = {"number": pull.number, "pull_request": {}, "labels": self.github.payload(pull)["labels"]}
+        payload = {"action": "created", "issue": issue, "comment": self.github.say(pull, text, by)}
+        then()
+        return self.run("issue_comment", payload | {"sender": {"login": by}}, **inputs)
 
     def dispatch(self, pull, **inputs):
         payload = {"sender": {"login": "maintainer"}, "inputs": {}}

@@ -42,6 +42,7 @@ class Pull:
     title: str = "Change the prompt"
     body: str | None = None
     author: str = "author"
+    base_ref: str = "main"
     fork: bool = False
     draft: bool = False
     merged: bool = False
@@ -143,13 +144,20 @@ class GitHubServer:
 
     def record(self, pull, event, by, **details):
         number = next(self._ids)
-        when = f"{datetime(2026, 1, 6, tzinfo=UTC) + timedelta(seconds=number):%Y-%m-%dT%H:%M:%SZ}"
-        pull.events.append({"id": number, "event": event, "actor": _user(by), "created_at": when, **details})
+        pull.events.append({"id": number, "event": event, "actor": _user(by), "created_at": _time(number), **details})
+
+    def enqueue(self, pull, ahead=None):
+        """A merge queue's commit for the pull request, on top of main and of the files that are `ahead` of it."""
+        base, start, head = self._commit(self.main, ahead or {}), self._files[pull.base], self._files[pull.head]
+        own = {path: head.get(path) for path in {*start, *head} if start.get(path) != head.get(path)}
+        ref = f"refs/heads/gh-readonly-queue/main/pr-{pull.number}-{base}"
+        return {"base_sha": base, "head_sha": self._commit(base, own), "head_ref": ref}
 
     def say(self, pull, body, by="author"):
         number = next(self._ids)
         address = f"https://github.example/{REPOSITORY}/pull/{pull.number}#issuecomment-{number}"
-        pull.comments.append({"id": number, "body": body, "user": _user(by), "html_url": address})
+        times = dict.fromkeys(("created_at", "updated_at"), _time(number))
+        pull.comments.append({"id": number, "body": body, "user": _user(by), "html_url": address, **times})
         return pull.comments[-1]
 
     # What tests look at, and the faults that they plant.
@@ -184,7 +192,7 @@ class GitHubServer:
             "closed_at": None,
             "user": _user(pull.author),
             "labels": [{"name": name} for name in sorted(pull.labels)],
-            "base": {"ref": "main", "sha": pull.base, "repo": {"full_name": REPOSITORY}},
+            "base": {"ref": pull.base_ref, "sha": pull.base, "repo": {"full_name": REPOSITORY}},
             "head": {"ref": pull.branch, "sha": pull.head, "repo": {"full_name": pull.repository}},
             "changed_files": len(self._changes(pull.base, pull.head)),
         }
@@ -314,7 +322,7 @@ class GitHubServer:
                 if comment["id"] == int(number) and request.verb == "DELETE":
                     return pull.comments.remove(comment)
                 if comment["id"] == int(number):
-                    comment["body"] = _comment_body(request)
+                    comment |= {"body": _comment_body(request), "updated_at": _time(next(self._ids))}
                     return comment
         raise Refusal(404)
 
@@ -383,6 +391,7 @@ _ROUTES = (
     ("POST", f"{_ISSUE}/comments", _WRITE, _S._post_comment),
     ("PATCH", rf"{_REPO}/issues/comments/(\d+)", _WRITE, _S._change_comment),
     ("DELETE", rf"{_REPO}/issues/comments/(\d+)", _WRITE, _S._change_comment),
+    ("POST", rf"{_REPO}/issues/comments/\d+/reactions", _WRITE, lambda server, request: request.body),
     ("POST", f"{_ISSUE}/labels", _WRITE, _S._add_labels),
     ("DELETE", f"{_ISSUE}/labels/([^/]+)", _WRITE, _S._remove_label),
     ("GET", f"{_REPO}/labels", _READ, lambda server, _: list(server.labels.values())),
@@ -390,6 +399,10 @@ _ROUTES = (
     ("POST", rf"{_REPO}/statuses/(\w+)", "statuses: write", _S._post_status),
     ("GET", f"{_REPO}/collaborators/([^/]+)/permission", None, _S._get_role),
 )
+
+
+def _time(seconds):
+    return f"{datetime(2026, 1, 6, tzinfo=UTC) + timedelta(seconds=seconds):%Y-%m-%dT%H:%M:%SZ}"
 
 
 def _user(login):

@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import re
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Literal
 
 from pydantic import AwareDatetime, BaseModel, ValidationError
@@ -36,6 +37,8 @@ class State(BaseModel):
     reopened_commit: str | None = None
     accepted_commit: str | None = None
     accepted_by: str | None = None
+    accepted_base: str | None = None
+    """The branch that the pull request was for. Against another, the same commit brings other changes."""
     blocking: list[str] | None = None
     """The digests of the prompts that keep `commit` from merging, if nothing else does."""
     accepted_prompts: list[str] | None = None
@@ -48,6 +51,8 @@ class Posted:
     report: str
     is_unreadable: bool = False
     """Its state was edited by hand, or is of a later version. `state` is then blank."""
+    written: datetime | None = None
+    """When it last changed, by GitHub's clock."""
 
 
 class BotComment:
@@ -65,7 +70,9 @@ class BotComment:
         if found := _STATE.match(text):
             with contextlib.suppress(ValidationError):
                 state = State.model_validate_json(found[1])
-                return Posted(state, _NOTICE.sub("", text[found.end() :].lstrip("\n"), count=1))
+                return Posted(
+                    state, _NOTICE.sub("", text[found.end() :].lstrip("\n"), count=1), written=comment.updated_at
+                )
         return Posted(State(), text, is_unreadable=True)
 
     def write(self, state: State, report: str, notice: str = "") -> str:

@@ -1,8 +1,10 @@
 """Why the workflow ran."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
 
@@ -15,7 +17,22 @@ PULL_EVENTS = ("pull_request", "pull_request_target")
 _LARGEST_PAYLOAD = 25 * MEGABYTE
 _NEW_WORK = ("opened", "synchronize", "reopened", "ready_for_review")
 
-Kind = Literal["automatic", "rerun", "accept", "dispatch", "unrelated"]
+_COMMAND = re.compile(r"\s*/expertbank(?!\S)[ \t]*(\w*)[ \t]*([0-9a-f]{7,40}\b)?")
+_QUEUED_PULL = re.compile(r"/pr-(\d+)-\w+$")
+
+Kind = Literal["automatic", "rerun", "accept", "dispatch", "queue", "unrelated"]
+_COMMANDS: dict[str, Kind] = {"review": "dispatch", "rerun": "rerun", "accept": "accept"}
+
+
+@dataclass(frozen=True)
+class Command:
+    """A comment that opens with `/expertbank`."""
+
+    name: str
+    commit: str | None
+    """The start of a commit's hash, if one follows the name."""
+    comment_id: int
+    written: datetime
 
 
 @dataclass(frozen=True)
@@ -26,10 +43,13 @@ class Trigger:
     action: str = ""
     sender: str = ""
     head: str | None = None
-    """The head commit when the event fired. A dispatch names none."""
+    """The head commit when the event fired. A dispatch or a comment names none, and a merge queue names its own."""
     previous_head: str | None = None
     labels: frozenset[str] = field(default_factory=frozenset)
     """The labels when the event fired."""
+    command: Command | None = None
+    queue_base: str | None = None
+    """The commit on which a merge queue has put the pull request."""
 
 
 def read_trigger(environment: Mapping[str, str], pr_number: int | None, mode: str = "review") -> Trigger:
@@ -43,6 +63,13 @@ def read_trigger(environment: Mapping[str, str], pr_number: int | None, mode: st
     try:
         payload = json.loads(read_text(Path(path), _LARGEST_PAYLOAD))
         sender = (payload.get("sender") or {}).get("login", "")
+        if event == "merge_group":
+            return _queued(payload["merge_group"], repository, sender, mode)
+        if event == "issue_comment":
+            commented = _commented(payload, repository, sender)
+            # A workflow that names the pull request may have words of its own for starting a run.
+            if commented.kind != "unrelated" or not pr_number:
+                return commented
         if event not in PULL_EVENTS:
             number = pr_number or str((payload.get("inputs") or {}).get("pr-number") or "").strip().removeprefix("#")
             if not number:
@@ -60,10 +87,33 @@ def read_trigger(environment: Mapping[str, str], pr_number: int | None, mode: st
             sender=sender,
             head=pull["head"]["sha"],
             previous_head=payload.get("before"),
-            labels=frozenset(label["name"].lower() for label in pull.get("labels") or []),
+            labels=_labels_of(pull),
         )
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise UserError(f"{path}: not the payload of a {event} event ({error!r}). Check GITHUB_EVENT_PATH.") from None
+
+
+def _labels_of(issue: Any) -> frozenset[str]:
+    return frozenset(label["name"].lower() for label in issue.get("labels") or [])
+
+
+def _commented(payload: Any, repository: str, sender: str) -> Trigger:
+    issue, comment = payload["issue"], payload["comment"]
+    pull, found = PullName.parse(f"{repository}#{issue['number']}"), _COMMAND.match((comment["body"] or "").lower())
+    # Others can edit a comment, so only its first words are its author's.
+    if not found or "pull_request" not in issue or payload["action"] != "created" or sender.endswith("[bot]"):
+        return Trigger("unrelated", pull, "issue_comment")
+    command = Command(found[1], found[2], comment["id"], datetime.fromisoformat(comment["created_at"]))
+    kind = _COMMANDS.get(command.name, "unrelated")
+    return Trigger(kind, pull, "issue_comment", sender=sender, labels=_labels_of(issue), command=command)
+
+
+def _queued(group: Any, repository: str, sender: str, mode: str) -> Trigger:
+    if not (number := _QUEUED_PULL.search(group["head_ref"])):
+        raise ValueError(f"{group['head_ref']} names no pull request")
+    kind: Kind = "queue" if mode == "review" else "unrelated"
+    pull = PullName.parse(f"{repository}#{number[1]}")
+    return Trigger(kind, pull, "merge_group", sender=sender, head=group["head_sha"], queue_base=group["base_sha"])
 
 
 def _kind_of(payload: Any, mode: str) -> Kind:

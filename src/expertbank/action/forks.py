@@ -20,7 +20,8 @@ def is_restricted(run: Run) -> bool:
 def how_to_dispatch(run: Run) -> str:
     number = run.trigger.pull.number
     command = f"gh workflow run {shlex.quote(run.runner.workflow or 'WORKFLOW')} -f pr-number={number}"
-    return f"**Run workflow** in the Actions tab with the number {number}, or {markdown_code(command)}"
+    by_hand = f"**Run workflow** in the Actions tab with the number {number}, or {markdown_code(command)}"
+    return f"the comment `/expertbank review`, {by_hand}" if run.inputs.mode == "review" else by_hand
 
 
 def read_only_note(run: Run) -> str:

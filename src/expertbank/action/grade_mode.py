@@ -94,7 +94,8 @@ def _options(run: Run, inputs: GradeInputs) -> GradeOptions:
     if not sent and (earlier := run.comment.read()):
         sent = rendering.sent_in(earlier.report)
     # A workflow may hold `final: true` for good, and then a label or a push would use up the operator's answer.
-    if inputs.final and run.trigger.kind != "dispatch":
+    is_dispatched = run.trigger.kind == "dispatch" and not run.trigger.command
+    if inputs.final and not is_dispatched:
         run.runner.annotate("warning", "`final` counts only in a run that a person dispatches, so it was ignored.")
     return GradeOptions(
         runtime_url=inputs.url,
@@ -102,7 +103,7 @@ def _options(run: Run, inputs: GradeInputs) -> GradeOptions:
         grants=parse_access(inputs.access, "the input access") if inputs.access else [],
         allowed_hosts=parse_resolve(inputs.resolve.replace(",", " ").split()),
         sent=sent,
-        final=inputs.final and run.trigger.kind == "dispatch",
+        final=inputs.final and is_dispatched,
         cold_start_seconds=inputs.cold_start,
         chromium=run.environment.get("EXPERTBANK_CHROMIUM"),
         company_proxy=CompanyProxy.from_environment(run.environment),

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from expertbank.action import accepting, forks, labels
+from expertbank.action import accepting, commands, forks, labels, queue
 from expertbank.action.mode_result import ModeResult, not_evaluated, nothing_to_do
 from expertbank.action.publishing import Published, publish
 from expertbank.action.run import Run
@@ -33,8 +33,7 @@ def main(environment: Mapping[str, str]) -> int:
         _report(runner, not_evaluated(error))
         return BAD_USAGE
     outcome = _outcome_of(run)
-    # The job that merges the shards, or that publishes the scorecard, is the one that posts.
-    if run.inputs.shard or run.environment.get("INPUT_PHASE", "").strip().lower() == "evaluate":
+    if not run.publishes:
         outcome = replace(outcome, post=None, read_only=True)
     _report(runner, outcome)
     with contextlib.suppress(UserError):
@@ -42,8 +41,9 @@ def main(environment: Mapping[str, str]) -> int:
             runner.hand_back(folder)
     # When GitHub could not be read, asking it to write would only fail again, slowly.
     unreachable = isinstance(outcome.error, GitHubError)
-    published = publish(run, outcome, outcome.post) if outcome.post and not unreachable else Published()
-    if run.trigger.kind == "rerun" and not outcome.read_only:
+    write = queue.publish if run.trigger.kind == "queue" else publish
+    published = write(run, outcome, outcome.post) if outcome.post and not unreachable else Published()
+    if run.trigger.kind == "rerun" and not run.trigger.command and not outcome.read_only:
         with published.step():
             remove_label(run.github, run.trigger.pull, labels.RERUN)
     return _conclude(run, outcome, published)
@@ -61,7 +61,10 @@ def _outcome_of(run: Run) -> ModeResult:
 
 def _instead_of_evaluating(run: Run) -> ModeResult | None:
     trigger = run.trigger
-    if trigger.kind == "unrelated" or (trigger.kind == "accept" and (run.inputs.mode != "review" or run.inputs.shard)):
+    is_for_another_job = trigger.kind == "accept" and not (run.inputs.mode == "review" and run.publishes)
+    if trigger.command and not is_for_another_job and (refused := commands.refusal(run, trigger.command)):
+        return refused
+    if trigger.kind == "unrelated" or is_for_another_job:
         return nothing_to_do("This event asks for no evaluation, so the comment and the check stay as they are.")
     if trigger.kind == "accept":
         try:

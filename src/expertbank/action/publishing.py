@@ -17,7 +17,7 @@ from expertbank.github.suggestions import suggest
 from expertbank.results import Verdict
 from expertbank.safety.escaping import markdown_text
 
-_STATUSES: dict[Verdict, statuses.State] = {
+STATUSES: dict[Verdict, statuses.State] = {
     Verdict.PASS: "success",
     Verdict.SKIPPED: "success",
     Verdict.FAIL: "failure",
@@ -157,7 +157,7 @@ class _Publisher:
 
     def _reopen_if_earned(self) -> str:
         verdict = self.outcome.verdict
-        if not (_STATUSES[verdict] == "success" or (verdict is Verdict.FAIL and self.post.spared)):
+        if not (STATUSES[verdict] == "success" or (verdict is Verdict.FAIL and self.post.spared)):
             return closing.notice(self.run, again=True)
         with self.published.step():
             try:
@@ -187,7 +187,7 @@ class _Publisher:
         accepted = self.state.accepted_commit == self.commit
         if not (self.post.status or accepted):
             return
-        state, text = _STATUSES[self.outcome.verdict], self.run.runner.redact(self.outcome.reason)
+        state, text = STATUSES[self.outcome.verdict], self.run.runner.redact(self.outcome.reason)
         if accepted and state != "success":
             state, text = "success", accepting.description(self.state)
         repository = self.pull.name.repository

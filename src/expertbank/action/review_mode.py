@@ -3,7 +3,7 @@
 import asyncio
 from dataclasses import replace
 
-from expertbank.action import forks, labels, on_lines
+from expertbank.action import forks, labels, on_lines, queue
 from expertbank.action.comment import REPORT_LIMIT
 from expertbank.action.mode_result import ModeResult, Post, not_evaluated
 from expertbank.action.run import Run
@@ -38,6 +38,8 @@ def _evaluate(run: Run) -> ModeResult:
         plan = plan_review(comparison, run.settings, endpoints, options)
     except UserError as error:
         return _bad_base(error)
+    if run.trigger.kind == "queue" and run.publishes and (carried := queue.carried_verdict(run, plan)):
+        return carried
     models = [str(side.model) for target in plan.targets for side in target.sides.values()]
     if keyless := forks.without_key(run, *models, run.settings.judge_model if models else None):
         return keyless

@@ -80,6 +80,11 @@ class Run:
     def check_name(self) -> str:
         return self.inputs.check_name or f"expertbank/{self.inputs.mode}"
 
+    @property
+    def publishes(self) -> bool:
+        """Not when a later job merges the shards, or publishes what this one evaluates."""
+        return not self.inputs.shard and self.environment.get("INPUT_PHASE", "").strip().lower() != "evaluate"
+
     @cached_property
     def github(self) -> GitHub:
         return GitHub.from_environment(self._with(GITHUB_TOKEN=self.inputs.github_token))
@@ -112,6 +117,8 @@ class Run:
     @cached_property
     def head(self) -> str:
         """The commit to evaluate. A closed pull request's head is frozen, so a fix shows only on its branch."""
+        if self.trigger.kind == "queue" and self.trigger.head:
+            return self.trigger.head
         if not self.closed_by_us:
             return self.pull.head.sha
         branch = self.pull.head
@@ -121,7 +128,7 @@ class Run:
 
     @cached_property
     def diff(self) -> Diff:
-        return diff_of(self.github, self.pull, self.head)
+        return diff_of(self.github, self.pull, self.head, self.trigger.queue_base)
 
     @cached_property
     def rules(self) -> CommitTree:

@@ -116,7 +116,7 @@ def grade(
 
 
 def _pull_request(name: PullName, path: Path) -> tuple[Assignment, Submission, Tree, list[str]]:
-    github = GitHub.from_environment(os.environ)
+    github = GitHub.from_environment(os.environ, name.host)
     pull = get_pull(github, name)
     rules, diff = base_branch(github, pull), diff_of(github, pull)
     if (text := text_at(rules, path.as_posix(), MAX_BYTES)) is not None:

@@ -111,8 +111,9 @@ def _compare(
     if pr:
         if base or head:
             raise UserError("--pr brings its own base and head. Leave out --base and --head.")
-        github = GitHub.from_environment(os.environ)
-        comparison = of_pull_request(github, get_pull(github, PullName.parse(pr)))
+        pull = PullName.parse(pr)
+        github = GitHub.from_environment(os.environ, pull.host)
+        comparison = of_pull_request(github, get_pull(github, pull))
         named = tuple(path.as_posix() for path in paths)
         for name in named:
             if not comparison.touches(file_of(name)) and not exists_in(comparison.head, file_of(name)):

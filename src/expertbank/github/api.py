@@ -51,10 +51,15 @@ class GitHub:
         self._one_at_a_time = threading.Lock()
 
     @classmethod
-    def from_environment(cls, environment: Mapping[str, str]) -> Self:
-        """With no token, public repositories can still be read."""
+    def from_environment(cls, environment: Mapping[str, str], host: str = "") -> Self:
+        """With no token, public repositories can still be read. `host` is that of an address that the user gave."""
         token = environment.get("GITHUB_TOKEN", "").strip() or environment.get("GH_TOKEN", "").strip()
-        return cls(token, environment.get("GITHUB_API_URL", "").strip() or PUBLIC_API)
+        github = cls(token, environment.get("GITHUB_API_URL", "").strip() or PUBLIC_API)
+        # A token belongs to one host, so a pasted address must not choose where it goes. Any other API is a proxy.
+        api = github._api_url.lower()
+        if host and api == _api_of(urlsplit(api).netloc.removeprefix("api.")) != _api_of(host):
+            raise UserError(f"That pull request is on {host}. Set GITHUB_API_URL={_api_of(host)}, and a token for it.")
+        return github
 
     @property
     def secrets(self) -> list[str]:
@@ -137,6 +142,11 @@ def retrying(attempt: Callable[[], Answer]) -> Answer:
                 raise
             sleep(limit.wait)
     return attempt()
+
+
+def _api_of(host: str) -> str:
+    host = host.removeprefix("www.")
+    return f"https://api.{host}" if host == "github.com" or host.endswith(".ghe.com") else f"https://{host}/api/v3"
 
 
 def _is_address(url: str) -> bool:

@@ -2,11 +2,12 @@
 
 import contextlib
 from dataclasses import dataclass
+from datetime import datetime
 
 from pydantic import Field
 
 from expertbank.github.api import GitHub, retrying
-from expertbank.github.failures import NotFound, Unavailable
+from expertbank.github.failures import GitHubError, NotFound, Unavailable
 from expertbank.github.pulls import READ, WRITE, Login, Payload, PullName, Text
 
 WORKFLOW_BOT = "github-actions[bot]"
@@ -18,6 +19,7 @@ class Comment(Payload):
     url: str = Field(default="", validation_alias="html_url")
     author: Login = Field(default="ghost", validation_alias="user")
     body: Text = ""
+    updated_at: datetime | None = None
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,13 @@ class StickyComment:
 
     def _path(self, comment: Comment) -> str:
         return f"/repos/{self.pull.repository}/issues/comments/{comment.id}"
+
+
+def react(github: GitHub, pull: PullName, comment_id: int, emoji: str) -> None:
+    """A courtesy, so nothing waits for it or fails with it."""
+    path = f"/repos/{pull.repository}/issues/comments/{comment_id}/reactions"
+    with contextlib.suppress(GitHubError):
+        github.write_once("POST", path, f"react to a comment on {pull}", WRITE, {"content": emoji})
 
 
 def is_us(github: GitHub, login: str) -> bool:

@@ -144,15 +144,18 @@ class Diff:
     """Those of its first commits."""
 
 
-def diff_of(github: GitHub, pull: PullRequest, head: str | None = None) -> Diff:
-    """`head` is for a commit other than the pull request's own, such as the tip of a closed one's branch."""
+def diff_of(github: GitHub, pull: PullRequest, head: str | None = None, onto: str | None = None) -> Diff:
+    """`head` is for another commit than the pull request's own: the tip of a closed one's branch, or what a merge
+    queue made by putting the same changes `onto` a newer commit.
+    """
     repository, head = pull.name.repository, head or pull.head.sha
-    base = pull.base.sha if head == pull.head.sha else commits.base_branch(github, pull).sha
+    base = onto or (pull.base.sha if head == pull.head.sha else commits.base_branch(github, pull).sha)
     route, doing = f"/repos/{repository}/compare/{base}...{head}", f"compare {base[:7]} with {head[:7]}"
     comparison = github.get(route, doing, commits.READ, per_page=MOST_MESSAGES)
     files, shortfall = comparison.get("files") or [], None
     # The comparison is of exactly these commits, while the longer list follows every push.
-    if head == pull.head.sha and (len(files) >= MOST_IN_A_COMPARISON or len(files) < pull.changed_files or not files):
+    is_short = head == pull.head.sha and (len(files) < pull.changed_files or not files)
+    if is_short or ((onto or head == pull.head.sha) and len(files) >= MOST_IN_A_COMPARISON):
         files = list(github.pages(f"{pull.name.path}/files", f"list the files of {pull.name}", pulls.READ))
         if len(files) < pull.changed_files:
             shortfall = (

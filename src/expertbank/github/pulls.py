@@ -1,7 +1,7 @@
 """A pull request: naming it, reading it, its history, and closing or reopening it."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
@@ -17,7 +17,7 @@ WRITE = "pull-requests: write"
 
 _REPOSITORY = r"(\w[\w-]*/(?!\.\.?[/#])[\w.-]+)"
 _NUMBER = r"0*([1-9]\d{0,9})"
-_NAMES = (rf"{_REPOSITORY}#{_NUMBER}", rf"https?://[^/]+/{_REPOSITORY}/pull/{_NUMBER}(?:[/?#].*)?")
+_NAMES = (rf"(){_REPOSITORY}#{_NUMBER}", rf"https?://([^/]+)/{_REPOSITORY}/pull/{_NUMBER}(?:[/?#].*)?")
 
 Text = Annotated[str, BeforeValidator(lambda text: (text or "").replace("\r\n", "\n"))]
 # A deleted account comes back as null.
@@ -28,13 +28,15 @@ Login = Annotated[str, BeforeValidator(lambda user: user["login"] if isinstance(
 class PullName:
     repository: str
     number: int
+    host: str = field(default="", compare=False)
+    """Known only when it was named by its address."""
 
     @classmethod
     def parse(cls, text: str) -> "PullName":
         """From OWNER/REPO#N, or the pull request's address."""
         for pattern in _NAMES:
             if match := re.fullmatch(pattern, text.strip(), re.ASCII):
-                return cls(match[1], int(match[2]))
+                return cls(match[2], int(match[3]), match[1].lower())
         raise UserError(f"'{shorten(text, 100)}' does not name a pull request. Write OWNER/REPO#N, like acme/bot#12.")
 
     @property

@@ -56,7 +56,7 @@ def fingerprint(plans: Sequence[TargetPlan], settings: Settings) -> str:
     digest = hashlib.sha256()
     rules = [__version__, settings.judge_model or settings.model, settings.pass_rate, settings.max_tokens]
     for plan in plans:
-        versions = [(side, str(target.model), target.text) for side, target in plan.sides.items()]
+        versions = [(side, str(it.model), it.text, it.included()) for side, it in plan.sides.items()]
         rules += [plan.change.path, versions, plan.expert.definition.standards, plan.scenarios]
     digest.update(repr(rules).encode(errors="replace"))
     return digest.hexdigest()[:32]
