@@ -13,12 +13,11 @@ from expertbank.files.paths import project_root
 from expertbank.files.tree import Folder
 from expertbank.llm.client import ModelClient
 from expertbank.llm.models import Endpoints
-from expertbank.results import Verdict, read_result
+from expertbank.results import Verdict, read_result, save
 from expertbank.review import job
 from expertbank.review.agreement.job import REPEATS, check_judges, plan_check
 from expertbank.review.agreement.result import JudgeCheck
-from expertbank.review.comparison import of_folder
-from expertbank.review.plan import Options, plan_review
+from expertbank.review.invocation import Invocation, prepare
 from expertbank.review.reports import report
 from expertbank.review.result import ReviewResult
 from expertbank.settings import Settings, load_settings
@@ -42,23 +41,49 @@ def review(
     dry_run: bool = False,
     intent: str = "",
     depth: str | None = None,
+    pr: str | None = None,
+    concurrency: int | None = None,
+    cache_dir: str | Path | None = None,
+    force: bool = False,
+    blame: bool = True,
+    probes: bool = True,
+    suggest_fix: bool = False,
+    shard: str | None = None,
+    batch: bool = False,
+    out: str | Path | None = None,
 ) -> ReviewResult:
     """Review the changed prompts of a git repository, as `expertbank review` does. Nothing is printed.
 
     A fail or an outage is a verdict on the result. `UserError` is raised where the command would exit with 2.
     """
-    folder = _folder(repository)
-    wanted = [paths] if isinstance(paths, str | Path) else paths
-    comparison, named = of_folder(folder, map(Path, wanted), base, head)
-    comparison = replace(comparison, intent=f"{intent}\n\n{comparison.intent}".strip())
-    settings = load_settings(comparison.rules).overridden(
-        model=model, judge_model=judge_model, max_cost=max_cost, depth=depth
+    asked = Invocation(
+        paths=[Path(each) for each in ([paths] if isinstance(paths, str | Path) else paths)],
+        base=base,
+        head=head,
+        pr=pr,
+        intent=intent,
+        expert=expert,
+        model=model,
+        judge_model=judge_model,
+        depth=depth,
+        concurrency=concurrency,
+        max_cost=max_cost,
+        cache=cache,
+        cache_dir=Path(cache_dir) if cache_dir else None,
+        dry_run=dry_run,
+        force=force,
+        blame=blame,
+        probes=probes,
+        suggest_fix=suggest_fix,
+        shard=shard,
+        batch=batch,
     )
-    endpoints = Endpoints.from_environment(os.environ)
-    plan = plan_review(
-        comparison, settings, endpoints, Options(named, expert, fixed_model=model is not None, dry_run=dry_run)
-    )
-    return _run(settings, cache, lambda client: job.review(plan, client))
+    plan, client = prepare(asked, _folder(repository))
+    result = _run(client, lambda client: job.review(plan, client))
+    if out:
+        save(Path(out), result, report.markdown(result))
+        report.save_exports(Path(out), result)
+    return result
 
 
 def check_judge(
@@ -78,7 +103,8 @@ def check_judge(
     settings = load_settings(tree).overridden(max_cost=max_cost)
     models = [judge_models] if isinstance(judge_models, str) else list(judge_models)
     plan = plan_check(Path(file), Library(tree, settings), models, expert, repeats)
-    return _run(settings, cache, lambda client: check_judges(plan, client, fail_under=fail_under, dry_run=dry_run))
+    client = _client(settings, cache)
+    return _run(client, lambda client: check_judges(plan, client, fail_under=fail_under, dry_run=dry_run))
 
 
 def load_review(path: str | Path) -> ReviewResult:
@@ -97,11 +123,14 @@ def _folder(repository: str | Path) -> Path:
     return folder
 
 
-def _run(settings: Settings, cache: bool, work: Callable[[ModelClient], Awaitable[_Done]]) -> _Done:
+def _client(settings: Settings, cache: bool) -> ModelClient:
     options = settings.client_options() if cache else replace(settings.client_options(), cache_dir=None)
+    return ModelClient(Endpoints.from_environment(os.environ), options)
 
+
+def _run(client: ModelClient, work: Callable[[ModelClient], Awaitable[_Done]]) -> _Done:
     async def run() -> _Done:
-        async with ModelClient(Endpoints.from_environment(os.environ), options) as client:
+        async with client:
             return await work(client)
 
     return asyncio.run(run())

@@ -1,4 +1,6 @@
 import asyncio
+import inspect
+import re
 
 import pytest
 
@@ -83,3 +85,17 @@ def test_a_file_that_is_no_review_is_refused_by_name(tmp_path, text, complaint):
     (tmp_path / "result.json").write_text(text)
     with pytest.raises(UserError, match=f"result.json: .*{complaint}"):
         load_review(tmp_path / "result.json")
+
+
+def test_every_flag_of_the_command_is_an_argument(cli):
+    flags = set(re.findall(r"^  --(?:no-)?([a-z-]+)", cli("review", "--help").out, re.MULTILINE)) - {"json"}
+    assert len(flags) > 15
+    assert {flag.replace("-", "_") for flag in flags} <= set(inspect.signature(review).parameters)
+
+
+def test_it_saves_the_reports_and_skips_blame_when_asked(project, tmp_path):
+    result = review(project.root, blame=False, out=tmp_path / "out", cache_dir=tmp_path / "replies")
+    assert (result.verdict, result.files[0].blame) == (Verdict.FAIL, [])
+    assert {"result.json", "report.md", "report.html", "junit.xml"} <= {it.name for it in (tmp_path / "out").iterdir()}
+    assert review(project.root, blame=False, cache_dir=str(tmp_path / "replies")).usage.requests == 0
+    assert review(project.root).files[0].blame

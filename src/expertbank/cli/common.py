@@ -24,7 +24,6 @@ from expertbank.settings import Settings, load_settings
 if TYPE_CHECKING:
     from rich.console import Console
 
-MOST_CALLS_IN_BATCHES = 50_000
 _WIDTH_OF_A_LOG = 110
 
 Done = TypeVar("Done")
@@ -53,12 +52,8 @@ def project_settings() -> Settings:
     return load_settings(Folder(project_root()))
 
 
-def model_client(
-    settings: Settings, no_cache: bool = False, cache_dir: Path | None = None, batch: bool = False
-) -> ModelClient:
+def model_client(settings: Settings, no_cache: bool = False, cache_dir: Path | None = None) -> ModelClient:
     options = settings.client_options()
-    if batch:
-        options = replace(options, batch=True, concurrency=MOST_CALLS_IN_BATCHES)
     folder = None if no_cache else cache_dir or options.cache_dir
     return ModelClient(Endpoints.from_environment(os.environ), replace(options, cache_dir=folder, announce=tell))
 

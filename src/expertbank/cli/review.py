@@ -1,8 +1,6 @@
 """`expertbank review`."""
 
-import os
 import shlex
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,19 +8,10 @@ import typer
 
 from expertbank.cli import common, flags
 from expertbank.cli.common import run_with_progress
-from expertbank.errors import UserError
-from expertbank.files.tree import exists_in
-from expertbank.github.api import GitHub
-from expertbank.github.pulls import PullName, get_pull
-from expertbank.prompts.locations import file_of
 from expertbank.review import job
-from expertbank.review.comparison import Comparison, of_folder, of_pull_request
 from expertbank.review.derived.suite import worth_keeping
-from expertbank.review.fixes.repair import DEFAULT_ITERATIONS
-from expertbank.review.plan import Options, plan_review
+from expertbank.review.invocation import Invocation, prepare
 from expertbank.review.result import ReviewResult
-from expertbank.review.shards import parse_shard
-from expertbank.settings import load_settings
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -78,48 +67,34 @@ def review(
 
     Example: expertbank review prompts/support.md --base main
     """
-    if force and not paths:
-        raise UserError("--force needs a prompt to run. Name its file before the flag.")
-    part = parse_shard(shard, suggest_fix) if shard else None
-    comparison, named = _compare(paths or [], base, head, pr)
-    comparison = replace(comparison, intent=f"{intent or ''}\n\n{comparison.intent}".strip())
-    settings = load_settings(comparison.rules).overridden(
+    asked = Invocation(
+        paths=paths or [],
+        base=base,
+        head=head,
+        pr=pr,
+        intent=intent or "",
+        expert=expert,
         model=model,
         judge_model=judge_model,
         depth=depth,
         concurrency=concurrency,
         max_cost=max_cost,
-        blame=False if no_blame else None,
-        probes=False if no_probes else None,
+        cache=not no_cache,
+        cache_dir=cache_dir,
+        dry_run=dry_run,
+        force=force,
+        blame=not no_blame,
+        probes=not no_probes,
+        suggest_fix=suggest_fix,
+        shard=shard,
+        batch=batch,
     )
-    options = Options(
-        named, expert, force, model is not None, dry_run, part, DEFAULT_ITERATIONS if suggest_fix else None
-    )
-    client = common.model_client(settings, no_cache, cache_dir, batch)
-    plan = plan_review(comparison, settings, client.endpoints, options)
+    plan, client = prepare(asked, Path.cwd(), common.tell)
     result = run_with_progress(client, lambda progress: job.review(plan, client, progress))
     deliver(result, as_json, out)
     if out and any(worth_keeping(file) for file in result.files):
         common.tell(f"To keep the scenarios that a model wrote: expertbank scenarios save {shlex.quote(str(out))}")
     raise typer.Exit(result.verdict.exit_code)
-
-
-def _compare(
-    paths: list[Path], base: str | None, head: str | None, pr: str | None
-) -> tuple[Comparison, tuple[str, ...]]:
-    """The comparison that the flags ask for, and the named paths from the repository's root."""
-    if pr:
-        if base or head:
-            raise UserError("--pr brings its own base and head. Leave out --base and --head.")
-        pull = PullName.parse(pr)
-        github = GitHub.from_environment(os.environ, pull.host)
-        comparison = of_pull_request(github, get_pull(github, pull))
-        named = tuple(path.as_posix() for path in paths)
-        for name in named:
-            if not comparison.touches(file_of(name)) and not exists_in(comparison.head, file_of(name)):
-                raise UserError(f"{name}: {pr} has no such file, and changes nothing in such a folder. Check the path.")
-        return comparison, named
-    return of_folder(Path.cwd(), paths, base, head)
 
 
 def deliver(result: ReviewResult, as_json: bool, out: Path | None) -> None:
