@@ -3,7 +3,8 @@ name: expertbank
 on:
   pull_request:
     types: [opened, synchronize, reopened, ready_for_review, edited, labeled]
-  issue_comment:
+  # For /expertbank commands. Nothing checks out or runs the pull request's code.
+  issue_comment: # zizmor: ignore[dangerous-triggers]
     types: [created]
   merge_group:
   workflow_dispatch:

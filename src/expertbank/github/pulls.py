@@ -122,7 +122,10 @@ def reopen_pull(github: GitHub, name: PullName) -> None:
 def role_of(github: GitHub, repository: str, login: str) -> str:
     """One of admin, maintain, write, triage, read and none. A custom role counts as the one that it extends."""
     path = f"/repos/{repository}/collaborators/{login}/permission"
-    reply = github.get(path, f"look up the role of {login}", "metadata: read")
+    try:
+        reply = github.get(path, f"look up the role of {login}", "metadata: read")
+    except NotFound:  # Someone with no tie to the repository.
+        return "none"
     return str(reply["role_name"] if reply.get("role_name") in ("maintain", "triage") else reply["permission"])
 
 
