@@ -1,13 +1,12 @@
 """An edit as parts that can be undone one by one: each changed, added or deleted line."""
 
-import difflib
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 _ALIKE = 0.5
 _MOST_COMPARISONS = 2500
-# Past this many lines, difflib skips the most common ones (blank lines, mostly) to stay fast.
-_MOST_EXACT_LINES = 2000
+# Finding the most lines in common takes a bit of memory for each pair of lines. Past this, the fewest edits will do.
+_MOST_PAIRS = 10**9
 
 
 @dataclass(frozen=True)
@@ -29,9 +28,7 @@ class Edit:
         # A last line with no line end would run into a line that is put back after it.
         self.old, self.new = lines_of(old), lines_of(new)
         self._endings = ("\n" * old.endswith("\n"), "\n" * new.endswith("\n"))
-        is_long = max(len(self.old), len(self.new)) > _MOST_EXACT_LINES
-        opcodes = difflib.SequenceMatcher(None, self.old, self.new, autojunk=is_long).get_opcodes()
-        self.hunks = [Span(range(a, b), range(c, d)) for tag, a, b, c, d in opcodes if tag != "equal"]
+        self.hunks = _hunks(self.old, self.new)
         self.parts: list[Span] = []
         for part in (part for hunk in self.hunks for part in self._lines_in(hunk)):
             # A blank line is not worth a suspect of its own.
@@ -73,6 +70,18 @@ class Edit:
         return 2 * len(before & after) / (len(before) + len(after) or 1)
 
 
+def _hunks(old: list[str], new: list[str]) -> list[Span]:
+    """Not difflib, whose time grows with the cube of the length when lines repeat."""
+    from rapidfuzz.distance import Indel, Levenshtein  # A harmless edit with scenarios of its own needs no diff.
+
+    hunks: list[Span] = []
+    for step in (Indel if len(old) * len(new) <= _MOST_PAIRS else Levenshtein).opcodes(old, new):
+        if step.tag != "equal":
+            span = Span(range(step.src_start, step.src_end), range(step.dest_start, step.dest_end))
+            hunks.append(hunks.pop().through(span) if hunks and hunks[-1].touches(span) else span)
+    return hunks
+
+
 def lines_of(text: str) -> list[str]:
     """As git and editors count them. `str.splitlines` would also break at form feeds and the like."""
     return text.removesuffix("\n").split("\n") if text else []
@@ -87,4 +96,21 @@ def unified_diff(old: str, new: str, path: str, context: int = 3) -> str:
             lines[-1] += "\\ No newline at end of file\n"
         return lines
 
-    return "".join(difflib.unified_diff(ended(old), ended(new), f"a/{path}", f"b/{path}", n=context))
+    before, after, groups = ended(old), ended(new), list[list[Span]]()
+    for hunk in _hunks(before, after):
+        if not groups or hunk.old.start - groups[-1][-1].old.stop > 2 * context:
+            groups.append([])
+        groups[-1].append(hunk)
+    out = [f"--- a/{path}\n+++ b/{path}\n"] * bool(groups)
+    for group in groups:
+        whole = group[0].through(group[-1])
+        above, below = min(context, whole.old.start), min(context, len(before) - whole.old.stop)
+        shown = (range(side.start - above, side.stop + below) for side in (whole.old, whole.new))
+        out.append("@@ -{} +{} @@\n".format(*(f"{side.start + bool(side)},{len(side)}" for side in shown)))
+        at = whole.old.start - above
+        for hunk in group:
+            out += [f" {line}" for line in before[at : hunk.old.start]]
+            out += [f"-{before[index]}" for index in hunk.old] + [f"+{after[index]}" for index in hunk.new]
+            at = hunk.old.stop
+        out += [f" {line}" for line in before[at : at + below]]
+    return "".join(out)
