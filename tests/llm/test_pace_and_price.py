@@ -136,3 +136,40 @@ def test_a_long_request_is_charged_and_reserved_at_its_higher_price(model):
 def test_only_anthropic_has_batches(model):
     [error], _ = complete(replace(ASK, model=Model.parse("openai:any")), batch=True)
     assert "--batch works with Anthropic" in str(error)
+
+
+def test_a_limit_on_tokens_that_is_charged_afterwards_is_worked_off(model):
+    """The first burst leaves a debt that outlasts the patience several times over."""
+    lock, clear_at, burst = threading.Lock(), [0.0], threading.Barrier(10, timeout=60)
+
+    def respond(call):
+        if len(model.calls) <= 10:
+            burst.wait()
+        elif (debt := clear_at[0] - time.monotonic()) > 0:
+            return HttpError(429, headers={"retry-after": f"{min(debt, 0.2):.3f}"})
+        with lock:
+            clear_at[0] = max(clear_at[0], time.monotonic()) + 0.1
+        return "Hello."
+
+    model.respond = respond
+    assert complete(*samples(14), patience=0.2, concurrency=10)[0] == ["Hello."] * 14
+
+
+def test_a_wait_as_long_as_the_patience_and_then_a_few_at_a_time_is_no_outage(model):
+    opens, room = [], threading.Semaphore(5)
+
+    def respond(call):
+        opens.append(time.monotonic() + 0.3)
+        if time.monotonic() < opens[0] or not room.acquire(blocking=False):
+            return HttpError(429, headers={"retry-after": "0.3"})
+        time.sleep(0.1)
+        room.release()
+        return "Hello."
+
+    model.respond = respond
+    assert complete(*samples(20), patience=0.3)[0] == ["Hello."] * 20
+
+
+def test_a_rate_limit_that_never_lifts_is_an_outage(model):
+    model.respond = lambda call: HttpError(429, headers={"retry-after": "0.02"}) if model.calls[1:] else "Hello."
+    assert {type(reply) for reply in complete(*samples(8), patience=0.02, concurrency=1)[0]} == {str, Outage}

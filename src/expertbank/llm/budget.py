@@ -4,8 +4,9 @@ import asyncio
 import contextlib
 import functools
 import math
-from collections.abc import AsyncIterator
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Iterator
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
 
 from expertbank.llm.failures import BudgetSpent, TryAgain
 from expertbank.llm.models import Model, Request, Tokens, Usage
@@ -29,6 +30,8 @@ _IMAGE_TOKENS = 2000
 """More than a screenshot takes: Claude reads 1,200 by 720 pixels as about 1,150 tokens."""
 _STEP = 4000
 """Every length at which a price changes is a multiple of this."""
+_SHORTEST_LIMIT = 2048
+_FROZEN: ContextVar[list[Request] | None] = ContextVar("frozen", default=None)
 
 
 def price_of(model: Model, input_tokens: int = 0) -> Price | None:
@@ -56,29 +59,45 @@ class Budget:
     def __init__(self, limit_usd: float, usage: Usage) -> None:
         self._limit = limit_usd
         self._usage = usage
-        self._held, self._holders = 0.0, 0
+        self._held, self._holders, self._waiting = 0.0, 0, 0
         self._lost = 0.0
+        self._longest_reply = 0
         self._queue = asyncio.Lock()
         self._released = asyncio.Event()
 
+    @property
+    def left(self) -> float:
+        return self._limit - self._usage.cost_usd - self._lost
+
     @contextlib.asynccontextmanager
-    async def reserve(self, request: Request, batched: bool = False) -> AsyncIterator[None]:
-        """Hold the most that `request` can cost, waiting for other calls to give back what they did not use."""
-        read = _most_input_tokens(request)
-        price = price_of(request.model, read)
-        most = Tokens(read, request.max_tokens, cache_write=read * request.cache_prompt, batched=batched)
-        worst = price.of(most) if price else 0.0
-        async with self._queue:
-            while worst and self._usage.cost_usd + self._lost + self._held + worst > self._limit:
-                if not self._holders:
-                    lost = f", with ${self._lost:.2f} set aside for replies that were lost" if self._lost else ""
-                    limit = f"${self._limit:g} (max-cost){lost}"
-                    raise BudgetSpent(f"the next call could take the run past its budget of {limit}")
-                self._released.clear()
-                await self._released.wait()
+    async def reserve(self, request: Request, batched: bool = False, whole: bool = True) -> AsyncIterator[Request]:
+        """Hold the most that a call can cost, waiting for other calls to give back what they did not use.
+
+        Gives the request to send. Unless it must be `whole`, it may allow a shorter reply, so that more calls can run.
+        """
+        if (refused := _FROZEN.get()) is not None:
+            refused.append(request)
+            raise BudgetSpent(f"the run's budget of ${self._limit:g} (max-cost) does not cover this")
+        self._waiting += 1
+        try:
+            await asyncio.sleep(0)  # Lets the calls that were started with this one be counted.
+            async with self._queue:
+                while True:
+                    sent = request if whole or batched else self._fitted(request)
+                    worst = worst_cost(sent, batched)
+                    if not worst or self._held + worst <= self.left:
+                        break
+                    if not self._holders:
+                        lost = f", with ${self._lost:.2f} set aside for replies that were lost" if self._lost else ""
+                        limit = f"${self._limit:g} (max-cost){lost}"
+                        raise BudgetSpent(f"the next call could take the run past its budget of {limit}")
+                    self._released.clear()
+                    await self._released.wait()
+        finally:
+            self._waiting -= 1
         self._held, self._holders = self._held + worst, self._holders + 1
         try:
-            yield
+            yield sent
         except TryAgain as fault:
             self._lost += worst * fault.maybe_billed
             raise
@@ -89,13 +108,42 @@ class Budget:
             self._held, self._holders = self._held - worst, self._holders - 1
             self._released.set()
 
+    def _fitted(self, request: Request) -> Request:
+        """With a reply no longer than an equal share of the free money pays for, if that is still ample."""
+        worst, share = worst_cost(request), (self.left - self._held) / self._waiting
+        if worst <= share or worst > self.left or not worst:
+            return request
+        to_read = worst_cost(replace(request, max_tokens=0))
+        affordable = int(request.max_tokens * (share - to_read) / (worst - to_read or 1))
+        ample = max(affordable, _SHORTEST_LIMIT, 2 * self._longest_reply)
+        return replace(request, max_tokens=min(request.max_tokens, ample))
+
     def charge(self, model: Model, tokens: Tokens) -> None:
+        self._longest_reply = max(self._longest_reply, tokens.output)
         self._usage.input_tokens += tokens.input
         self._usage.output_tokens += tokens.output
         if price := price_of(model, tokens.input):
             self._usage.cost_usd = round(self._usage.cost_usd + price.of(tokens), 9)
         elif str(model) not in self._usage.unpriced_models:
             self._usage.unpriced_models.append(str(model))
+
+
+@contextlib.contextmanager
+def spending_nothing() -> Iterator[list[Request]]:
+    """What this task starts meanwhile is answered from the cache or refused. Gives the calls that were refused."""
+    refused: list[Request] = []
+    token = _FROZEN.set(refused)
+    try:
+        yield refused
+    finally:
+        _FROZEN.reset(token)
+
+
+def worst_cost(request: Request, batched: bool = False) -> float:
+    read = _most_input_tokens(request)
+    price = price_of(request.model, read)
+    most = Tokens(read, request.max_tokens, cache_write=read * request.cache_prompt, batched=batched)
+    return price.of(most) if price else 0.0
 
 
 def _most_input_tokens(request: Request) -> int:

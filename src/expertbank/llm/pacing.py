@@ -15,6 +15,9 @@ from expertbank.llm.models import PROVIDERS, RateLimit, Reply, Request, Tokens
 
 # A long-lived server must get to try again after an outage; a review has long since ended by then.
 _REST_SECONDS = 10.0
+# A limit on tokens is charged when replies end, so one burst can leave a debt that takes many minutes to work off.
+_PATIENCE_WITH_A_LIMIT = 30
+_WAIT_WORTH_TELLING = 5.0
 _SECONDS_IN = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 
 SHORTEST_CACHED_PROMPT = 2048
@@ -31,12 +34,15 @@ class Pacer:
     answer 429, the window of calls in flight halves at each refusal and grows back with successes.
     """
 
-    def __init__(self, concurrency: int, patience: float) -> None:
+    def __init__(self, concurrency: int, patience: float, announce: Callable[[str], None] = lambda text: None) -> None:
+        self._announce = announce
         self._most = concurrency
         self._patience = patience
         self._slots = asyncio.Semaphore(concurrency)
         self._window = float(concurrency)
         self._withheld = 0
+        self._growth = 1.0
+        self._has_answered = False
         self._shrunk_at = self._resume_at = 0.0
         self._running, self._credit, self._spacing, self._last_start = 0, 0, 0.0, 0.0
         self._gate = asyncio.Lock()
@@ -57,8 +63,8 @@ class Pacer:
                     failures += 1
                     wait = self._after_fault(fault, started, failures)
                 else:
-                    self._failing_since = None
-                    self._window = min(self._most, self._window + 1 / self._window)
+                    self._failing_since, self._has_answered = None, True
+                    self._window = min(self._most, self._window + self._growth / self._window)
                     if reply.rate_limit:
                         # The other calls in flight may not be counted in it yet.
                         self._credit = reply.rate_limit.calls - (self._running - 1)
@@ -96,20 +102,33 @@ class Pacer:
             self._credit, self._last_start = self._credit - 1, now
 
     def _after_fault(self, fault: TryAgain, started: float, failures: int) -> float:
-        now = time.monotonic()
+        """How long this call waits. Raises `Outage` when waiting is no use."""
+        now, longest = time.monotonic(), self._patience * _PATIENCE_WITH_A_LIMIT
         if self._failing_since is None:
-            self._failing_since = now
-        left = self._failing_since + self._patience - now
-        if left <= 0:
-            reason = f"the model gave nothing but errors for {self._patience:g} s ({fault})"
+            # The first wait that the provider asks for is no sign of an outage.
+            self._failing_since = now + fault.wait * fault.throttled
+        patience = longest if fault.throttled and self._has_answered else self._patience
+        left, reason = self._failing_since + patience - now, None
+        if fault.throttled and fault.wait > longest:
+            reason = f"the provider's rate limit allows no call for {fault.wait / 60:,.0f} minutes ({fault})"
+        elif left <= 0 and not (fault.throttled and self._running > 1):  # Those others may have been accepted.
+            reason = f"the model gave nothing but errors for {patience:g} s ({fault})"
+        if reason:
             self._give_up(reason)
             raise Outage(reason) from fault
         if fault.throttled:
-            self._resume_at = max(self._resume_at, now + min(fault.wait, self._patience))
-            if started >= self._shrunk_at:  # One burst of 429s halves the window once.
-                self._window, self._shrunk_at = max(1.0, self._window / 2), now
+            self._slow_down(fault.wait, started, now)
         backoff = min(8.0, self._patience / 120 * 2 ** min(failures - 1, 8)) * random.uniform(0.5, 1)
-        return min(max(fault.wait, backoff), left)
+        return max(fault.wait, backoff) if fault.throttled else min(max(fault.wait, backoff), left)
+
+    def _slow_down(self, wait: float, started: float, now: float) -> None:
+        self._resume_at = max(self._resume_at, now + wait)
+        if started >= self._shrunk_at:  # One burst of 429s halves the window once.
+            self._window, self._shrunk_at = max(1.0, self._window / 2), now
+            # The more a refusal costs, the less often the window should grow into one.
+            self._growth = 1 / max(1.0, wait / _WAIT_WORTH_TELLING)
+            if wait >= _WAIT_WORTH_TELLING:
+                self._announce(f"The provider's rate limit is used up. Calls go on in {wait:.0f} s.")
 
     def _give_up(self, reason: str) -> None:
         self._outage, self._failing_since = (time.monotonic(), reason), None
