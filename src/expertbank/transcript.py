@@ -1,9 +1,13 @@
 """All that one run of a target did. Targets make one, and scorers read it."""
 
+import itertools
 from dataclasses import dataclass
 from typing import Literal
 
 from expertbank.llm.models import Answer, Message, ToolCall, ToolResult
+from expertbank.safety.escaping import shorten
+
+Stop = Literal["answered", "called-a-tool", "step-limit"]
 
 
 @dataclass(frozen=True)
@@ -15,6 +19,23 @@ class Step:
     results: tuple[ToolResult, ...] = ()
     """In the order of `calls`. An app that runs its own tools may leave them out."""
 
+    def account(self, longest: int) -> str:
+        """Each result is cut to `longest` characters."""
+        lines = [self.text.strip()] * bool(self.text.strip())
+        for call, result in itertools.zip_longest(self.calls, self.results):
+            lines.append(str(call))
+            if result:
+                lines.append(f"[{'error' if result.is_error else 'result'}: {shorten(result.content, longest)}]")
+        return "\n".join(lines)
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Among a skill, agent or command and its neighbours. Names are in lower case."""
+
+    chosen: str | None
+    own: str
+
 
 @dataclass(frozen=True)
 class Transcript:
@@ -24,15 +45,21 @@ class Transcript:
     """Its text, and the tools that it calls."""
     messages: tuple[Message | Answer, ...] = ()
     """Every turn in order, with the answer last."""
-    stop: Literal["answered", "called-a-tool", "step-limit"] = "answered"
+    stop: Stop = "answered"
     tokens: int = 0
     cost_usd: float | None = None
     seconds: float = 0.0
     """These three are what the run took when it was made, even if it now comes from the cache."""
     steps: tuple[Step, ...] = ()
     """Those before the answer."""
+    choice: Choice | None = None
+
+    @property
+    def rounds(self) -> list[tuple[ToolCall, ...]]:
+        """The calls that were made together, in order."""
+        return [calls for calls in (*(step.calls for step in self.steps), self.answer.calls) if calls]
 
     @property
     def calls(self) -> list[ToolCall]:
         """Every call of the run, in order."""
-        return [*(call for step in self.steps for call in step.calls), *self.answer.calls]
+        return [call for calls in self.rounds for call in calls]

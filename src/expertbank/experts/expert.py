@@ -14,7 +14,7 @@ from expertbank.scenarios.expected import ExpectedNumber, criteria_of, kind_of
 from expertbank.scenarios.scenario import Scenario
 from expertbank.scorers.judge import NUMBER_INQUIRY, FinalNumber, Findings, Inquiry, Judge, criteria_inquiry
 from expertbank.scorers.score import CannotCheck, Score
-from expertbank.transcript import Transcript
+from expertbank.transcript import Step, Transcript
 
 
 def valid_domain(domain: str) -> str:
@@ -77,6 +77,8 @@ class ScenarioResult:
     """The words of the answer that the judge relied on."""
     evaluation: Evaluation | None = None
     """None when `expected` was not put to the judge."""
+    steps: tuple[Step, ...] = ()
+    """The turns in which tools were called, before the answer."""
 
 
 def share(outcomes: Iterable[bool]) -> float | None:

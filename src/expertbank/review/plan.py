@@ -227,6 +227,7 @@ def _read_both(
 def _checked(plan: TargetPlan, comparison: Comparison, options: Options, settings: Settings) -> TargetPlan | Settled:
     """Finds what is broken, missing or unchanged before any call is made."""
     (plan.base or plan.head).require_input(plan.scenarios)
+    _require_tools(plan)
     after = plan.head.preflight(plan.scenarios)
     # Scenarios that are yet to be written will give each variable a value.
     is_derived = plan.derived == "decide"
@@ -249,6 +250,17 @@ def _checked(plan: TargetPlan, comparison: Comparison, options: Options, setting
             return Settled(plan.change, not_covered(settings), f"{reason} {listed(after.unfilled)}.", plan)
         return _if_unchanged(plan, options.force, comparison.untrusted)
     return plan
+
+
+def _require_tools(plan: TargetPlan) -> None:
+    """A tool that only one side has is a change to find, and no mistake."""
+    for scenario in (each for each in plan.scenarios if each.tools):
+        offered = {tool.name for side in plan.sides.values() for tool in side.tools(scenario)}
+        try:
+            if offered:
+                scenario.require_tools(sorted(offered))
+        except ValueError as error:
+            raise UserError(f"{plan.change.path}: {error}") from error
 
 
 def _if_unchanged(plan: TargetPlan, force: bool, untrusted: bool) -> TargetPlan | Settled:

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from expertbank.reflection.models import History
 from expertbank.results import Result, Verdict
+from expertbank.safety.escaping import shorten
 from expertbank.scenarios.scenario import MODEL_WRITTEN, Scenario
 from expertbank.settings import Depth
 from expertbank.trials.protocol import Conclusion, Outcome
@@ -15,6 +16,19 @@ from expertbank.trials.protocol import Conclusion, Outcome
 Headline = Literal["Side effect", "Needs review", "Not examined", "Changed as described"]
 """The worst first."""
 Basis = Conclusion | Literal["needs-review", "as-described"]
+
+
+class ToolUse(BaseModel):
+    tool: str
+    arguments: str
+    """As JSON."""
+    result: str | None = None
+    """Unset for a call that ended the run."""
+    is_error: bool = False
+
+    def line(self, longest: int) -> str:
+        outcome = "" if self.result is None else f" → {'error: ' * self.is_error}{shorten(self.result, longest // 2)}"
+        return " ".join(f"{shorten(f'{self.tool} {self.arguments}', longest)}{outcome}".split())
 
 
 class Tally(BaseModel):
@@ -28,6 +42,8 @@ class Tally(BaseModel):
     """Why that answer failed. Empty if it passed."""
     quote: str = ""
     """The words in it that the judge relied on."""
+    steps: list[list[ToolUse]] = []
+    """The calls of the run that gave that answer, turn by turn."""
 
     def __str__(self) -> str:
         return f"{self.passed}/{self.samples}" if self.samples else "-"

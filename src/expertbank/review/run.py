@@ -22,7 +22,7 @@ from expertbank.scorers.judge import Judge
 from expertbank.scorers.score import CannotCheck, Score
 from expertbank.settings import Settings
 from expertbank.targets.target import Target
-from expertbank.transcript import Transcript
+from expertbank.transcript import Step, Transcript
 from expertbank.trials.paired import paired_trial
 from expertbank.trials.protocol import Decision, Returned, Side, Steps
 from expertbank.trials.threshold import FEWEST_ROUNDS, MOST_ROUNDS, threshold_trial
@@ -114,15 +114,18 @@ class Sampler:
 
 async def _score(transcript: Transcript, scenario: Scenario, expert: BaseExpert, judge: Judge) -> ScenarioResult:
     """Stops at the first score that falls short, so that an answer that fails a free check costs no judge."""
-    answer, score = str(transcript.answer), Score(1)
+    answer, score, last = str(transcript.answer), Score(1), transcript.answer.calls
+    steps = (*transcript.steps, Step("", last)) if last else transcript.steps
+    if transcript.stop == "step-limit":
+        reason = f"is still calling tools after {counted(scenario.max_steps, 'step')} (max-steps)"
+        return ScenarioResult(scenario, answer, False, reason, steps=steps)
     by_expert = [ExpertScorer(expert, scenario.expected)] if scenario.expected else []
     for scorer in [*scorers_of(scenario.assertions), *by_expert]:
-        score = (
-            Score(0, "is empty") if scorer.needs_judge and not answer.strip() else await scorer.score(transcript, judge)
-        )
+        is_empty = scorer.needs_judge and not answer.strip() and not steps
+        score = Score(0, "is empty") if is_empty else await scorer.score(transcript, judge)
         if not score.passed:
             break
-    return ScenarioResult(scenario, answer, score.passed, score.reason, score.quote, score.observed)
+    return ScenarioResult(scenario, answer, score.passed, score.reason, score.quote, score.observed, steps)
 
 
 def passed(sample: Sample) -> bool | None:

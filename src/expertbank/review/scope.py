@@ -9,6 +9,7 @@ from expertbank.experts.library import Library
 from expertbank.files.tree import Change
 from expertbank.prompts.locations import Patterns
 from expertbank.review.changes import changed_targets
+from expertbank.review.companions import with_companions
 from expertbank.review.comparison import Comparison
 from expertbank.review.includes import is_in, with_includers
 from expertbank.review.repairs import Repaired
@@ -32,6 +33,7 @@ def scope_of(comparison: Comparison, library: Library, edits: list[RuleEdit], na
     try:
         changes = changed_targets(comparison, library.settings, library, named)
         changes, missed = with_includers(changes, comparison, library, named)
+        changes = with_companions(changes, comparison, library, named)
     except UserError:
         # One of several broken files on the base branch can be repaired on its own.
         if not edits or changed_targets(comparison, library.settings, None, named):

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field, replace
 from typing import get_args
 
 from expertbank.experts.expert import BaseExpert, ScenarioResult
-from expertbank.llm.models import Model
+from expertbank.llm.models import Model, ToolCall, ToolResult
 from expertbank.prompts.locations import file_of
+from expertbank.prompts.variables import as_text
 from expertbank.results import Verdict
 from expertbank.review.plan import TargetPlan, not_covered
 from expertbank.review.result import (
@@ -19,10 +20,12 @@ from expertbank.review.result import (
     RuleEdit,
     ScenarioReview,
     Tally,
+    ToolUse,
     mean_rate,
 )
 from expertbank.review.run import Sample, TargetRun, TrialRun, Unscored
-from expertbank.safety.escaping import counted, listed
+from expertbank.safety.escaping import counted, listed, shorten
+from expertbank.safety.redaction import redact
 from expertbank.scenarios.scenario import Scenario
 from expertbank.settings import Settings
 from expertbank.trials.protocol import Outcome, Side
@@ -103,7 +106,18 @@ def tally(samples: Sequence[Sample], show_a_pass: bool = False) -> Tally:
     if scored:
         shown = max(scored, key=lambda each: each.passed == show_a_pass)
         counts.answer, counts.problem, counts.quote = shown.answer, shown.reason, shown.quote
+        counts.steps = [list(map(_use, step.calls, [*step.results, *[None] * len(step.calls)])) for step in shown.steps]
     return counts
+
+
+def _use(call: ToolCall, result: ToolResult | None) -> ToolUse:
+    # Secrets go first, since half of one would no longer be recognised.
+    arguments, content = (
+        shorten(redact(text), 2000) for text in (as_text(call.arguments), result.content if result else "")
+    )
+    return ToolUse(
+        tool=call.name, arguments=arguments, result=result and content, is_error=bool(result and result.is_error)
+    )
 
 
 def scenario_reviews(trial: TrialRun) -> list[ScenarioReview]:

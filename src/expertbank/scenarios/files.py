@@ -95,6 +95,13 @@ class ScenarioFiles(ScenarioSource):
     def readers_of(self, path: str) -> list[str]:
         return [reader for reader, files in self._readers if path in files]
 
+    @functools.cached_property
+    def _tool_files(self) -> list[tuple[Suite, set[str]]]:
+        return [(it, {path for each in it.scenarios for path in each.toolbox.files}) for it, _ in self._patterns]
+
+    def tested_with(self, path: str, is_a_target: bool) -> list[str]:
+        return [pattern for suite, files in self._tool_files if path in files for pattern in suite.prompts]
+
     def warnings(self) -> list[str]:
         return [
             f"{suite.path}: names {pattern}, which matches no file. If the prompt has moved, correct 'prompts'."

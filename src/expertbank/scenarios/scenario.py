@@ -2,7 +2,7 @@
 
 import posixpath
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, Protocol, Self, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
@@ -13,14 +13,16 @@ from expertbank.files.tree import MEGABYTE, Change, Tree
 from expertbank.llm.models import Message
 from expertbank.prompts.locations import Patterns
 from expertbank.prompts.prompt import Prompt
-from expertbank.prompts.reading import Rendered, read_tools
+from expertbank.prompts.reading import Rendered
 from expertbank.prompts.variables import TooLong, as_text, fill
 from expertbank.safety.escaping import counted, listed
-from expertbank.scorers.assertions import Assertion
+from expertbank.scenarios.tools import Toolbox
+from expertbank.scorers.assertions import CHOOSES, Assertion
 from expertbank.settings import Settings
 
 MAX_FILE_BYTES = 20 * MEGABYTE
 MAX_SCENARIOS = 20_000
+MAX_STEPS = 15
 MODEL_WRITTEN = "model-written"
 """The tag of a scenario that no person has vouched for. It never closes a pull request."""
 
@@ -46,7 +48,7 @@ def turns_of(written: Any) -> list[Message]:
 
 
 def _usable_tools(written: list[Any]) -> list[Any]:
-    read_tools(written)
+    Toolbox.read(written)
     return written
 
 
@@ -65,7 +67,13 @@ class Scenario(Authored):
     Where two user turns follow one another, the model answers the first.
     It can be left out where the prompt, filled with `vars`, is the whole request."""
     tools: Tools = []
-    """Tools that the model may call, each a name, a description and a JSON Schema of `parameters`. None is run."""
+    """Tools that the model may call, each a name, a description and a JSON Schema of `parameters`, or the file://
+    address of a file of them. None is run: a call gets the tool's `result` or `error`, or the first of its `results`
+    whose `arguments` fit. A call that gets nothing ends the run."""
+    max_steps: int = Field(default=MAX_STEPS, ge=1, le=200)
+    """A model that still calls tools after this many steps has failed."""
+    files: dict[str, str] = {}
+    """The text of each file that the model may read, by name."""
     expected: Annotated[
         dict[str, Any],
         BeforeValidator(
@@ -105,10 +113,26 @@ class Scenario(Authored):
             _ = self.vars and self.turns
         except TooLong as error:
             raise ValueError(f"'{self.name}' grows too long once its 'vars' are filled in. Shorten it.") from error
-        for wanted in (each.read_value().name for each in self.assertions if self.tools and each.is_about_tools):
-            if wanted and wanted not in (offered := [tool.name for tool in read_tools(self.tools)]):
-                raise ValueError(f"'{self.name}' has no tool named '{wanted}'. {suggest(wanted, offered)}")
+        if self.tools and not self.files and not (toolbox := self.toolbox).files and not toolbox.scripted:
+            self.require_tools([tool.name for tool in toolbox.defined])
+        if self.is_trigger and (self.expected or not all(each.type.endswith(CHOOSES) for each in self.assertions)):
+            raise ValueError(f"'{self.name}' checks a choice, so there is no answer for its other checks. Split it.")
         return self
+
+    def require_tools(self, offered: list[str]) -> None:
+        """Raises ValueError, since a check that a misspelt tool is not called could never fail."""
+        for wanted in (name for each in self.assertions if each.is_about_tools for name in each.read_value().names):
+            if wanted not in offered:
+                raise ValueError(f"'{self.name}' has no tool named '{wanted}'. {suggest(wanted, offered)}")
+
+    @property
+    def toolbox(self) -> Toolbox:
+        return Toolbox.read(self.tools) if self.tools else Toolbox()
+
+    @property
+    def is_trigger(self) -> bool:
+        """It asks which skill, agent or command a request reaches, and not what that then does."""
+        return any(each.type.endswith(CHOOSES) for each in self.assertions)
 
     @property
     def turns(self) -> list[Message]:
@@ -123,12 +147,7 @@ class Scenario(Authored):
 
     def opening(self, prompt: Prompt) -> Rendered:
         """The request up to the first of its turns. Raises `BadPrompt`."""
-        rendered = prompt.ask(self.vars, next(iter(self.turns), None))
-        if not self.tools:
-            return rendered
-        # The prompt's own definition of a tool wins, since that is what a change edits.
-        tools = {tool.name: tool for tool in (*read_tools(self.tools), *rendered.tools)}
-        return replace(rendered, tools=tuple(tools.values()))
+        return prompt.ask(self.vars, next(iter(self.turns), None))
 
     @property
     def needs_judge(self) -> bool:
@@ -213,6 +232,10 @@ class ScenarioSource:
 
     def readers_of(self, path: str) -> list[str]:
         """Its own files that take tests or values from this one."""
+        return []
+
+    def tested_with(self, path: str, is_a_target: bool) -> list[str]:
+        """Patterns of the targets to review in the place of this file, since each side's runs read it."""
         return []
 
     def suites_in(self, target: TargetFile) -> list[Suite]:

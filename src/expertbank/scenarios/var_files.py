@@ -1,4 +1,4 @@
-"""Values in a scenario's `vars` that are `file://` addresses, and so stand for a file's text."""
+"""Values in a scenario's `vars` and `files` that are `file://` addresses, and so stand for a file's text."""
 
 import functools
 from collections.abc import Callable
@@ -18,7 +18,7 @@ def files_of(suite: Suite) -> set[str]:
     """Every path that one of its addresses could mean."""
     names = set[str]()
     for scenario in suite.scenarios:
-        _replaced(scenario.vars, names.add)
+        _replaced([scenario.vars, scenario.files], names.add)
     return {path for name in names for path in _places(suite.path, name)}
 
 
@@ -37,9 +37,10 @@ def with_files(suite: Suite, tree: Tree) -> Suite:
         return text.strip()
 
     def loaded(scenario: Scenario) -> Scenario:
-        if (values := _replaced(scenario.vars, text_of)) == scenario.vars:
+        written = {"vars": scenario.vars, "files": scenario.files}
+        if (values := _replaced(written, text_of)) == written:
             return scenario
-        scenario = scenario.model_copy(update={"vars": values})
+        scenario = scenario.model_copy(update=values)
         try:
             _ = scenario.turns
         except TooLong as error:

@@ -10,15 +10,18 @@ from expertbank.files.authored import AnyCase, Authored, suggest
 from expertbank.prompts.variables import as_text
 from expertbank.safety.escaping import shorten
 from expertbank.scorers import json_checks, patterns
+from expertbank.scorers.choice import ChoiceScorer
 from expertbank.scorers.judge import Judge
 from expertbank.scorers.mentions import MentionsScorer
 from expertbank.scorers.rubric import RubricScorer
 from expertbank.scorers.score import Score, Scorer
-from expertbank.scorers.tool_calls import ToolCallScorer
+from expertbank.scorers.tool_calls import ToolCallScorer, ToolOrderScorer
 from expertbank.transcript import Transcript
 
 RUBRIC = "llm-rubric"
 TOOL_CALL = "tool-call"
+TOOL_ORDER = "tool-order"
+CHOOSES = "chooses"
 
 
 def _text(value: Any) -> str:
@@ -106,6 +109,8 @@ SCORERS: dict[str, Callable[[Any, bool], Scorer]] = {
     RUBRIC: RubricScorer.read,
     "mentions": MentionsScorer.read,
     TOOL_CALL: ToolCallScorer.read,
+    TOOL_ORDER: ToolOrderScorer.read,
+    CHOOSES: ChoiceScorer.read,
 }
 TYPES = [prefix + name for prefix in ("", "not-") for name in (*CHECKS, *SCORERS)]
 
@@ -142,7 +147,7 @@ class Assertion(Authored):
 
     @property
     def is_about_tools(self) -> bool:
-        return self.type.endswith(TOOL_CALL)
+        return self.type.endswith((TOOL_CALL, TOOL_ORDER))
 
     @property
     def is_negated(self) -> bool:

@@ -15,6 +15,12 @@ from expertbank.safety.fencing import SECURITY_RULES, fence, is_quote_of
 from expertbank.transcript import Transcript
 
 JUDGEMENT_TOKENS = 4096
+RESULT_CHARACTERS = 6000
+
+_ABOUT_STEPS = """\
+The answer begins with the steps that led to it: each "[calls ...]" is something that the assistant did, and each \
+"[result: ...]" or "[error: ...]" is what a tool gave back. The user sees none of these, so nothing counts as said \
+because it stands in a result."""
 
 Quote = Annotated[
     str, Field(description="The words of the answer that bear most on this, copied exactly and kept short.")
@@ -80,7 +86,7 @@ class Inquiry:
 
 @dataclass(frozen=True)
 class Judge:
-    """It sees the question and the answer: never the prompt, nor which version gave it."""
+    """It sees the question, the steps and the answer: never the prompt, nor which version gave it."""
 
     client: ModelClient
     model: Model
@@ -91,9 +97,10 @@ class Judge:
 
     async def observe(self, inquiry: Inquiry, transcript: Transcript) -> Any:
         """Raises `NoAnswer`."""
-        answer = str(transcript.answer)
+        answer = "\n\n".join([*(step.account(RESULT_CHARACTERS) for step in transcript.steps), str(transcript.answer)])
+        task = f"{_ABOUT_STEPS}\n\n{inquiry.task}" if transcript.steps else inquiry.task
         system = f"{self.standards}\n\n{SECURITY_RULES}\n\nReply with one JSON object."
-        material = f"{fence('question', transcript.question)}\n\n{fence('answer', answer)}\n\n{inquiry.task}"
+        material = f"{fence('question', transcript.question)}\n\n{fence('answer', answer)}\n\n{task}"
         request = Request(self.model, system, (Message("user", material),), JUDGEMENT_TOKENS, "low")
         request = replace(request, sample=self.sample, series=self.series)
         shape: Any = inquiry.shape

@@ -1,24 +1,29 @@
-"""A prompt as a target: it is filled in for a scenario, and a model answers."""
+"""A prompt as a target: it is filled in for a scenario, and a model answers, using its tools if it has any."""
 
 import contextlib
+import functools
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 from expertbank.errors import UserError
 from expertbank.files.tree import Tree
-from expertbank.llm.budget import price_of
 from expertbank.llm.client import ModelClient
 from expertbank.llm.failures import Halted, UnknownModel
-from expertbank.llm.models import Answer, Message, Request
+from expertbank.llm.models import Answer, Message, Request, Tool
+from expertbank.prompts.formats.tools import tools_in
 from expertbank.prompts.prompt import Prompt, read_prompt
 from expertbank.prompts.reading import BadPrompt, Rendered
 from expertbank.prompts.variables import QUESTION_NAMES
 from expertbank.safety.escaping import listed, shorten
 from expertbank.scenarios.scenario import Scenario, as_dialogue
+from expertbank.targets import workspace
+from expertbank.targets.loop import Conversation, responder
 from expertbank.targets.target import Preflight, Target
 from expertbank.transcript import Transcript
+
+_tools_in = functools.lru_cache(maxsize=64)(tools_in)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,33 +48,51 @@ class PromptTarget(Target):
         )
 
     async def run(self, scenario: Scenario, sample: int, client: ModelClient) -> Transcript:
-        opening, written = self._opening(scenario, sample), scenario.turns
-        turns, answers = written[:1], list[Answer]()
-
-        async def answer() -> Answer:
+        async def ask(request: Request) -> Answer:
             try:
-                answers.append(await client.answer(replace(opening, messages=(*opening.messages, *turns[1:]))))
+                return await client.answer(request)
             except UnknownModel as error:
                 if not self.chose_model:
                     raise
                 raise Halted(f"the server does not know {self.model}, which the prompt names. Pass --model") from error
-            return answers[-1]
 
+        respond, written = responder(scenario.toolbox.rules, self.readable(scenario)), scenario.turns
+        conversation, turns = (
+            Conversation(self._opening(scenario, sample), ask, respond, scenario.max_steps),
+            written[:1],
+        )
         for turn in written[1:]:
             if turn.role == turns[-1].role == "user":
-                turns.append(Message("assistant", str(await answer()).strip() or "(no answer)"))
+                answer, stop = await conversation.reply()
+                if stop == "step-limit":
+                    return conversation.transcript(as_dialogue(turns), stop)
+                turns.append(Message("assistant", str(answer).strip() or "(no answer)"))
+                conversation.add(turns[-1])
             turns.append(turn)
-        last = await answer()
-        price = price_of(self.model, last.tokens.input)
-        return Transcript(
-            question=as_dialogue(turns) if turns else scenario.question,
-            answer=last,
-            messages=(*opening.messages, *turns[1:], last),
-            stop="called-a-tool" if last.calls else "answered",
-            tokens=sum(each.tokens.input + each.tokens.output for each in answers),
-            cost_usd=sum(price.of(each.tokens) for each in answers) if price else None,
-            seconds=sum(each.seconds for each in answers),
-        )
+            conversation.add(turn)
+        _, stop = await conversation.reply()
+        return conversation.transcript(as_dialogue(turns) if turns else scenario.question, stop)
+
+    def readable(self, scenario: Scenario) -> Mapping[str, str]:
+        """The files that the model may open, by name."""
+        return scenario.files
+
+    def rendered(self, scenario: Scenario) -> Rendered:
+        """Up to the scenario's first turn. Raises `BadPrompt`."""
+        rendered, toolbox = scenario.opening(self.prompt), scenario.toolbox
+        tools = toolbox.beside([*rendered.tools, *(tool for path in toolbox.files for tool in self._tools_at(path))])
+        if not (files := self.readable(scenario)):
+            return replace(rendered, tools=tools)
+        system = f"{rendered.system.rstrip()}\n\n{workspace.notice(files)}".lstrip()
+        others = (tool for tool in tools if tool.name != workspace.READ.name)
+        return replace(rendered, system=system, tools=(*others, workspace.READ))
+
+    def _tools_at(self, path: str) -> tuple[Tool, ...]:
+        if (text := self.prompt.neighbours.text(path)) is None:
+            raise BadPrompt(
+                f"{path}: a scenario takes its tools from here, and there is no such file. Correct 'tools'."
+            )
+        return _tools_in(path, text)
 
     def request(self, scenario: Scenario, sample: int) -> Request | None:
         try:
@@ -81,7 +104,7 @@ class PromptTarget(Target):
     def _opening(self, scenario: Scenario, sample: int) -> Request:
         """The request up to the scenario's first turn. Raises `Halted`."""
         try:
-            rendered = scenario.opening(self.prompt)
+            rendered = self.rendered(scenario)
         except BadPrompt as error:
             raise Halted(str(error)) from error
         if not rendered.tools and any(each.is_about_tools for each in scenario.assertions):
@@ -119,7 +142,7 @@ class PromptTarget(Target):
 
     def preflight(self, scenarios: Sequence[Scenario]) -> Preflight:
         prompt, groups = self.prompt, _alike(scenarios)
-        openings = _openings(prompt, groups) if scenarios else [("", prompt.ask({}, Message("user", "?")))]
+        openings = _openings(self, groups) if scenarios else [("", prompt.ask({}, Message("user", "?")))]
         digest, unfilled = hashlib.sha256(), set[str]()
         for name, rendered in openings:
             digest.update(repr((name, rendered.system, rendered.messages, rendered.schema, rendered.tools)).encode())
@@ -141,6 +164,11 @@ class PromptTarget(Target):
                     f"{self.path}: uses none of the 'vars' of '{scenario.name}', which has no 'input'. Give it one."
                 )
 
+    def tools(self, scenario: Scenario | None = None) -> tuple[Tool, ...]:
+        with contextlib.suppress(UserError):  # The preflight says what is wrong.
+            return (self.rendered(scenario) if scenario else self.prompt.render({})).tools
+        return ()
+
     def unseen_change(self, base: Self, scenarios: Sequence[Scenario]) -> str | None:
         """The input follows the slot, whatever its name."""
         asking = [group[0].vars for group in _alike(scenarios) if group[0].input is not None] if scenarios else [{}]
@@ -157,19 +185,21 @@ class PromptTarget(Target):
 def _alike(scenarios: Sequence[Scenario]) -> list[list[Scenario]]:
     groups: dict[object, list[Scenario]] = {}
     for each in scenarios:
-        groups.setdefault((repr(each.vars), each.input is None, type(each)), []).append(each)
+        groups.setdefault(
+            (repr((each.vars, each.tools, [*each.files])), each.input is None, each.is_trigger, type(each)), []
+        ).append(each)
     return list(groups.values())
 
 
-def _openings(prompt: Prompt, groups: list[list[Scenario]]) -> Iterator[tuple[str, Rendered]]:
+def _openings(target: PromptTarget, groups: list[list[Scenario]]) -> Iterator[tuple[str, Rendered]]:
     """One for each group, and those in which the template does more with the input than put it in the last turn."""
     for first, *others in groups:
-        yield first.name, (usual := first.opening(prompt))
-        if not others or first.input is None or not prompt.question_slot(first.vars):
+        yield first.name, (usual := target.rendered(first))
+        if not others or first.input is None or not target.prompt.question_slot(first.vars):
             continue
         question = first.turns[0].content
         for each in others:
-            if (rendered := each.opening(prompt)) != _asking(usual, question, each.turns[0].content):
+            if (rendered := target.rendered(each)) != _asking(usual, question, each.turns[0].content):
                 yield each.name, rendered
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from expertbank.llm.client import ModelClient
-from expertbank.llm.models import DEFAULT_MODEL, Model, Request
+from expertbank.llm.models import DEFAULT_MODEL, Model, Request, Tool
 from expertbank.prompts.locations import file_of
 from expertbank.scenarios.scenario import Scenario
 from expertbank.transcript import Transcript
@@ -61,6 +61,10 @@ class Target(ABC):
     def included(self) -> dict[str, str]:
         """The text of each other file that is sent with it, by path."""
         return {}
+
+    def tools(self, scenario: Scenario | None = None) -> tuple[Tool, ...]:
+        """Those that a model is offered for this scenario. With none, those that its own text defines."""
+        return ()
 
     def place_of(self, index: int) -> tuple[str, int]:
         """The file and the line of line `index` of `text`, which counts from 0."""

@@ -5,7 +5,7 @@ import hashlib
 from importlib import resources
 from typing import Any
 
-from expertbank.review.reports import highlights
+from expertbank.review.reports import highlights, steps
 from expertbank.review.result import FileReview, ReviewResult, ScenarioReview, Tally, mean_rate
 from expertbank.safety.escaping import printable, shorten
 from expertbank.safety.templates import html_templates
@@ -24,6 +24,7 @@ def html(result: ReviewResult) -> str:
             result=result,
             data={"files": [file.path for file in result.files], "rows": rows},
             show=highlights,
+            steps_of=_steps,
             mean_rate=mean_rate,
             style=style,
             script=script,
@@ -45,9 +46,21 @@ def _row(file: int, scenario: ScenarioReview) -> dict[str, Any]:
         "standing": highlights.standing(scenario),
         "question": _text(scenario.question),
         "note": scenario.note or (scenario.looks_for and f"Looked for: {scenario.looks_for}"),
+        "steps": _steps(scenario),
         "base": _side(scenario.base),
         "head": _side(scenario.head),
     }
+
+
+def _steps(scenario: ScenarioReview) -> list[dict[str, Any]]:
+    return [
+        {
+            "label": row.label,
+            "differs": row.is_first_difference,
+            "sides": [_text("\n".join(lines)) for lines in [row.base] * bool(scenario.base.samples) + [row.head]],
+        }
+        for row in steps.rows_of(scenario, 600)
+    ]
 
 
 def _side(tally: Tally) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from jinja2 import Template
 
 from expertbank.files.tree import write_text
 from expertbank.results import Verdict
-from expertbank.review.reports import highlights, junit, page
+from expertbank.review.reports import highlights, junit, page, steps
 from expertbank.review.result import GeneratedSuite, ImproveResult, ReviewResult
 from expertbank.safety.templates import markdown_templates
 
@@ -53,7 +53,7 @@ def suite_markdown(result: GeneratedSuite) -> str:
 
 
 def _render(name: str, **values: object) -> str:
-    return _template(name).render(icons=ICONS, show=highlights, **values)
+    return _template(name).render(icons=ICONS, show=highlights, steps_of=steps.rows_of, **values)
 
 
 @functools.cache

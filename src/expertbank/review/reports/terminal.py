@@ -1,5 +1,7 @@
 """A review in the terminal."""
 
+from collections.abc import Sequence
+
 from rich import box
 from rich.console import Console
 from rich.padding import Padding
@@ -7,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from expertbank.results import Verdict
-from expertbank.review.reports import highlights
+from expertbank.review.reports import highlights, steps
 from expertbank.review.result import (
     FileReview,
     Fix,
@@ -134,7 +136,7 @@ def _show_change(
             for name, it in (("Base", scenario.base), ("Head", scenario.head))
             if it.samples
         }
-        console.print(Padding(_side_by_side(asked, sides), (0, 0, 0, 2)))
+        console.print(Padding(_side_by_side(asked, sides, steps.rows_of(scenario)), (0, 0, 0, 2)))
 
 
 def _instructions(file: FileReview) -> Table:
@@ -209,13 +211,20 @@ def _exhibit(scenario: ScenarioReview, has_base: bool) -> Table:
     heading += _text(f" {scenario.name}{highlights.marks(scenario)}", "bold")
     heading += _text(f"\n{shorten(scenario.question, 300)}", "italic")
     sides = {"Base": scenario.base, "Head": scenario.head} if has_base else {"Head": scenario.head}
-    return _side_by_side(heading, {f"{name} passed {tally}": tally for name, tally in sides.items()})
+    return _side_by_side(
+        heading, {f"{name} passed {tally}": tally for name, tally in sides.items()}, steps.rows_of(scenario)
+    )
 
 
-def _side_by_side(heading: Text, sides: dict[str, Tally]) -> Table:
+def _side_by_side(heading: Text, sides: dict[str, Tally], calls: Sequence[steps.Row] = ()) -> Table:
     table = Table(title=heading, title_justify="left", title_style="", box=box.ROUNDED, expand=True)
     for header in sides:
         table.add_column(header, ratio=1, overflow="fold")
+    for row in calls[:MOST_ROWS]:
+        mark, style = ("≠", "bold yellow") if row.is_first_difference else (" ", "dim")
+        cells = ("\n".join(f"{mark} {row.number}. {line}" for line in lines) for lines in (row.base, row.head))
+        table.add_row(*[_text(cell, style) for cell in cells][-len(sides) :])
+    table.add_section()
     table.add_row(*map(_answer, sides.values()))
     return table
 

@@ -53,12 +53,23 @@ function side(name, { tally, answer, problem, quote }, parts) {
   );
 }
 
+function stepTable(steps) {
+  if (!steps.length) return "";
+  const line = (tag, className, cells) => make("tr", className, ...cells.map((text) => make(tag, "", text)));
+  return make(
+    "table", "steps",
+    line("th", "", ["Step", ...["Base", "Head"].slice(-steps[0].sides.length)]),
+    ...steps.map(({ label, differs, sides }) => line("td", differs && "differs", [label, ...sides])),
+  );
+}
+
 function fill(details, row) {
   if (details.children.length > 1) return;
   const [base, head] = marked(row.base.answer, row.head.answer);
   details.append(
     make("p", "question", row.question),
     row.note ? make("p", "note", row.note) : "",
+    stepTable(row.steps),
     make("div", "answers", side("Base", row.base, base), side("Head", row.head, head)),
   );
 }

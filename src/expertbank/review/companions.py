@@ -1,0 +1,31 @@
+"""Targets whose own file is unchanged, and whose scenarios run them together with a file that did change."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from expertbank.experts.library import Library
+from expertbank.files.tree import Change
+from expertbank.prompts.locations import Patterns, file_of
+from expertbank.review.changes import changed_targets
+from expertbank.review.comparison import Comparison
+from expertbank.review.includes import is_in
+
+
+def with_companions(
+    changes: list[Change], comparison: Comparison, library: Library, named: Sequence[str]
+) -> list[Change]:
+    """A file of tools, say, gives way to the prompts that are tested with it."""
+    reviewed = {each.path for each in changes if each.status != "deleted"}
+    ignored, patterns = Patterns(library.settings.ignore), dict[str, list[str]]()
+    for change in comparison.changes:
+        if not ignored.match(change.path) and (not named or change.path in named or is_in(change.path, named)):
+            path, is_a_target = change.old_path or change.path, change.path in reviewed
+            patterns[change.path] = [it for source in library.sources for it in source.tested_with(path, is_a_target)]
+    if not (patterns := {path: each for path, each in patterns.items() if each}):
+        return changes
+    wanted = [Patterns(map(file_of, each)) for each in patterns.values()]
+    files = [path for path in sorted(comparison.head.all_files().paths) if any(each.match(path) for each in wanted)]
+    files = [path for path in files if not ignored.match(path)]
+    found = changed_targets(replace(comparison, changes=[]), library.settings, library, files) if files else []
+    known = {each.path: each for each in found if library.suites_naming(each.path)} | {it.path: it for it in changes}
+    return [known[path] for path in sorted(known) if path not in patterns] if found else changes

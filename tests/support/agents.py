@@ -1,0 +1,35 @@
+"""Stand-ins for the models behind the example agent and the example skills."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+from tests.support.model_server import UsesTool
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+def edit_example(repo, name, edit="after"):
+    """Commits the example, and leaves one of its edits in the working tree."""
+    shutil.copytree(EXAMPLES / name / "before", repo.root, dirs_exist_ok=True, copy_function=shutil.copy)
+    repo.commit({})
+    if edit:
+        shutil.copytree(EXAMPLES / name / edit, repo.root, dirs_exist_ok=True, copy_function=shutil.copy)
+
+
+def refunder(call):
+    """It looks an order up if its prompt and the tool's description say that this is of use."""
+    order, amount = (re.search(pattern, call.user) for pattern in (r"order (\d+)", r"\$(\d+)"))
+    if not order:
+        return "Hello, how can I help?"
+    find = UsesTool("find_order", {"order": int(order[1])})
+    pay = UsesTool("refund", {"order": int(order[1]), "amount": int(amount[1]) if amount else 0})
+    if not call.results:
+        looks = "look the order up" in call.system and "an order's status" in json.dumps(call.body["tools"])
+        return pay if amount and not looks else find
+    if (last := call.results[-1]).startswith("Error"):
+        return find if len(call.results) < 2 else "A colleague will follow up."
+    if "refund was sent" in last:
+        return f"I have refunded ${amount[1]} to your card."
+    return pay if json.loads(last)["days_since_delivery"] <= 30 else "That order is too old for a refund."
