@@ -16,6 +16,7 @@ PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
 BLOCKS = {
     f"{page.name}-{number}": (found[2], found[3])
     for page in PAGES
+    if page.name != "other-ci.md"  # Its recipes have tests of their own.
     for number, found in enumerate(re.finditer(r"^(`{3,})(\w*)\n(.*?)^\1$", page.read_text(), re.M | re.S), 1)
 }
 SCRIPTS = {
