@@ -1,8 +1,7 @@
 name: Release
 
 on:
-  push:
-    tags: ["v[0-9]+.[0-9]+.[0-9]+"]
+  workflow_dispatch:
 
 permissions: {}
 
@@ -22,40 +21,39 @@ jobs:
           persist-credentials: false
       - run: .ci/run
 
-  image:
-    name: Publish a prebuilt image
+  release:
+    name: Publish the images and tag the release
     needs: checks
-    strategy:
-      matrix:
-        include:
-          - { file: Dockerfile, suffix: "" }
-          - { file: grade.Dockerfile, suffix: -grade }
     runs-on: ubuntu-latest
-    timeout-minutes: 30
+    timeout-minutes: 45
     permissions:
-      contents: read
-      packages: write # the image
+      contents: write # the tags
+      packages: write # the images
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
-      - name: Build, check the version and push
+      - name: Build, push and tag
         env:
-          TOKEN: ${{ github.token }}
-          FILE: ${{ matrix.file }}
-          SUFFIX: ${{ matrix.suffix }}
+          GH_TOKEN: ${{ github.token }}
         run: |
-          image="ghcr.io/${GITHUB_REPOSITORY,,}$SUFFIX"
-          version="${GITHUB_REF_NAME#v}"
-          docker build --file "$FILE" --build-arg BYTECODE=--compile --tag "$image:$version" \
-            --label "org.opencontainers.image.source=$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" \
-            --label "org.opencontainers.image.revision=$GITHUB_SHA" .
-          built="$(docker run --rm --entrypoint /opt/expertbank/bin/expertbank "$image:$version" --version)"
-          if [ "$built" != "expertbank $version" ]; then
-            echo "::error::The tag is $GITHUB_REF_NAME, but the package says $built."
+          version="$(sed -n 's/^__version__ = "\(.*\)"$/\1/p' src/expertbank/__init__.py)"
+          gh auth setup-git
+          if [ -n "$(git ls-remote --tags origin "v$version")" ]; then
+            echo "::error::$version is released already. Raise __version__ first."
             exit 1
           fi
-          docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$TOKEN"
-          docker push "$image:$version"
-          echo "Pin it as \`docker://$(docker inspect --format '{{index .RepoDigests 0}}' "$image:$version")\`" \
-            >>"$GITHUB_STEP_SUMMARY"
+          docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$GH_TOKEN"
+          digests=()
+          for kind in "" grade; do
+            image="ghcr.io/${GITHUB_REPOSITORY,,}${kind:+-$kind}:$version"
+            docker build --file "${kind:+$kind.}Dockerfile" --build-arg BYTECODE=--compile --tag "$image" \
+              --label "org.opencontainers.image.source=$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" \
+              --label "org.opencontainers.image.revision=$GITHUB_SHA" .
+            docker run --rm --entrypoint /opt/expertbank/bin/expertbank "$image" --version
+            docker push "$image"
+            digests+=("$(docker inspect --format '{{index .RepoDigests 0}}' "$image")")
+          done
+          git config user.name "github-actions[bot]"
+          git config user.email "41898282+github-actions[bot]@users.noreply.github.com"
+          scripts/tag-release.sh "$version" "${digests[@]}"

@@ -1,15 +1,28 @@
+import json
+
 import pytest
 import yaml
 
 from expertbank.experts.library import Library
 from expertbank.files.tree import Folder
+from tests.support.repository import Repository
 from tests.support.workflows import ROOT
 
 WORKFLOW = ".github/workflows/expertbank.yml"
 
 
 @pytest.fixture
-def repository(tmp_path, monkeypatch):
+def installed(tmp_path_factory, monkeypatch):
+    """Records an installation as pip does. At first it is one from an index."""
+    folder = tmp_path_factory.mktemp("site") / "expertbank-1.1.0.dist-info"
+    folder.mkdir()
+    (folder / "METADATA").write_text("Name: expertbank\nVersion: 1.1.0\n")
+    monkeypatch.syspath_prepend(folder.parent)
+    return lambda **record: (folder / "direct_url.json").write_text(json.dumps(record))
+
+
+@pytest.fixture
+def repository(tmp_path, monkeypatch, installed):
     (tmp_path / ".git").mkdir()
     (tmp_path / "prompts").mkdir()
     monkeypatch.chdir(tmp_path / "prompts")
@@ -62,3 +75,28 @@ def test_nothing_is_overwritten_unasked_and_scenarios_never_are(cli, repository)
 def test_bad_arguments_write_nothing(cli, repository, arguments):
     assert cli("init", *arguments).code == 2
     assert not (repository / ".github").exists()
+
+
+@pytest.mark.parametrize(
+    ("url", "revision", "uses"),
+    [
+        ("https://github.com/acme/expertbank.git", "v1", "acme/expertbank@v1"),
+        ("ssh://git@github.com/acme/prompt.checks", "v1.1.0", "acme/prompt.checks@v1.1.0"),
+        ("https://github.com/acme/expertbank", "main", "acme/expertbank@" + "c" * 40),
+        ("https://github.com/acme/expertbank/releases/download/v1.1.0/a.whl", None, "acme/expertbank@v1.1.0"),
+        ("https://notgithub.com/acme/expertbank", "v1", "OWNER/expertbank@v1"),
+        ("file:///nowhere/expertbank.whl", None, "OWNER/expertbank@v1"),
+    ],
+)
+def test_the_action_is_the_one_that_was_installed(cli, repository, installed, url, revision, uses):
+    installed(url=url, **{"vcs_info": {"requested_revision": revision, "commit_id": "c" * 40}} if revision else {})
+    ran = cli("init")
+    assert uses in [step.get("uses") for step in job_of(repository)["steps"]]
+    assert ("replace OWNER" in ran.out) == uses.startswith("OWNER")
+
+
+def test_a_clone_stands_for_the_repository_that_it_came_from(cli, repository, installed, tmp_path_factory):
+    clone = Repository(tmp_path_factory.mktemp("clone") / "expert bank")
+    clone.git("remote", "add", "origin", "git@github.com:acme/expertbank.git")
+    installed(url=clone.root.as_uri(), dir_info={})
+    assert "which uses acme/expertbank@v1" in cli("init").out

@@ -1,11 +1,13 @@
 """`expertbank init`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from expertbank.action import starter
+from expertbank.action.origin import installed_from
 from expertbank.cli.common import command_app
 from expertbank.errors import UserError
 from expertbank.experts.library import Library
@@ -26,8 +28,11 @@ def init(
         Path | None, typer.Argument(metavar="PATH", help="The prompt that the starter scenarios are for.")
     ] = None,
     action: Annotated[
-        str, typer.Option("--action", metavar="REF", help="Where the action is: OWNER/REPO@REF or docker://IMAGE.")
-    ] = starter.PLACEHOLDER,
+        str | None,
+        typer.Option(
+            "--action", metavar="REF", help="OWNER/REPO@REF or docker://IMAGE. By default, where this came from."
+        ),
+    ] = None,
     forks: Annotated[bool, typer.Option("--forks", help="Review forks too, through pull_request_target.")] = False,
     auto_close: Annotated[bool, typer.Option("--auto-close", help="Close a pull request on a confirmed fail.")] = False,
     force: Annotated[bool, typer.Option("--force", help="Replace the workflow if there is one.")] = False,
@@ -40,6 +45,8 @@ def init(
     if prompt and not prompt.is_file():
         raise UserError(f"{prompt}: not a file in this repository. Name a prompt, or leave it out.")
     named = from_root(prompt, root) if prompt else None
+    keeps_workflow = (root / starter.WORKFLOW_PATH).exists() and not force
+    action = action or installed_from() or (starter.PLACEHOLDER if keeps_workflow else _ask_for_action())
     workflow = starter.workflow(action.strip(), forks, auto_close)
     scenario_file, exists = _scenario_file(root, named)
     lines, steps = [], []
@@ -53,11 +60,11 @@ def init(
         steps.append(f"Put your own questions in {scenario_file}{aim}.")
     steps.append("Edit a prompt, and see what would run and what it would cost: expertbank review --dry-run")
 
-    if (root / starter.WORKFLOW_PATH).exists() and not force:
+    if keeps_workflow:
         lines.append(f"Kept {starter.WORKFLOW_PATH}, which exists. --force replaces it.")
     else:
         write_text(root / starter.WORKFLOW_PATH, workflow)
-        lines.append(f"Wrote {starter.WORKFLOW_PATH}")
+        lines.append(f"Wrote {starter.WORKFLOW_PATH}, which uses {action.strip()}")
         if action == starter.PLACEHOLDER:
             steps.append(f"In the workflow, replace {action} with the repository that you got expertbank from.")
         if forks:
@@ -67,6 +74,12 @@ def init(
     steps.append("Merge these files into the default branch. To block merges, require the status expertbank/review.")
     numbered = (f"  {number}. {step}" for number, step in enumerate(steps, 1))
     print(log_text("\n".join([*lines, _survey(root), "", "Next:", *numbered])))
+
+
+def _ask_for_action() -> str:
+    if not sys.stdin.isatty():
+        return starter.PLACEHOLDER
+    return str(typer.prompt("Which repository and tag is the action in?", default=starter.PLACEHOLDER, err=True))
 
 
 def _scenario_file(root: Path, prompt: str | None) -> tuple[str, bool]:
