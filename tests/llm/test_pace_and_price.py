@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from expertbank.errors import UserError
-from expertbank.llm.failures import BudgetSpent, NoAnswer, Outage, UnknownModel
+from expertbank.llm.failures import BudgetSpent, Outage, Rejected, UnknownModel
 from expertbank.llm.models import Model, Tokens
 from expertbank.llm.pacing import rate_limit_of
 from tests.llm.test_model_client import ASK, complete
@@ -117,7 +117,7 @@ def test_a_batch_that_was_left_running_is_collected_and_not_sent_again(model, ba
 def test_what_a_batch_loses_is_sent_again_and_what_it_rejects_is_not(model, batches):
     model.queue(HttpError(400), HttpError(529), "Hello.")
     replies, _ = complete(*samples(3), batch=True, patience=10)
-    assert ([type(reply) for reply in replies], len(model.calls)) == ([NoAnswer, str, str], 4)
+    assert ([type(reply) for reply in replies], len(model.calls)) == ([Rejected, str, str], 4)
 
 
 @pytest.mark.parametrize(("status", "ending"), [(402, Outage), (404, UnknownModel)])

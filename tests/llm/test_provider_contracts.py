@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from expertbank.errors import UserError
-from expertbank.llm.failures import NoAnswer, Outage
+from expertbank.llm.failures import CutOff, NoAnswer, Outage, Refused
 from expertbank.llm.models import DEFAULT_MODEL, Model
 from expertbank.llm.structured import schema_of
 from tests.conftest import API_KEY
@@ -20,7 +20,7 @@ both_providers = pytest.mark.parametrize("chosen", [Model.parse(DEFAULT_MODEL), 
 @both_providers
 def test_every_reply_shape_keeps_to_the_schema_rules(model, chosen):
     model.write_scenarios = model.respond
-    replies, _ = complete(*(replace(ASK, model=chosen, schema=schema_of(shape)) for shape in SHAPES))
+    replies, _ = complete(*(replace(ASK, model=chosen, schema=schema_of(shape), checked=True) for shape in SHAPES))
     assert replies == ["An answer."] * len(SHAPES)
 
 
@@ -43,11 +43,11 @@ def test_effort_goes_only_to_a_model_that_takes_it(model, name, sent):
 
 
 @both_providers
-@pytest.mark.parametrize(("stop", "said"), [("max_tokens", "was cut off"), ("refusal", "refused")])
-def test_an_unfinished_reply_is_no_answer_and_is_not_kept(model, chosen, stop, said):
+@pytest.mark.parametrize(("stop", "kind"), [("max_tokens", CutOff), ("refusal", Refused)])
+def test_an_unfinished_reply_is_no_answer_and_is_not_kept(model, chosen, stop, kind):
     model.queue(Stopped(stop, "It is 45"), "Whole.")
     [error], usage = complete(replace(ASK, model=chosen))
-    assert (type(error), said in str(error), usage.output_tokens > 0) == (NoAnswer, True, True)
+    assert (type(error), usage.output_tokens > 0) == (kind, True)
     assert complete(replace(ASK, model=chosen))[0] == ["Whole."]
 
 
@@ -56,13 +56,13 @@ def test_an_unfinished_reply_is_no_answer_and_is_not_kept(model, chosen, stop, s
 )
 def test_only_the_end_of_a_turn_is_an_answer(model, stop):
     model.queue(Stopped(stop, "It is 45 days."))
-    assert type(complete(ASK)[0][0]) is NoAnswer
+    assert isinstance(complete(ASK)[0][0], NoAnswer)
 
 
 def test_an_openai_refusal_is_no_answer_although_it_stops_as_usual(model):
     choice = {"finish_reason": "stop", "message": {"content": None, "refusal": "I cannot help with that."}}
     model.queue(RawBody(json.dumps({"choices": [choice]})))
-    assert type(complete(replace(ASK, model=Model.parse("openai:any")))[0][0]) is NoAnswer
+    assert type(complete(replace(ASK, model=Model.parse("openai:any")))[0][0]) is Refused
 
 
 def test_a_refusal_names_its_category(model):

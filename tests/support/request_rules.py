@@ -12,8 +12,7 @@ def broken_rule(call):
 
 
 def _claude(call):
-    if {"temperature", "top_p", "top_k"} & set(call.body):
-        yield "sampling parameters are not supported"
+    yield from _claude_sampling(call)
     if call.body.get("tool_choice", {}).get("type") in ("any", "tool"):
         yield "a tool cannot be forced"
     if "effort" in call.body.get("output_config", {}) and call.model.startswith("claude-haiku-4-5"):
@@ -35,9 +34,21 @@ def _claude(call):
     yield from _claude_schema(call.schema or {})
 
 
+def _claude_sampling(call):
+    given = {"temperature", "top_p", "top_k"} & set(call.body)
+    if given and not any(version in call.model for version in ("-4-5", "-4-6")):
+        yield f"`{min(given)}` is deprecated for this model."
+    if {"temperature", "top_p"} <= given:
+        yield "`temperature` and `top_p` cannot both be specified for this model."
+    if call.body.get("temperature", 0) > 1:
+        yield "temperature: range: 0..1"
+
+
 def _claude_schema(schema):
     parts = list(_parts(schema))
     for part in parts:
+        if part.get("$ref", "#") not in ("#", *(f"#/$defs/{name}" for name in schema.get("$defs", ()))):
+            yield f"the schema has no {part['$ref']}"
         if set(part) - _CLAUDE_KEYWORDS or part.get("minItems", 0) > 1 or ("anyOf" in part and "type" in part):
             yield f"unsupported schema: {part}"
         if _is_object(part) and part.get("additionalProperties") is not False:
@@ -59,7 +70,8 @@ def _openai(call):
             yield "each tool call must be followed by one tool message with its id"
         else:
             waiting = [each["id"] for each in turn.get("tool_calls", [])]
-    for part in _parts(call.schema or {}):
+    is_strict = call.body.get("response_format", {}).get("json_schema", {}).get("strict")
+    for part in _parts(call.schema) if is_strict else ():
         if "default" in part or ("$ref" in part and set(part) - {"$ref", "$defs"}):
             yield f"strict mode does not permit these keywords: {part}"
         if _is_object(part) and part.get("additionalProperties") is not False:

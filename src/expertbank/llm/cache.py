@@ -20,7 +20,7 @@ FILE_NAME = "replies-v2.sqlite"
 
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _BUSY_SECONDS = 30
-_OPTIONAL_PARTS = {"images", "calls", "results", "verbatim"}
+_OPTIONAL_PARTS = {"images", "calls", "results", "verbatim", "sampling"}
 
 
 def default_folder() -> Path:
@@ -29,7 +29,9 @@ def default_folder() -> Path:
 
 def key_of(request: Request, server: str) -> str:
     """Everything that can change a reply."""
-    fields = json.dumps([server, vars(request) | {"cache_prompt": None}], default=_fields_of, sort_keys=True)
+    asked = _fields_of(request) | {"cache_prompt": None}
+    asked.pop("checked")
+    fields = json.dumps([server, asked], default=_fields_of, sort_keys=True)
     return hashlib.sha256(fields.encode()).hexdigest()
 
 

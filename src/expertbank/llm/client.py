@@ -14,7 +14,8 @@ from typing import Self, cast
 from expertbank.errors import UserError, require_extra
 from expertbank.llm.budget import Budget
 from expertbank.llm.cache import ReplyCache, default_folder, key_of
-from expertbank.llm.failures import NoAnswer, TryAgain
+from expertbank.llm.failures import CUT_OFF, NoAnswer, Outage, Rejected, TryAgain, unfinished
+from expertbank.llm.first_call import FirstCall
 from expertbank.llm.models import (
     PROVIDERS,
     Answer,
@@ -30,6 +31,7 @@ from expertbank.llm.models import (
     Usage,
 )
 from expertbank.llm.pacing import Pacer, PromptCacheWarmer
+from expertbank.llm.reasoning import without_reasoning
 from expertbank.llm.structured import Shape, read_object, schema_of
 from expertbank.safety.redaction import redact
 
@@ -52,6 +54,8 @@ class ClientOptions:
     """Cancelling a caller hangs up on its call. Otherwise the call goes on, for the cache and for other callers."""
     announce: Callable[[str], None] = lambda message: None
     """Told about slow steps, such as a model's download."""
+    max_tokens: int | None = None
+    """No call asks for more, not even the judge's."""
 
 
 class ModelClient:
@@ -61,11 +65,14 @@ class ModelClient:
         self.endpoints = endpoints
         self.options = options
         self.usage = Usage()
+        self.caveats: set[str] = set()
+        """Those of every answer so far, for a report."""
         self._cache = ReplyCache(options.cache_dir)
         self._budget = Budget(options.max_cost, self.usage)
         self._warmer = PromptCacheWarmer()
         self._connections: dict[str, Connection] = {}
         self._pacers: dict[Model, Pacer] = defaultdict(lambda: Pacer(options.concurrency, options.patience))
+        self._first_calls: dict[Model, FirstCall] = defaultdict(FirstCall)
         self._in_flight: dict[str, asyncio.Task[str]] = {}
         self._drawn: set[str] = set()
 
@@ -73,10 +80,10 @@ class ModelClient:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        unfinished = list(self._in_flight.values())
-        for task in unfinished:
+        running = list(self._in_flight.values())
+        for task in running:
             task.cancel()
-        await asyncio.gather(*unfinished, return_exceptions=True)
+        await asyncio.gather(*running, return_exceptions=True)
         for connection in self._connections.values():
             await connection.close()
         self._cache.close()
@@ -89,14 +96,17 @@ class ModelClient:
 
         async def draw() -> str:
             reply = await self._reply(request)
-            kept = [reply.text, reply.calls, reply.tokens, reply.seconds, *filter(None, [reply.verbatim])]
+            kept = [reply.text, reply.calls, reply.tokens, reply.seconds]
+            kept += [reply.verbatim, reply.caveats] if reply.verbatim or reply.caveats else []
             return json.dumps(kept, default=vars, ensure_ascii=False).encode(errors="replace").decode()
 
         text, calls, tokens, *rest = json.loads(await self._once(request, draw))
         # Some servers give a call no id, and its result needs one.
         ids = (f"c{len(request.messages):04}{index:04}" for index in range(len(calls)))
         made = tuple(ToolCall(**call | {"id": call.get("id") or own}) for call, own in zip(calls, ids, strict=True))
-        return Answer(text, made, Tokens(**tokens), *rest)
+        answer = Answer(text, made, Tokens(**tokens), *rest[:2], *map(tuple, rest[2:]))
+        self.caveats.update(answer.caveats)
+        return answer
 
     async def structured(
         self,
@@ -109,7 +119,7 @@ class ModelClient:
 
         `objection` names a fault that the caller can work around. It too earns one more try, but that reply stands.
         """
-        request = replace(request, schema=schema_of(shape))
+        request = replace(request, schema=schema_of(shape), checked=True)
         shown = "\n".join(message.content for message in request.messages)
 
         def read(text: str) -> Shape:
@@ -145,7 +155,7 @@ class ModelClient:
         return self._lookup(self._key(request))
 
     def _key(self, request: Request) -> str:
-        return key_of(request, self.endpoints.url_of(request.model) or _file_version(request.model))
+        return key_of(request, self.endpoints.server_of(request.model) or _file_version(request.model))
 
     def _lookup(self, key: str) -> str | None:
         return None if self.options.fresh and key not in self._drawn else self._cache.get(key)
@@ -181,12 +191,41 @@ class ModelClient:
         return (await self._reply(request)).text.encode(errors="replace").decode()
 
     async def _reply(self, request: Request) -> Reply:
+        sampling = dict(request.sampling)
+        own_limit = sampling.pop("max_tokens", None)
+        limit = min(filter(None, [own_limit, request.max_tokens, self.options.max_tokens]))
+        request = replace(request, max_tokens=limit, sampling=sampling)
+        try:
+            reply = await self._paced(request)
+        except Rejected:
+            await self._stop_if_all_are_rejected(request)
+            raise
+        if (text := without_reasoning(reply.text, request)) is None:
+            raise unfinished(request.model, reply.unfinished or "never finished its reasoning")
+        if reply.unfinished and not (reply.unfinished == CUT_OFF and limit == own_limit and text and not reply.calls):
+            raise unfinished(request.model, reply.unfinished)
+        return replace(reply, text=text)
+
+    async def _stop_if_all_are_rejected(self, request: Request) -> None:
+        """A greeting tells a fault of the account or the server from a fault of these requests."""
+        first_call = self._first_calls[request.model]
+        if self.options.batch or not first_call.doubts_every_call(request):
+            return
+        with contextlib.suppress(NoAnswer):
+            try:
+                await self._paced(Request(request.model, "", (Message("user", "Hi"),), request.max_tokens))
+            except Rejected as rejection:
+                advice = ". Lower max-tokens" if "tokens" in str(rejection) else ""
+                first_call.stop(Outage(f"{rejection}, even for a greeting{advice}"))
+
+    async def _paced(self, request: Request) -> Reply:
         connection, batched = self._connection(request.model), self.options.batch
         # The wait for a batch, or for a local model that answers one call at a time, says nothing about its health.
         timeout = None if batched or request.model.is_local else self.options.timeout
 
         async def attempt() -> Reply:
-            async with self._budget.reserve(sent, batched):
+            first = contextlib.nullcontext() if batched else self._first_calls[request.model].ahead()
+            async with first, self._budget.reserve(sent, batched):
                 self.usage.requests += 1
                 started = time.monotonic()
                 try:
@@ -199,14 +238,11 @@ class ModelClient:
 
         try:
             async with contextlib.nullcontext(request) if batched else self._warmer.warmed(request) as sent:
-                reply = await self._pacers[request.model].run(attempt)
+                return await self._pacers[request.model].run(attempt)
         except (NoAnswer, UserError) as error:
             # Some servers repeat the key in their error message.
             error.args = (redact(str(error), self.endpoints.secrets),)
             raise
-        if reply.unfinished:
-            raise NoAnswer(f"{request.model} {reply.unfinished}")
-        return reply
 
     def _connection(self, model: Model) -> Connection:
         name = str(model) if model.is_local else model.provider
@@ -222,7 +258,9 @@ class ModelClient:
             raise UserError(f"--batch works with {able} models only, not {model}. Leave it out.")
         if row.extra:
             require_extra(*row.extra)
-        options = ConnectionOptions(model, key, url, self.options.timeout, self.options.announce)
+        options = ConnectionOptions(
+            model, key, url, self.options.timeout, self.options.announce, self.endpoints.variables
+        )
         if self.options.batch:
             return cast(Connection, pkgutil.resolve_name(row.batch_connection)(options, self._cache))
         return cast(Connection, pkgutil.resolve_name(row.connection)(options))

@@ -1,6 +1,7 @@
 """Naming a model, reaching its provider, and what is sent and comes back, the same for every provider."""
 
 import json
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
@@ -21,39 +22,139 @@ class Provider:
     """The `Connection` class, as module:name. An SDK takes seconds to import, which a cached run never pays."""
     key_variable: str = ""
     url_variable: str = ""
-    self_hosted: bool = False
-    """An address will do without a key."""
+    url: str = ""
+    """Where it is, unless `url_variable` says."""
+    needs: tuple[str, ...] = ()
+    """Variables of which one must be set. By default, its key."""
+    finds_credentials: bool = False
+    """Its SDK also looks in files and on the machine, so it may work with no variable set."""
+    variables: tuple[str, ...] = ()
+    """Others that it reads."""
+    sign_in: str = ""
+    """What to check when it does not let us in, besides its key."""
+    claude: bool = False
+    """Speaks the Messages API."""
+    price_list: str | None = None
+    """Its name in genai-prices. With none, a model's name alone finds its price."""
+    free: bool = False
     local: bool = False
-    """Runs in this process: free, and one call at a time."""
+    """Runs in this process, one call at a time."""
     prompt_cache: bool = False
     """Takes `Request.cache_prompt`."""
     batch_connection: str = ""
     extra: tuple[str, ...] = ()
     """The extra that it needs, then that extra's modules."""
 
+    @property
+    def needed(self) -> list[str]:
+        return list(filter(None, self.needs or [self.key_variable]))
+
+
+_IN = "expertbank.llm.providers"
+_WORKFLOW = ("ACTIONS_ID_TOKEN_REQUEST_URL", "ACTIONS_ID_TOKEN_REQUEST_TOKEN")
+_FEDERATION = ("ORGANIZATION_ID", "SERVICE_ACCOUNT_ID", "IDENTITY_TOKEN", "IDENTITY_TOKEN_FILE")
+_ENTRA = ("TENANT_ID", "CLIENT_ID", "CLIENT_SECRET", "CLIENT_CERTIFICATE_PATH", "FEDERATED_TOKEN_FILE")
+_AZURE = (*(f"AZURE_{name}" for name in _ENTRA), *_WORKFLOW)
+_AZURE_SIGN_IN = "the Azure identity (az login, or AZURE_TENANT_ID and AZURE_CLIENT_ID) and its role on the resource"
+_OPENAI_SDK = ("openai", "openai")
 
 PROVIDERS = {
     "anthropic": Provider(
-        "expertbank.llm.providers.anthropic:AnthropicProvider",
+        f"{_IN}.anthropic:AnthropicProvider",
         "ANTHROPIC_API_KEY",
         "ANTHROPIC_BASE_URL",
+        "https://api.anthropic.com",
+        needs=("ANTHROPIC_API_KEY", "ANTHROPIC_FEDERATION_RULE_ID"),
+        variables=("ANTHROPIC_WORKSPACE_ID", *(f"ANTHROPIC_{name}" for name in _FEDERATION), *_WORKFLOW),
+        claude=True,
         prompt_cache=True,
-        batch_connection="expertbank.llm.providers.batches:BatchProvider",
+        batch_connection=f"{_IN}.batches:BatchProvider",
+    ),
+    "bedrock": Provider(
+        f"{_IN}.bedrock:BedrockProvider",
+        "AWS_BEARER_TOKEN_BEDROCK",
+        "ANTHROPIC_BEDROCK_BASE_URL",
+        needs=("AWS_BEARER_TOKEN_BEDROCK", "AWS_ACCESS_KEY_ID", "AWS_PROFILE", "AWS_ROLE_ARN"),
+        finds_credentials=True,
+        variables=("AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"),
+        sign_in="AWS_REGION, the AWS credentials and their right to bedrock:InvokeModel",
+        claude=True,
+        price_list="aws",
+        prompt_cache=True,
+        extra=("bedrock", "boto3"),
+    ),
+    "vertex": Provider(
+        f"{_IN}.vertex:VertexProvider",
+        url_variable="ANTHROPIC_VERTEX_BASE_URL",
+        needs=("ANTHROPIC_VERTEX_PROJECT_ID", "GOOGLE_CLOUD_PROJECT"),
+        variables=("CLOUD_ML_REGION",),
+        sign_in="Google's Application Default Credentials and their role in the project",
+        claude=True,
+        price_list="google",
+        prompt_cache=True,
+        extra=("vertex", "google", "google.auth"),
+    ),
+    "foundry": Provider(
+        f"{_IN}.foundry:FoundryProvider",
+        "ANTHROPIC_FOUNDRY_API_KEY",
+        "ANTHROPIC_FOUNDRY_BASE_URL",
+        needs=("ANTHROPIC_FOUNDRY_RESOURCE", "ANTHROPIC_FOUNDRY_BASE_URL"),
+        variables=_AZURE,
+        sign_in=_AZURE_SIGN_IN,
+        claude=True,
+        prompt_cache=True,
     ),
     "openai": Provider(
-        "expertbank.llm.providers.openai:OpenAIProvider",
+        f"{_IN}.openai:OpenAIProvider",
         "OPENAI_API_KEY",
         "OPENAI_BASE_URL",
-        self_hosted=True,
-        extra=("openai", "openai"),
+        "https://api.openai.com/v1",
+        needs=("OPENAI_API_KEY", "OPENAI_BASE_URL"),
+        extra=_OPENAI_SDK,
+    ),
+    "azure": Provider(
+        f"{_IN}.azure:AzureProvider",
+        "AZURE_OPENAI_API_KEY",
+        "AZURE_OPENAI_ENDPOINT",
+        needs=("AZURE_OPENAI_ENDPOINT",),
+        variables=_AZURE,
+        sign_in=_AZURE_SIGN_IN,
+        price_list="azure",
+        extra=("azure", "openai"),
+    ),
+    "gemini": Provider(
+        f"{_IN}.openai:OpenAIProvider",
+        "GEMINI_API_KEY",
+        "GEMINI_BASE_URL",
+        "https://generativelanguage.googleapis.com/v1beta/openai",
+        price_list="google",
+        extra=_OPENAI_SDK,
+    ),
+    "openrouter": Provider(
+        f"{_IN}.openai:OpenAIProvider",
+        "OPENROUTER_API_KEY",
+        "OPENROUTER_BASE_URL",
+        "https://openrouter.ai/api/v1",
+        price_list="openrouter",
+        extra=_OPENAI_SDK,
+    ),
+    "ollama": Provider(
+        f"{_IN}.ollama:OllamaProvider",
+        "OLLAMA_API_KEY",
+        needs=("OLLAMA_HOST",),
+        finds_credentials=True,
+        free=True,
+        extra=_OPENAI_SDK,
     ),
     "local": Provider(
-        "expertbank.llm.providers.local:LocalProvider",
-        local=True,
-        extra=("local", "xllamacpp", "gguf", "huggingface_hub"),
+        f"{_IN}.local:LocalProvider", free=True, local=True, extra=("local", "xllamacpp", "gguf", "huggingface_hub")
     ),
 }
 """By the prefix of a model's name. A new provider is a row here and a module in `providers`."""
+
+_PUBLISHERS = {"anthropic": "anthropic", "openai": "openai", "googleai": "gemini", "google": "gemini"}
+_FAMILIES = {"claude-": "anthropic", "gemini-": "gemini"} | dict.fromkeys(("gpt-", "o1", "o3", "o4"), "openai")
+_SECRET = re.compile("_(KEY|SECRET|TOKEN|TOKEN_BEDROCK)$")
 
 
 @dataclass(frozen=True)
@@ -69,6 +170,30 @@ class Model:
             return cls(provider, name)
         *forms, last = (f"{known}:{'REPO_OR_FILE' if row.local else 'ID'}" for known, row in PROVIDERS.items())
         raise UserError(f"'{text}' does not name a model. Write {', '.join(forms)} or {last}.")
+
+    @classmethod
+    def named(cls, written: str) -> "Model | None":
+        """As a prompt file names one: by an alias, a bare id, or its publisher and a slash."""
+        name = MODEL_ALIASES.get(written.lower(), written)
+        publisher, slash, rest = name.partition("/")
+        if slash and publisher.lower() in _PUBLISHERS:
+            name = f"{_PUBLISHERS[publisher.lower()]}:{rest}"
+        elif ":" not in name:
+            name = next((f"{owner}:{name}" for start, owner in _FAMILIES.items() if name.startswith(start)), "")
+        try:
+            return cls.parse(name)
+        except UserError:
+            return None
+
+    @property
+    def claude_version(self) -> tuple[int, int] | None:
+        """Each cloud wraps Claude's ids in its own way."""
+        found = re.search(r"claude-(?:[a-z]+-)?(\d\d?)\b(?:[-.](\d)\b)?", self.name)
+        return (int(found[1]), int(found[2] or 0)) if found else None
+
+    @property
+    def takes_effort(self) -> bool:
+        return (self.claude_version or (0, 0)) >= (4, 6)
 
     @property
     def is_local(self) -> bool:
@@ -87,10 +212,10 @@ class Endpoints:
     def from_environment(cls, environment: Mapping[str, str]) -> "Endpoints":
         variables = {}
         for row in PROVIDERS.values():
-            for name in (row.key_variable, row.url_variable):
+            for name in (row.key_variable, row.url_variable, *row.needs, *row.variables):
                 if not (value := environment.get(name, "").strip()):
                     continue
-                if not (value.isascii() and value.isprintable()):
+                if not name.endswith(("_FILE", "_PATH", "_PROFILE")) and not (value.isascii() and value.isprintable()):
                     raise UserError(f"{name} holds a line break or a character that is not ASCII. Copy it again.")
                 if name == row.url_variable and not value.startswith(("http://", "https://")):
                     raise UserError(f"{name} is not an address. Start it with https:// or http://.")
@@ -100,7 +225,7 @@ class Endpoints:
     @property
     def secrets(self) -> list[str]:
         # Self-hosted servers take any key, and masking "x" or "none" everywhere would ruin a report.
-        return [key for row in PROVIDERS.values() if len(key := self.variables.get(row.key_variable, "")) >= 8]
+        return [value for name, value in self.variables.items() if _SECRET.search(name) and len(value) >= 8]
 
     def key_of(self, model: Model) -> str:
         return self.variables.get(PROVIDERS[model.provider].key_variable, "")
@@ -108,16 +233,24 @@ class Endpoints:
     def url_of(self, model: Model) -> str:
         return self.variables.get(PROVIDERS[model.provider].url_variable, "")
 
+    def server_of(self, model: Model) -> str:
+        """What tells two servers of one provider apart, where each may give one name to another model."""
+        places = {"foundry": "ANTHROPIC_FOUNDRY_RESOURCE", "ollama": "OLLAMA_HOST"}
+        return self.url_of(model) or self.variables.get(places.get(model.provider, ""), "")
+
+    def is_set_up(self, model: Model) -> bool:
+        needed = PROVIDERS[model.provider].needed
+        return not needed or any(name in self.variables for name in needed)
+
     def can_reach(self, model: Model) -> bool:
-        row = PROVIDERS[model.provider]
-        return bool(not row.key_variable or self.key_of(model) or (row.self_hosted and self.url_of(model)))
+        return self.is_set_up(model) or PROVIDERS[model.provider].finds_credentials
 
     def require(self, model: Model) -> None:
         if not self.can_reach(model):
-            row = PROVIDERS[model.provider]
-            needed = f"{row.key_variable} or {row.url_variable}" if row.self_hosted else row.key_variable
+            needed, *others = PROVIDERS[model.provider].needed
+            instead = "".join(f" {name} can take its place." for name in others)
             raise UserError(
-                f"{model} needs {needed}, which is not set.\n"
+                f"{model} needs {needed}, which is not set.{instead}\n"
                 f"With no key, a small model can run on this machine: add --model {SMALL_LOCAL_MODEL}"
             )
 
@@ -196,6 +329,8 @@ class Answer:
     """How long the model took, whenever that was. Waits for a turn or a retry do not count."""
     verbatim: Any = field(default=None, repr=False)
     """With calls: JSON that the provider wants back untouched beside their results, such as signed thinking."""
+    caveats: tuple[str, ...] = ()
+    """Sentences on what the request asked for and the server could not give."""
 
     def as_message(self) -> Message:
         return Message("assistant", self.text, calls=self.calls, verbatim=self.verbatim)
@@ -221,6 +356,10 @@ class Request:
     """A request with tools goes to `ModelClient.answer`."""
     cache_prompt: bool = False
     """Set by the client, for a system prompt that other calls share. It does not affect the reply."""
+    sampling: Mapping[str, Any] = field(default_factory=dict)
+    """From `sampling_for`. A reply that is cut off at the `max_tokens` here is whole, as a user would get it."""
+    checked: bool = False
+    """Set by the client, for a schema of ours that it validates. Such a reply may always give an optional field."""
 
     @property
     def characters(self) -> int:
@@ -251,6 +390,7 @@ class ConnectionOptions:
     url: str
     timeout: float
     announce: Callable[[str], None]
+    variables: Mapping[str, str] = field(default_factory=dict, repr=False)
 
 
 class Connection(Protocol):

@@ -9,7 +9,13 @@ import anthropic
 from expertbank.llm.cache import ReplyCache, key_of
 from expertbank.llm.failures import Outage, TryAgain, from_status
 from expertbank.llm.models import ConnectionOptions, Model, Reply, Request
-from expertbank.llm.providers.anthropic import AnthropicProvider, parameters_of, read_message, translated_errors
+from expertbank.llm.providers.anthropic import (
+    AnthropicProvider,
+    dialect_for,
+    parameters_of,
+    read_message,
+    translated_errors,
+)
 
 GATHER_SECONDS = 0.5
 FIRST_POLL_SECONDS = 1.0
@@ -50,7 +56,7 @@ class BatchProvider(AnthropicProvider):
         result = (await asyncio.shield(self._collections[batch])).pop(key, None)
         self._cache.put(_note_of(key), "")
         if result and result.type == "succeeded":
-            reply = read_message(result.message.to_dict())
+            reply = dialect_for(request).finished(request, read_message(result.message.to_dict()))
             return replace(reply, tokens=replace(reply.tokens, batched=True))
         if result and result.type == "errored" and (status := _LASTING_ERRORS.get(result.error.error.type)):
             raise from_status(request.model, status, result.error.to_dict(), {})
@@ -63,7 +69,8 @@ class BatchProvider(AnthropicProvider):
         await super().close()
 
     def _gather(self, key: str, request: Request) -> asyncio.Task[str]:
-        parameters = parameters_of(request)
+        dialect = dialect_for(request)
+        parameters = parameters_of(dialect.fitted(request), dialect)
         if not self._submission or len(self._gathered) >= MOST_REQUESTS or self._characters > MOST_CHARACTERS:
             self._gathered, self._characters = {}, 0
             self._submission = self._start(self._submit(self._gathered, request.model))
@@ -79,7 +86,7 @@ class BatchProvider(AnthropicProvider):
             self._submission = None
         requests: list[Any] = [{"custom_id": key, "params": parameters} for key, parameters in gathered.items()]
         with translated_errors(model):
-            batch = (await self._sdk.messages.batches.create(requests=requests)).id
+            batch: str = (await self._sdk.messages.batches.create(requests=requests)).id
         self._cache.put_all((_note_of(key), batch) for key in gathered)
         self._announce(f"Sent batch {batch} ({len(gathered):,} calls). If this stops, run it again to resume.")
         return batch

@@ -4,33 +4,66 @@ import contextlib
 import json
 from typing import Any
 
-from expertbank.llm.failures import TryAgain
-from expertbank.llm.models import Message, Reply, Request, Tokens, ToolCall
+from expertbank.llm import schemas
+from expertbank.llm.failures import CUT_OFF, REFUSED, TryAgain
+from expertbank.llm.models import Message, Reply, Request, Tokens, ToolCall, ToolResult
+from expertbank.llm.providers.dialect import Dialect, Format
 
-_UNFINISHED = {"length": "was cut off at its token limit (max-tokens)", "content_filter": "refused to answer"}
+_WHOLE = ("stop", "eos", "eos_token", "end", "end_turn", "stop_sequence", "complete", "completed")
+_CALLING = ("tool_calls", "tool_call", "tool_use", "function_call")
+_UNFINISHED = dict.fromkeys(("length", "model_length", "max_tokens"), CUT_OFF) | dict.fromkeys(
+    ("content_filter", "safety", "refusal", "prohibited_content", "sensitive"), REFUSED
+)
 
 
-def chat_request(request: Request) -> dict[str, Any]:
+def chat_request(request: Request, dialect: Dialect) -> dict[str, Any]:
     system = [{"role": "system", "content": request.system}] if request.system.strip() else []
     body: dict[str, Any] = {
         "model": request.model.name,
-        "max_completion_tokens": request.max_tokens,
+        dialect.token_limit: request.max_tokens,
         "messages": system + [turn for message in request.messages for turn in _turns(message)],
+        **request.sampling,
     }
-    if request.schema:
-        schema = {"name": "reply", "strict": True, "schema": _strict(request.schema)}
-        body["response_format"] = {"type": "json_schema", "json_schema": schema}
+    if shape := response_format(request, dialect):
+        body["response_format"] = shape
     if request.tools:
         body["tools"] = [{"type": "function", "function": vars(tool)} for tool in request.tools]
     return body
 
 
+def format_for(request: Request) -> Format:
+    """The strictest way of sending its schema that keeps the schema's meaning."""
+    if not (schema := request.schema) or request.checked:
+        return "strict"
+    if schema == schemas.ANY_OBJECT:
+        return "json-mode"
+    if schema.get("type") != "object":
+        return "words"
+    return "strict" if schemas.can_be_closed(schema) and not schemas.has_optional_fields(schema) else "loose"
+
+
+def response_format(request: Request, dialect: Dialect) -> dict[str, Any] | None:
+    if not request.schema or dialect.format == "words":
+        return None
+    if dialect.format == "json-mode":
+        return {"type": "json_object"}
+    is_strict = dialect.format == "strict"
+    schema = schemas.strict(request.schema) if is_strict else request.schema
+    return {"type": "json_schema", "json_schema": {"name": "reply", "strict": is_strict, "schema": schema}}
+
+
+def text_of(result: ToolResult) -> str:
+    """Only its text can say that it is an error."""
+    return "Error: " * result.is_error + result.content
+
+
+def arguments_of(call: ToolCall) -> str:
+    """Arguments that were not JSON go back as an empty object, since servers parse them to fill their template."""
+    return json.dumps(call.arguments if isinstance(call.arguments, dict) else {}, ensure_ascii=False)
+
+
 def _turns(message: Message) -> list[dict[str, Any]]:
-    """Each result is a turn of its own here, and only its text can say that it is an error."""
-    results = [
-        {"role": "tool", "tool_call_id": result.call_id, "content": "Error: " * result.is_error + result.content}
-        for result in message.results
-    ]
+    results = [{"role": "tool", "tool_call_id": each.call_id, "content": text_of(each)} for each in message.results]
     turn: dict[str, Any] = {"role": message.role, "content": _content(message)}
     if message.calls:
         kept = dict(message.verbatim) if isinstance(message.verbatim, dict) else {}
@@ -41,9 +74,7 @@ def _turns(message: Message) -> list[dict[str, Any]]:
 
 
 def _written(call: ToolCall) -> dict[str, Any]:
-    # Arguments that were not JSON go back as an empty object, since servers parse them to fill their template.
-    arguments = json.dumps(call.arguments if isinstance(call.arguments, dict) else {}, ensure_ascii=False)
-    return {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": arguments}}
+    return {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": arguments_of(call)}}
 
 
 def _reasoning(turn: dict[str, Any]) -> dict[str, Any]:
@@ -61,42 +92,39 @@ def _content(message: Message) -> str | list[dict[str, Any]]:
     return [*parts, {"type": "text", "text": message.content}] if parts else message.content
 
 
-def read_chat_reply(body: Any) -> Reply:
+def read_chat_reply(body: Any, limit: int) -> Reply:
     try:
         choice, usage = body["choices"][0], body.get("usage") or {}
-        stop = "content_filter" if choice["message"].get("refusal") else choice["finish_reason"]
-        calls = tuple(_call(each) for each in choice["message"].get("tool_calls") or ())
-        finished = stop == "stop" or (stop == "tool_calls" and bool(calls))
-        return Reply(
-            text="" + (choice["message"].get("content") or ""),
-            tokens=Tokens(int(usage.get("prompt_tokens") or 0), int(usage.get("completion_tokens") or 0)),
-            unfinished=None if finished else _UNFINISHED.get(stop, f"stopped early ({stop})"),
-            calls=calls,
-            verbatim=_reasoning(choice["message"]) if calls else None,
-        )
+        # Gemini writes "content_filter: SAFETY", and then gives no message.
+        stop = str(choice.get("finish_reason") or "").lower().partition(":")[0]
+        turn = choice.get("message") or {} if stop in _UNFINISHED else choice["message"]
+        calls = tuple(read_call(each["function"], each.get("id")) for each in turn.get("tool_calls") or ())
+        text, read = _text_in(turn.get("content")), int(usage.get("prompt_tokens") or 0)
+        # Some servers bill thinking, yet count it only in the total.
+        written = max(int(usage.get("completion_tokens") or 0), int(usage.get("total_tokens") or 0) - read)
+        stop = "refusal" if turn.get("refusal") else stop or ("length" if written >= limit else "")
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise TryAgain("the server's reply was not a chat completion") from error
+    if stop in ("error", "insufficient_system_resource") or not (stop or text or calls):
+        raise TryAgain("the server broke off its reply")
+    finished = not stop or stop in _WHOLE or (stop in _CALLING and bool(calls))
+    return Reply(
+        text=text,
+        tokens=Tokens(read, written),
+        unfinished=None if finished else _UNFINISHED.get(stop, f"stopped early ({stop})"),
+        calls=calls,
+        verbatim=_reasoning(turn) if calls else None,
+    )
 
 
-def _call(call: dict[str, Any]) -> ToolCall:
-    arguments = call["function"].get("arguments") or {}
+def _text_in(content: Any) -> str:
+    """Mistral and Databricks give a list of parts, with the reasoning among them."""
+    parts = content if isinstance(content, list) else [{"text": content or ""}]
+    return "".join(part["text"] for part in parts if part.get("type", "text") in ("text", "output_text"))
+
+
+def read_call(function: dict[str, Any], call_id: object) -> ToolCall:
+    arguments = function.get("arguments") or {}
     with contextlib.suppress(ValueError, RecursionError):
         arguments = json.loads(arguments) if isinstance(arguments, str) else arguments
-    return ToolCall(call["function"]["name"], arguments, str(call.get("id") or ""))
-
-
-def _strict(schema: Any) -> Any:
-    """Strict mode wants every property required, no others allowed, no defaults, and nothing beside a reference."""
-    if not isinstance(schema, dict):
-        return schema
-    strict = {key: value for key, value in schema.items() if key != "default"}
-    if "$ref" in strict:
-        strict = {key: value for key, value in strict.items() if key in ("$ref", "$defs")}
-    for key, inner in strict.items():
-        if key in ("properties", "$defs", "definitions") and isinstance(inner, dict):
-            strict[key] = {name: _strict(each) for name, each in inner.items()}
-        elif key in ("items", "anyOf", "oneOf", "allOf"):
-            strict[key] = [_strict(each) for each in inner] if isinstance(inner, list) else _strict(inner)
-    if strict.get("type") == "object" or isinstance(strict.get("properties"), dict):
-        strict |= {"additionalProperties": False, "required": list(strict.get("properties") or ())}
-    return strict
+    return ToolCall(function["name"], arguments, str(call_id or ""))

@@ -5,12 +5,15 @@ import os
 import secrets
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import Any
 
 from expertbank.errors import UserError
+from expertbank.llm import schemas
 from expertbank.llm.failures import Halted, NoAnswer
 from expertbank.llm.models import ConnectionOptions, Model, Reply, Request
 from expertbank.llm.providers.chat_format import chat_request, read_chat_reply
+from expertbank.llm.providers.dialect import Dialect
 from expertbank.llm.providers.weights import gguf_file
 
 CONTEXT_TOKENS = 8192
@@ -29,17 +32,16 @@ class LocalProvider:
         if request.tools:
             # A chat template with no place for tools drops them silently, and "calls no tool" would then pass.
             raise Halted("a local: model is not offered tools. Serve it with llama-server and use openai:ID")
-        body = chat_request(request) | {
-            "max_completion_tokens": min(request.max_tokens, MOST_OUTPUT_TOKENS),
-            "temperature": TEMPERATURE,
-        }
+        limit, schema = min(request.max_tokens, MOST_OUTPUT_TOKENS), request.schema and schemas.modern(request.schema)
+        dialect = Dialect("chat", "strict" if request.checked else "loose")  # llama.cpp enforces any schema.
+        body = {"temperature": TEMPERATURE} | chat_request(replace(request, max_tokens=limit, schema=schema), dialect)
         try:
             reply = await asyncio.wrap_future(self._worker.submit(self._server.handle_chat_completions, body))
         except RuntimeError as error:
             raise NoAnswer(f"{request.model} failed ({error})") from error
         if "choices" not in reply:
             raise NoAnswer(f"{request.model} failed ({reply.get('error', reply).get('message')})")
-        return read_chat_reply(reply)
+        return read_chat_reply(reply, limit)
 
     async def close(self) -> None:
         await asyncio.to_thread(self._worker.shutdown, cancel_futures=True)
