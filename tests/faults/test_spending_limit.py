@@ -20,7 +20,7 @@ class Biller:
 
     def __call__(self, call):
         reply = shop.answer_or_judge(call)
-        read, written = (len(call.system) + len(call.user)) // 3, int(call.body["max_tokens"] * self.share)
+        read, written = (len(call.system) + len(call.user)) // 3, min(call.body["max_tokens"], int(8192 * self.share))
         with self._lock:
             self.charges.append(read * DOLLARS_IN + written * DOLLARS_OUT)
             number = len(self.charges)

@@ -8,11 +8,11 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from expertbank.errors import UserError
-from expertbank.llm.failures import BudgetSpent, Outage, Rejected, UnknownModel
+from expertbank.llm.failures import BudgetSpent, Outage, OutOfTime, Rejected, UnknownModel
 from expertbank.llm.models import Model, Tokens
 from expertbank.llm.pacing import rate_limit_of
 from tests.llm.test_model_client import ASK, complete
-from tests.support.model_server import HttpError
+from tests.support.model_server import HttpError, Stopped
 
 
 def samples(count, request=ASK):
@@ -173,3 +173,23 @@ def test_a_wait_as_long_as_the_patience_and_then_a_few_at_a_time_is_no_outage(mo
 def test_a_rate_limit_that_never_lifts_is_an_outage(model):
     model.respond = lambda call: HttpError(429, headers={"retry-after": "0.02"}) if model.calls[1:] else "Hello."
     assert {type(reply) for reply in complete(*samples(8), patience=0.02, concurrency=1)[0]} == {str, Outage}
+
+
+def test_the_default_budget_lets_a_hundred_calls_run_at_once(model):
+    together = threading.Barrier(100, timeout=60)
+    model.respond = lambda call: "Hello." if len(model.calls) == 1 or together.wait() >= 0 else None
+    assert complete(*samples(101, replace(ASK, max_tokens=8192)))[0] == ["Hello."] * 101
+    assert sum(call.body["max_tokens"] for call in model.calls[1:]) * 10e-6 <= 5
+
+
+def test_a_reply_that_the_budget_cut_short_is_asked_for_again_in_full(model):
+    model.respond = lambda call: "Long." if call.body["max_tokens"] == 8192 else Stopped("max_tokens", "word " * 2000)
+    assert complete(*samples(12, replace(ASK, max_tokens=8192)), max_cost=0.5)[0] == ["Long."] * 12
+    assert len(model.calls) > 12
+
+
+def test_at_the_time_limit_waiting_calls_give_up_and_cached_ones_still_answer(model):
+    model.respond = lambda call: HttpError(429, headers={"retry-after": "600"}) if model.calls[1:] else "Hello."
+    complete(ASK)
+    replies, _ = complete(*samples(3), minutes=0.005)
+    assert [type(reply) for reply in replies] == [str, OutOfTime, OutOfTime]

@@ -70,7 +70,7 @@ class Budget:
         return self._limit - self._usage.cost_usd - self._lost
 
     @contextlib.asynccontextmanager
-    async def reserve(self, request: Request, batched: bool = False, whole: bool = True) -> AsyncIterator[Request]:
+    async def reserve(self, request: Request, batched: bool, whole: bool) -> AsyncIterator[Request]:
         """Hold the most that a call can cost, waiting for other calls to give back what they did not use.
 
         Gives the request to send. Unless it must be `whole`, it may allow a shorter reply, so that more calls can run.

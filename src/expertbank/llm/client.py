@@ -6,7 +6,7 @@ import json
 import pkgutil
 import time
 from collections import defaultdict
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self, cast
@@ -14,7 +14,7 @@ from typing import Self, cast
 from expertbank.errors import UserError, require_extra
 from expertbank.llm.budget import Budget
 from expertbank.llm.cache import ReplyCache, default_folder, key_of
-from expertbank.llm.failures import CUT_OFF, NoAnswer, Outage, Rejected, TryAgain, unfinished
+from expertbank.llm.failures import CUT_OFF, NoAnswer, Outage, OutOfTime, Rejected, TryAgain, unfinished
 from expertbank.llm.first_call import FirstCall
 from expertbank.llm.models import (
     PROVIDERS,
@@ -56,6 +56,8 @@ class ClientOptions:
     """Told about slow steps, such as a model's download."""
     max_tokens: int | None = None
     """No call asks for more, not even the judge's."""
+    minutes: float | None = None
+    """After this long, every call that is not cached gives up."""
 
 
 class ModelClient:
@@ -65,13 +67,18 @@ class ModelClient:
         self.endpoints = endpoints
         self.options = options
         self.usage = Usage()
+        self.replies = 0
+        """`usage.requests` counts those that failed too."""
         self.caveats: set[str] = set()
         """Those of every answer so far, for a report."""
         self._cache = ReplyCache(options.cache_dir)
         self._budget = Budget(options.max_cost, self.usage)
         self._warmer = PromptCacheWarmer()
         self._connections: dict[str, Connection] = {}
-        self._pacers: dict[Model, Pacer] = defaultdict(lambda: Pacer(options.concurrency, options.patience))
+        self._pacers: dict[Model, Pacer] = defaultdict(
+            lambda: Pacer(options.concurrency, options.patience, options.announce)
+        )
+        self._deadline = time.monotonic() + 60 * options.minutes if options.minutes else None
         self._first_calls: dict[Model, FirstCall] = defaultdict(FirstCall)
         self._in_flight: dict[str, asyncio.Task[str]] = {}
         self._drawn: set[str] = set()
@@ -87,6 +94,21 @@ class ModelClient:
         for connection in self._connections.values():
             await connection.close()
         self._cache.close()
+
+    @property
+    def money_left(self) -> float:
+        return self._budget.left
+
+    @contextlib.asynccontextmanager
+    async def in_time(self) -> AsyncIterator[None]:
+        """Raises `OutOfTime` from work that is still waiting at the run's time limit."""
+        try:
+            async with asyncio.timeout(self._deadline and self._deadline - time.monotonic()) as limit:
+                yield
+        except TimeoutError:
+            if not limit.expired():
+                raise
+            raise OutOfTime(f"the run reached its time limit of {self.options.minutes:g} min (time-limit)") from None
 
     async def complete(self, request: Request) -> str:
         return (await self.answer(request)).text
@@ -196,7 +218,8 @@ class ModelClient:
         limit = min(filter(None, [own_limit, request.max_tokens, self.options.max_tokens]))
         request = replace(request, max_tokens=limit, sampling=sampling)
         try:
-            reply = await self._paced(request)
+            async with self.in_time():
+                reply = await self._paced(request)
         except Rejected:
             await self._stop_if_all_are_rejected(request)
             raise
@@ -223,9 +246,9 @@ class ModelClient:
         # The wait for a batch, or for a local model that answers one call at a time, says nothing about its health.
         timeout = None if batched or request.model.is_local else self.options.timeout
 
-        async def attempt() -> Reply:
+        async def attempt(whole: bool = False) -> Reply:
             first = contextlib.nullcontext() if batched else self._first_calls[request.model].ahead()
-            async with first, self._budget.reserve(sent, batched):
+            async with first, self._budget.reserve(warmed, batched, whole) as sent:
                 self.usage.requests += 1
                 started = time.monotonic()
                 try:
@@ -234,10 +257,13 @@ class ModelClient:
                 except TimeoutError as error:
                     raise TryAgain(f"no reply within {self.options.timeout:g} s") from error
                 self._budget.charge(request.model, reply.tokens)
-                return replace(reply, seconds=round(time.monotonic() - started, 3))
+                self.replies += 1
+            if sent.max_tokens < request.max_tokens and reply.unfinished == CUT_OFF:
+                return await attempt(whole=True)  # The budget's shorter limit must not count against the prompt.
+            return replace(reply, seconds=round(time.monotonic() - started, 3))
 
         try:
-            async with contextlib.nullcontext(request) if batched else self._warmer.warmed(request) as sent:
+            async with contextlib.nullcontext(request) if batched else self._warmer.warmed(request) as warmed:
                 return await self._pacers[request.model].run(attempt)
         except (NoAnswer, UserError) as error:
             # Some servers repeat the key in their error message.

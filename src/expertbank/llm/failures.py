@@ -66,6 +66,10 @@ class BudgetSpent(Halted):
     pass
 
 
+class OutOfTime(Halted):
+    pass
+
+
 class UnknownModel(UserError):
     pass
 
