@@ -8,12 +8,19 @@ import argparse
 import base64
 import hashlib
 import json
+import re
 import threading
 import time
 from collections import Counter
 from pathlib import Path
 
-from tests.support.model_server import ModelServer
+from tests.support.model_server import ModelServer, UsesTool
+
+_CALL = re.compile(r"^CALL ([\w-]+) (\{.*\})[ \t]*$", re.MULTILINE)
+_CALLING = (
+    "To call tools, end the reply with one line for each call, of the form CALL name {JSON arguments}. The results "
+    "come in a later request, so do not write them. A reply with no such line is the answer to the user."
+)
 
 
 class Relay(ModelServer):
@@ -41,18 +48,29 @@ class Relay(ModelServer):
         reply = request.with_suffix(".reply")
         while not (reply.exists() and reply.stat().st_size):
             time.sleep(1)
-        return reply.read_text(encoding="utf-8").rstrip("\n")
+        said = reply.read_text(encoding="utf-8").rstrip("\n")
+        if not call.tools or not (calls := [(name, json.loads(given)) for name, given in _CALL.findall(said)]):
+            return said
+        return UsesTool(*calls[0], _CALL.sub("", said).strip(), tuple(calls[1:]))
 
 
 def _readable(call):
     parts, images = [f"=== SYSTEM ===\n{call.system}"], []
+    if call.tools:
+        tools = "\n".join(json.dumps(each, ensure_ascii=False) for each in call.body["tools"])
+        parts.append(f"=== TOOLS ===\n{tools}\n{_CALLING}")
     for turn in call.body["messages"]:
         blocks = turn["content"] if isinstance(turn["content"], list) else [{"text": turn["content"]}]
         lines = []
         for block in blocks:
             if block.get("type") == "image":
                 images.append(base64.b64decode(block["source"]["data"]))
-            lines.append(block.get("text", f"[image {len(images)}]"))
+            if block.get("type") == "tool_use":
+                lines.append(f"CALL {block['name']} {json.dumps(block['input'], ensure_ascii=False)}")
+            elif block.get("type") == "tool_result":
+                lines.append(f"[{'error' if block['is_error'] else 'result'} of the call]\n{block['content']}")
+            elif block.get("type") != "thinking":
+                lines.append(block.get("text", f"[image {len(images)}]"))
         parts.append(f"=== {turn['role'].upper()} ===\n" + "\n".join(lines))
     if call.schema:
         parts.append(f"=== THE REPLY IS JSON WITH THIS SCHEMA ===\n{json.dumps(call.schema, ensure_ascii=False)}")

@@ -37,7 +37,9 @@ class Expertbank:
                 {"name": f"order {number}", "input": question, "assert": [{"type": "llm-rubric", "value": RUBRIC}]}
                 for number, question in enumerate(work.questions)
             ]
-            _write(folder / "test-scenarios/shop-tests.json", {"prompts": ["prompts/*.md"], "scenarios": scenarios})
+            tools = [{"name": name, "description": "Looks a part up.", "result": {"ok": True}} for name in work.tools]
+            suite = {"prompts": ["prompts/*.md"], "tools": tools, "scenarios": scenarios}
+            _write(folder / "test-scenarios/shop-tests.json", suite)
             _write(prompt, work.prompts["base"])
             git = ("git", "-C", folder, "-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.com")
             for step in ("init --quiet --initial-branch=main", "add --all", "commit --quiet --message=Base"):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.speed.contenders import CONTENDERS
-from benchmarks.speed.work import OURS
+from benchmarks.speed.work import OURS, ROWS
 
 
 @dataclass(frozen=True)
@@ -19,11 +19,15 @@ class Target:
     against: tuple[str, str] | None = None
     """The row and the tool whose figure ours is divided by."""
     strict: bool = False
+    over_floor: bool = False
+    """Our time, less our start-up, is divided by the row's latency floor."""
 
     def value(self, results):
         """None if a run that it needs was left out."""
         try:
             ours = getattr(results[self.row][OURS], self.figure)
+            if self.over_floor:
+                return (ours - results["start"][OURS].wall) / ROWS[self.row].floor
             return ours / getattr(results[self.against[0]][self.against[1]], self.figure) if self.against else ours
         except KeyError:
             return None
@@ -44,6 +48,7 @@ TARGETS = (
     Target("head", "No base requests", "base_requests", 0),
     Target("5000", "At most 11 times the time of 500", "wall", 11, ("500", OURS)),
     Target("5000", "Under 400 MB", "megabytes", 400, strict=True),
+    Target("agent", "At most 1.5 times the latency floor, plus start-up", "wall", 1.5, over_floor=True),
 )
 
 
@@ -73,10 +78,10 @@ def markdown(rows, results, repeats):
 
 
 def _standing(target, results):
-    value, unit = target.value(results), "x" if target.against else ""
+    value, unit = target.value(results), "x" if target.against or target.over_floor else ""
     if value is None:
         return "", f"{target.limit:g}{unit}", "not measured"
-    shown = f"{value:.3f}x" if target.against else f"{value:.0f}"
+    shown = f"{value:.3f}x" if unit else f"{value:.0f}"
     return shown, f"{target.limit:g}{unit}", "**no**" if target.is_missed(results) else "yes"
 
 

@@ -50,7 +50,7 @@ class Bench:
         self._run(tool, Work(3), self._new_place())
 
     def row(self, row, tools, repeats):
-        work = Work(row.scenarios, row.concurrency, cached=row.cache != "empty")
+        work = Work(row.scenarios, row.concurrency, cached=row.cache != "empty", steps=row.steps)
         places, runs = {}, {tool: [] for tool in tools}
         for tool in tools if work.cached else ():
             places[tool] = self._new_place()
@@ -90,7 +90,7 @@ class Bench:
 
 
 def _check_requests(tool, tally, work, paid_sides):
-    due = {f"{side} {kind}": work.scenarios for side in paid_sides for kind in ("answers", "judgements")}
+    due = {f"{side} {kind}": work.scenarios for side in paid_sides for kind in (*work.tools, "answers", "judgements")}
     for counts in (tally["requests"], tally["scenarios"]):
         # Our own cache's misses are a missed target. A peer's would flatter us, so they void the run.
         made = {kind: count for kind, count in counts.items() if tool != OURS or kind in (*due, "other")}

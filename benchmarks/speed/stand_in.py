@@ -52,7 +52,9 @@ class _Model:
             self.requests["other"] += 1
             return _json({"type": "error", "error": {"type": "invalid_request_error", "message": "unknown work"}}, 400)
         side, request = edition[1].decode(), json.loads(raw)
-        kind = f"{side} {'judgements' if judged else 'answers'}"
+        # An agent is offered a tool for each of its steps, and calls them in turn.
+        due = [] if judged else request.get("tools", [])[len(request["messages"]) // 2 :]
+        kind = f"{side} {'judgements' if judged else due[0]['name'] if due else 'answers'}"
         self.requests[kind] += 1
         self.seen.add((kind, order[1]))
         self.in_flight += 1
@@ -61,6 +63,8 @@ class _Model:
             await asyncio.sleep(self.latency)
         self.in_flight -= 1
         block = _verdict(request, raw, judged[0].decode()) if judged else _answer(side, int(edition[2]), int(order[1]))
+        if due:
+            block = {"type": "tool_use", "id": f"toolu_{len(due)}", "name": due[0]["name"], "input": {}}
         message = {
             "id": f"msg_{len(self.seen)}",
             "type": "message",

@@ -22,10 +22,16 @@ class Work:
     head_edition: int = 1
     cached: bool = False
     """Turn the reply cache on where that is not the default."""
+    steps: int = 0
+    """The tool calls that an agent makes, one after another, before each answer."""
 
     @property
     def prompts(self):
         return {"base": _prompt("base", 1), "head": _prompt("head", self.head_edition)}
+
+    @property
+    def tools(self):
+        return [f"step_{number}" for number in range(1, self.steps + 1)]
 
     @property
     def questions(self):
@@ -41,6 +47,7 @@ class Row:
     tools: tuple[str, ...]
     cache: Literal["empty", "full", "base"] = "empty"
     """Which replies an earlier run has left behind."""
+    steps: int = 0
 
     @property
     def paid_sides(self):
@@ -48,8 +55,8 @@ class Row:
 
     @property
     def floor(self):
-        """The least time that any tool could take: a judgement cannot start before its answer has arrived."""
-        return 2 * self.latency if self.paid_sides else 0.0
+        """The least time that any tool could take: steps, answer and judgement each wait for the one before."""
+        return (self.steps + 2) * self.latency if self.paid_sides else 0.0
 
 
 ROWS = {
@@ -58,6 +65,8 @@ ROWS = {
     "rerun": Row("Unchanged re-run of the 50", 50, 1.0, None, WITH_A_CACHE, "full"),
     "head": Row("Only head edited, 50 scenarios, no latency", 50, 0.0, None, WITH_A_CACHE, "base"),
     "5000": Row("5,000 scenarios, no latency, concurrency 32", 5000, 0.0, 32, (OURS,)),
+    "start": Row("Start-up: 1 scenario, no latency", 1, 0.0, None, (OURS,)),
+    "agent": Row("An agent: 50 scenarios of 5 steps, 1 s a reply, the defaults", 50, 1.0, None, (OURS,), steps=5),
 }
 
 
