@@ -16,6 +16,7 @@ from expertbank.llm.models import SMALL_LOCAL_MODEL, Model
 from expertbank.llm.providers.weights import gguf_file
 from scripts.tools import program
 
+SMALL_MODEL = Model.parse(SMALL_LOCAL_MODEL).name
 KEY = "check-providers-key"
 BROKEN = {"free delivery", "return window"}
 JUDGED = {
@@ -25,12 +26,12 @@ JUDGED = {
 
 
 @contextlib.contextmanager
-def llama_server():
+def llama_server(model=SMALL_MODEL, *more_options):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    weights = gguf_file(Model.parse(SMALL_LOCAL_MODEL).name, print)
+    weights = gguf_file(model, print)
     options = f"--host 127.0.0.1 --port {port} --api-key {KEY} --temp 0.3 --parallel 1 --n-predict 200 --offline"
-    command = [program("llama-server", "llama.cpp=*=cpu*"), "--model", weights, *options.split()]
+    command = [program("llama-server", "llama.cpp=*=cpu*"), "--model", weights, *options.split(), *more_options]
     environment = os.environ | {"OMP_WAIT_POLICY": "passive"}
     with subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
         try:
