@@ -1,4 +1,4 @@
-"""The Markdown that a skill loads beside its SKILL.md."""
+"""The files that a skill keeps beside its SKILL.md."""
 
 import posixpath
 import re
@@ -6,12 +6,19 @@ import re
 from expertbank.errors import UserError
 from expertbank.files import front_matter
 from expertbank.files.tree import Tree, text_at
-from expertbank.prompts.locations import ancestors
+from expertbank.prompts.locations import SOURCE_SUFFIXES, ancestors
 from expertbank.prompts.reading import MAX_PROMPT_BYTES, Neighbours
 
 _NOT_LOADED = re.compile(r"(?i)(^|/)(skill|agents|claude|gemini|changelog|license|contributing)\.md$")
 # What is in these is a prompt of its own, which a skill hands to another model.
 _APART = re.compile(r"(?i)(^|/)(agents|commands|prompts?|\.[\w-]+)/|(^|/)readme\.md$")
+# Its evals hold the answers.
+_NOT_READ = re.compile(
+    r"(?i)(^|/)(\.|(evals?|tests?|node_modules|__pycache__)/|licen[sc]e)|^(tasks|fixtures|graders)/"
+    r"|^[\w-]*(eval|trigger)[\w-]*\.(json|ya?ml)$"
+    r"|\.(png|jpe?g|gif|webp|ico|pdf|[ot]tf|woff2?|zip|gz|jar|mp[34]|wav|docx|xlsx|pptx|pyc|lock)$"
+)
+_USUAL = re.compile(r"(?i)(references?|assets|scripts|templates)/")
 
 
 def skill_of(tree: Tree, path: str) -> str | None:
@@ -41,3 +48,25 @@ def body_above(path: str, neighbours: Neighbours) -> str:
     if skill is None or (text := neighbours.text(skill)) is None:
         return ""
     return f"{front_matter.split(text).body.rstrip()}\n\n"
+
+
+def is_skill(path: str) -> bool:
+    return posixpath.basename(path).lower() == "skill.md"
+
+
+def files_of(tree: Tree, skill: str, text: str) -> dict[str, str]:
+    """The paths of the files that come with a skill, by their names inside it. Those that `text` names come first."""
+    folder = skill[: -len("SKILL.md")]
+    inside = {path[len(folder) :]: path for path in tree.all_files().paths if path.startswith(folder) and path != skill}
+    others = tuple(name[: -len("SKILL.md")] for name in inside if is_skill(name) and "/" in name)
+    # A skill at the top of a repository does not own all of it.
+    names = [
+        name
+        for name in inside
+        if not _NOT_READ.search(name) and not name.startswith(others) and (folder or name in text or _USUAL.match(name))
+    ]
+    return {name: inside[name] for name in sorted(names, key=lambda it: (it not in text, not it.endswith(".md"), it))}
+
+
+def is_script(name: str) -> bool:
+    return name.lower().startswith("scripts/") or ("/" not in name and name.lower().endswith(SOURCE_SUFFIXES))

@@ -42,6 +42,7 @@ class Import:
     """Collects one file's tests."""
 
     path: str
+    kind: type[Scenario] = ImportedScenario
     scenarios: list[Scenario] = field(default_factory=list)
     unsupported: list[Unsupported] = field(default_factory=list)
     unchecked: int = 0
@@ -57,7 +58,7 @@ class Import:
             self.unsupported.append(Unsupported(name, "; ".join(dict.fromkeys(obstacles))))
             name += " (its other checks)"
         if assertions:
-            self.scenarios.append(ImportedScenario.model_construct(name=name, assertions=list(assertions), **fields))
+            self.scenarios.append(self.kind.model_construct(name=name, assertions=list(assertions), **fields))
         self.unchecked += not assertions and not obstacles
 
     def suite(self, prompts: list[str], notes: Iterable[str] = ()) -> Suite:

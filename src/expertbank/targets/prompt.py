@@ -83,7 +83,7 @@ class PromptTarget(Target):
         tools = toolbox.beside([*rendered.tools, *(tool for path in toolbox.files for tool in self._tools_at(path))])
         if not (files := self.readable(scenario)):
             return replace(rendered, tools=tools)
-        system = f"{rendered.system.rstrip()}\n\n{workspace.notice(files)}".lstrip()
+        system = f"{rendered.system.rstrip()}\n\n{workspace.notice(files, scenario.files)}".lstrip()
         others = (tool for tool in tools if tool.name != workspace.READ.name)
         return replace(rendered, system=system, tools=(*others, workspace.READ))
 

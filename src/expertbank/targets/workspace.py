@@ -24,14 +24,13 @@ READ = Tool(
 
 _NOTICE = """\
 You can open the files below with the Read tool. Nothing else can be read, run or written here. Where you would run a \
-command or write a file, give the command or the file's content in your reply, and do not make up what it would print.
-
-{listing}"""
+command or write a file, give the command or the file's content in your reply, and do not make up its output."""
 
 
-def notice(files: Mapping[str, str]) -> str:
-    """To follow the system prompt."""
-    return _NOTICE.format(listing=_listing(sorted(files)))
+def notice(files: Mapping[str, str], attached: Mapping[str, str]) -> str:
+    """To follow the system prompt. `attached` are those of the files that the scenario brings."""
+    groups = {"Files that come with these instructions": files.keys() - attached, "The user's files": attached.keys()}
+    return "\n\n".join([_NOTICE, *(f"{title}:\n{_listing(sorted(names))}" for title, names in groups.items() if names)])
 
 
 def read(files: Mapping[str, str], call: ToolCall) -> ToolResult:
