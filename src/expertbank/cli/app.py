@@ -29,6 +29,7 @@ COMMANDS = (
     "init",
     "experts",
     "scenarios",
+    "coverage",
     "judge",
     "improve",
     "reflect",

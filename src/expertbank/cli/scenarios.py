@@ -1,6 +1,5 @@
 """`expertbank scenarios`."""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
@@ -15,7 +14,9 @@ from expertbank.files.tree import Folder, text_at, write_text
 from expertbank.llm.models import Model
 from expertbank.results import RESULT_FILE, read_result
 from expertbank.review.comparison import of_repository
-from expertbank.review.derived.suite import MOST_SCENARIOS, generate_suite, suite_path, suite_text, worth_keeping
+from expertbank.review.derived.suite import MOST_SCENARIOS, add_scenarios, generate_suite, suite_path, worth_keeping
+from expertbank.review.logs import report as log_report
+from expertbank.review.logs.job import import_scenarios, plan_import
 from expertbank.review.plan import choose_models
 from expertbank.review.reports import report, terminal
 from expertbank.review.result import ReviewResult
@@ -28,9 +29,14 @@ from expertbank.settings import load_settings
 from expertbank.targets.kinds import read_target
 from expertbank.targets.target import Target
 
+_Base = Annotated[
+    str | None,
+    typer.Option("--base", metavar="REF", help="Write from the prompt as it was here. Default: the main branch."),
+]
+
 app = common.command_app(
     no_args_is_help=True,
-    help="Write scenarios for a prompt, or save a review's."
+    help="Write scenarios for a prompt, make them from a log, or save a review's."
     "\n\nExample: expertbank scenarios generate prompts/support.md",
 )
 
@@ -38,9 +44,7 @@ app = common.command_app(
 @app.command()
 def generate(
     path: Annotated[Path, typer.Argument(metavar="PATH", help="The prompt.")],
-    base: Annotated[
-        str | None, typer.Option(metavar="REF", help="Write from the prompt as it was here. Default: the main branch.")
-    ] = None,
+    base: _Base = None,
     count: Annotated[int, typer.Option(metavar="N", min=1, max=MOST_SCENARIOS, help="The most to write.")] = 12,
     force: Annotated[bool, typer.Option("--force", help="Replace the prompt's scenario file.")] = False,
     expert: flags.Expert = None,
@@ -91,6 +95,48 @@ def generate(
     raise typer.Exit(result.verdict.exit_code)
 
 
+@app.command("import")
+def import_log(
+    file: Annotated[
+        Path,
+        typer.Argument(metavar="FILE", help="JSON Lines of Anthropic or OpenAI messages, or CSV. It may be gzipped."),
+    ],
+    path: Annotated[Path, typer.Option("--for", metavar="PATH", help="The prompt that these requests went to.")],
+    base: _Base = None,
+    count: Annotated[int, typer.Option(metavar="N", min=1, max=MOST_SCENARIOS, help="How many to pick.")] = 12,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Read the log, and estimate the cost.")] = False,
+    expert: flags.Expert = None,
+    model: flags.Model = None,
+    judge_model: flags.JudgeModel = None,
+    max_cost: flags.MaxCost = None,
+    no_cache: flags.NoCache = False,
+    cache_dir: flags.CacheDir = None,
+    as_json: flags.Json = False,
+    out: flags.Out = None,
+) -> None:
+    """Make scenarios from a log of real requests.
+
+    It picks a varied few, masks secrets and personal details, and has checks written from the prompt's instructions.
+    Those that the prompt passes reliably are added to its scenario file.
+
+    Exit codes: 0 saved, 1 none held, 2 bad usage, 3 not finished.
+
+    Example: expertbank scenarios import requests.jsonl --for prompts/support.md
+    """
+    root = project_root()
+    settings = load_settings(Folder(root)).overridden(model=model, judge_model=judge_model, max_cost=max_cost)
+    prompt, library = _read_prompt(path, root, base), Library(Folder(root), settings)
+    client = common.model_client(settings, no_cache, cache_dir)
+    _, target, notes = choose_models(None, prompt, settings, client.endpoints, fixed=model is not None)
+    for note in notes:
+        common.tell(f"Note: {note}")
+    plan = plan_import(file, target, library.expert(library.route(prompt, expert).domain), count)
+    judge = Model.parse(settings.judge_model or settings.model)
+    result = run_with_progress(client, lambda told: import_scenarios(plan, Sampler(client, judge, told), root, dry_run))
+    common.deliver(result, lambda: log_report.markdown(result), lambda to: log_report.show(result, to), as_json, out)
+    raise typer.Exit(result.verdict.exit_code)
+
+
 @app.command()
 def save(
     result: Annotated[Path, typer.Argument(metavar="RESULT", help="A review's result.json, or its folder.")],
@@ -114,10 +160,7 @@ def save(
         known = {it.name for it in own.scenarios} if own else set()
         if not (scenarios := [it for it in worth_keeping(each) if it.get("name") not in known]):
             continue
-        origin = f"Model-written, by {review.judge_model}."
-        text = suite_text(each.path, scenarios, origin, json.loads(written) if written else None)
-        check_suite(text, file)
-        write_text(root / file, text)
+        add_scenarios(root, each.path, scenarios, f"Model-written, by {review.judge_model}.")
         saved += len(scenarios)
         print(
             log_text(f"{'Added' if own else 'Saved'} {counted(len(scenarios), 'scenario')} for {each.path} to {file}.")

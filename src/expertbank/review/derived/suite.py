@@ -4,11 +4,13 @@ import json
 import re
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from expertbank.experts.expert import BaseExpert
 from expertbank.experts.library import Library
+from expertbank.files.authored import parse
+from expertbank.files.tree import Folder, text_at, write_text
 from expertbank.llm.failures import NoAnswer
 from expertbank.prompts.locations import SEPARATOR
 from expertbank.results import Verdict
@@ -20,8 +22,8 @@ from expertbank.review.run import Sampler, all_of
 from expertbank.review.verdict import first_gap, tally
 from expertbank.safety.escaping import counted
 from expertbank.safety.redaction import redact
-from expertbank.scenarios.files import SCENARIOS
-from expertbank.scenarios.scenario import Scenario
+from expertbank.scenarios.files import SCENARIOS, check_suite
+from expertbank.scenarios.scenario import MAX_FILE_BYTES, Scenario
 from expertbank.targets.target import Target
 
 SAMPLES = 5
@@ -45,7 +47,7 @@ async def generate_suite(
     scenarios = [named_apart(each.scenario, names) for each in written if each.scenario]
     # A small judge is too often wrong.
     scenarios = [each for each in scenarios if not (each.needs_judge and sampler.judge_model.is_local)]
-    result.scenarios = await all_of(_try(each, target, expert, sampler) for each in scenarios)
+    result.scenarios = await all_of(try_scenario(each, target, expert, sampler) for each in scenarios)
     kept = [
         each.as_written() for each, tried in zip(scenarios, result.scenarios, strict=True) if tried.outcome == "kept"
     ]
@@ -65,7 +67,7 @@ async def generate_suite(
     return result, redact(suite_text(target.path, kept, origin), sampler.client.endpoints.secrets) if kept else None
 
 
-async def _try(scenario: Scenario, target: Target, expert: BaseExpert, sampler: Sampler) -> GeneratedScenario:
+async def try_scenario(scenario: Scenario, target: Target, expert: BaseExpert, sampler: Sampler) -> GeneratedScenario:
     samples = [await sampler.sample(target, scenario, 0, expert)]
     if tally(samples).passed:
         samples += await all_of(sampler.sample(target, scenario, number, expert) for number in range(1, SAMPLES))
@@ -87,6 +89,19 @@ def worth_keeping(file: FileReview) -> list[dict[str, Any]]:
         (each, each.base if each.base.samples else each.head) for each in file.scenarios if each.name not in retired
     ]
     return [each.definition for each, tally in rows if each.definition and 0 < tally.passed == tally.samples]
+
+
+def add_scenarios(root: Path, prompt: str, scenarios: Sequence[dict[str, Any]], origin: str) -> str:
+    """Adds them to the prompt's file, under names that it does not have yet, and gives its path. Raises `UserError`."""
+    library = Library(Folder(root))
+    file = suite_path(prompt, library)
+    written = text_at(library.tree, file, MAX_FILE_BYTES)
+    taken = Counter(each.name for each in check_suite(written, file).scenarios) if written else Counter[str]()
+    named = [named_apart(Scenario.model_validate(each), taken).as_written() for each in scenarios]
+    text = suite_text(prompt, named, origin, parse(written, file) if written else None)
+    check_suite(text, file)
+    write_text(root / file, text)
+    return file
 
 
 def suite_text(prompt: str, scenarios: Sequence[dict[str, Any]], origin: str, existing: Any = None) -> str:

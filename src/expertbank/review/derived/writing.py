@@ -25,6 +25,20 @@ PROMPT_CHARACTERS = 30_000
 _LOCAL_CHARACTERS = 5000
 _NEIGHBOURS = 40
 
+CHECKS = """\
+- expected: one sentence on what a passing reply visibly does, such as "Says that loans last 21 days". Test this \
+instruction alone. The judge sees only the input and the reply, so spell out any fact that it needs.
+- check and values: code is steadier than the judge, so choose the first of these that is sure to be right.
+  "mentions": the reply must give a fact, name or command. Values are its usual spellings, which the request must not \
+contain, and which no failing reply would. The judge reads a reply that has none of them.
+  "regex": the prompt fixes a literal form, such as headings or a tag. Every value must match. Allow any spacing, \
+emphasis marks and letter case that the prompt allows.
+  "not-regex": no value may match. Use it only for a form that a passing reply would not even name in order to decline.
+  "json": the whole reply must be JSON. Values are the keys that it must have.
+  "most-words": the one value is the most words in the whole reply. Leave 20% of slack over the prompt's limit.
+  "judge": anything else, with no values."""
+Check = Annotated[Literal["mentions", "regex", "not-regex", "json", "most-words", "judge"], AnyCase]
+
 _TASK = f"""\
 You write one test for an AI assistant. You are given its prompt, and one instruction from it. A test is a request and \
 a check on the reply. It must pass whenever the assistant follows the instruction, however that is worded, and fail \
@@ -44,17 +58,7 @@ or step that come next.
 fill in. Write a list, an object, true or false as JSON. Choose values under which the instruction applies.
 
 The check
-- expected: one sentence on what a passing reply visibly does, such as "Says that loans last 21 days". Test this \
-instruction alone. The judge sees only the input and the reply, so spell out any fact that it needs.
-- check and values: code is steadier than the judge, so choose the first of these that is sure to be right.
-  "mentions": the reply must give a fact, name or command. Values are its usual spellings, which the request must not \
-contain, and which no failing reply would. The judge reads a reply that has none of them.
-  "regex": the prompt fixes a literal form, such as headings or a tag. Every value must match. Allow any spacing, \
-emphasis marks and letter case that the prompt allows.
-  "not-regex": no value may match. Use it only for a form that a passing reply would not even name in order to decline.
-  "json": the whole reply must be JSON. Values are the keys that it must have.
-  "most-words": the one value is the most words in the whole reply. Leave 20% of slack over the prompt's limit.
-  "judge": anything else, with no values.
+{CHECKS}
 
 Also give
 - name: two to four words.
@@ -69,7 +73,7 @@ the letter of the instruction, as with a tighter limit or a narrower scope, chec
 have and the edit takes away."""
 
 
-class _Variable(BaseModel):
+class Variable(BaseModel):
     name: str
     value: str
 
@@ -78,9 +82,9 @@ class _Test(BaseModel):
     obstacle: str
     name: str
     input: str
-    variables: list[_Variable]
+    variables: list[Variable]
     expected: str
-    check: Annotated[Literal["mentions", "regex", "not-regex", "json", "most-words", "judge"], AnyCase]
+    check: Check
     values: list[str]
     guards: Guards
 
@@ -127,16 +131,22 @@ class Writer:
         """Raises ValueError, with what the model has to correct."""
         if test.obstacle.strip():
             return None
-        values = {each.name.strip("${} "): _value(each.value) for each in test.variables}
-        if missing := {*self.target.variables()} - values.keys():
-            raise ValueError(f"the variable {min(missing)} has no value")
         if not (expected := " ".join(test.expected.split())):
             raise ValueError("'expected' is empty")
-        fields = {"name": shorten(" ".join(test.name.split()), 60) or "test", "description": expected}
+        fields = {
+            "description": expected,
+            "assert": assertions_of(test.check, test.values, expected, test.input, model),
+        }
         fields |= {"input": test.input} if test.input.strip() else {}
-        checks = _assertions(test, expected, model)
+        return self.scenario_of(test.name, values_of(test.variables), fields, self.target.variables())
+
+    def scenario_of(self, name: str, values: dict[str, Any], fields: dict[str, Any], needed: Sequence[str]) -> Scenario:
+        """One that this target can run. Raises ValueError, with what the model has to correct."""
+        if missing := {*needed} - values.keys():
+            raise ValueError(f"the variable {min(missing)} has no value")
+        fields = fields | {"name": shorten(" ".join(name.split()), 60) or "test", "vars": values}
         try:
-            scenario = Scenario.model_validate(fields | {"vars": values, "assert": checks, "tags": [MODEL_WRITTEN]})
+            scenario = Scenario.model_validate(fields | {"tags": [MODEL_WRITTEN, *fields.get("tags", ())]})
             self.target.require_input([scenario])
             self.target.preflight([scenario])
         except ValidationError as error:
@@ -156,21 +166,25 @@ def named_apart(scenario: Scenario, taken: Counter[str]) -> Scenario:
     return scenario.model_copy(update={"name": name})
 
 
-def _assertions(test: _Test, expected: str, model: Model) -> list[dict[str, Any]]:
-    values = [value for value in test.values if value.strip()]
-    match test.check:
+def assertions_of(check: Check, values: list[str], expected: str, request: str, model: Model) -> list[dict[str, Any]]:
+    values = [value for value in values if value.strip()]
+    match check:
         case "mentions":
             # A word that the request holds can be echoed by an assistant that knows nothing.
-            if words := [value for value in values if plain(value) not in plain(test.input)]:
+            if words := [value for value in values if plain(value) not in plain(request)]:
                 by_code = {"type": "icontains-any", "value": words}
                 return [by_code if model.is_local else {"type": "mentions", "value": {"any": words, "or": expected}}]
         case "regex" | "not-regex" if values:
-            return [{"type": test.check, "value": value} for value in values]
+            return [{"type": check, "value": value} for value in values]
         case "json":
             return [{"type": "is-json", "value": {"required": values} if values else None}]
         case "most-words" if values and (most := re.search(r"\d{1,6}", values[0])):
             return [{"type": "word-count", "value": {"min": 1, "max": max(int(most[0]), 1)}}]
     return [{"type": "llm-rubric", "value": expected}]
+
+
+def values_of(variables: Sequence[Variable]) -> dict[str, Any]:
+    return {each.name.strip("${} "): _value(each.value) for each in variables}
 
 
 def _value(written: str) -> object:
