@@ -70,6 +70,23 @@ def test(call):
     }
 
 
+def checks(call):
+    """For a logged request: a check for each topic that it names. Zelda is the one person that it knows."""
+    request = block(call, "request") + block(call, "variables")
+    facts = {at: found for at, text in numbered(call, "instructions").items() if (found := _INSTRUCTION.match(text))}
+    facts = {at: found for at, found in facts.items() if found[1] in request}
+    return {
+        "personal": [{"text": "Zelda", "stand_in": "Alex"}] * ("Zelda" in request),
+        "variables": [{"name": name, "value": "Ana"} for name in block(call, "missing-variables").split()],
+        "checks": [
+            {"instruction": at, "expected": f"Says {it[2]}", "check": "regex", "values": [it[2]]}
+            for at, it in facts.items()
+        ],
+        "name": " ".join(found[1] for found in facts.values()),
+        "unfit": "" if facts else "it is small talk",
+    }
+
+
 def intent(call):
     """A line of the author's announces a change if it names the topic."""
     topics = {

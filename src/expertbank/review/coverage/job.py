@@ -100,6 +100,7 @@ class _Run:
         self.opposites: dict[int, str] = {}
         """An instruction that is inverted gets a second number, so that its samples are kept apart."""
         self.samples: dict[tuple[int, Changed], list[Sample]] = defaultdict(list)
+        self.untested: list[CoveredInstruction] = []
         self.version = functools.lru_cache(maxsize=256)(self._version)
 
     async def measure(self) -> PromptCoverage:
@@ -122,7 +123,7 @@ class _Run:
             # A model may keep a guard untold. An edit can still turn it round, and a scenario should notice that.
             guards = [at for at in testable if self._row_of(at).guards and self._row_of(at).status == "no-effect"]
             await self._sort([each for each in await all_of(map(self._invert, guards)) if each])
-        self._name_idle_scenarios()
+        self._name_what_is_missing()
         return result
 
     async def _sort(self, changes: Sequence[int]) -> None:
@@ -146,12 +147,22 @@ class _Run:
     async def _try_derived(self, change: int) -> None:
         """Raises `NoAnswer`."""
         at, row = change % len(self.instructions), self._row_of(change)
+        if doubtful := next((each for each in self.own if each.cannot_tell(change) and not each.fails_anyway), None):
+            name = self.scenarios[doubtful.scenario].name
+            raise NoAnswer(f"'{name}' may protect it, and could not be scored: {self._gap_of(doubtful)}")
         if at not in self.derived:
             writer = Writer(self.plan.target, self.plan.sentences, self.plan.expert.definition.standards)
-            written = await writer.write(self.instructions[at], self.sampler)
-            if not written.scenario or (written.scenario.needs_judge and self.sampler.judge_model.is_local):
-                why = written.obstacle.rstrip(".") or "it takes a judge, and a small local one is too often wrong"
-                row.note = f"no scenario of yours notices it, and none could be written ({why})"
+            written, is_local = (
+                await writer.write(self.instructions[at], self.sampler),
+                self.sampler.judge_model.is_local,
+            )
+            if not written.scenario or (written.scenario.needs_judge and is_local):
+                why = (
+                    "the small local model wrote none that code can check"
+                    if is_local
+                    else f"none could be written: {written.obstacle.rstrip('.')}"
+                )
+                row.note = f"no scenario of yours notices it, and {why}"
                 return
             self.derived[at] = Record(len(self.scenarios))
             self.scenarios.append(written.scenario)
@@ -159,10 +170,7 @@ class _Run:
         difference = await self._play(compare(record, change))
         if difference == "unscored":
             raise NoAnswer(self._gap_of(record))
-        if difference == "noticed" and (unscored := [each for each in self.own if each.has_gap]):
-            self._settle(change, "unknown", record.scenario)
-            row.note = f"it has an effect, and {counted(len(unscored), 'scenario')} that may notice went unscored"
-        elif difference == "noticed":
+        if difference == "noticed":
             self._settle(change, "unprotected", record.scenario)
             row.definition = self.scenarios[record.scenario].as_written()
             row.definition["description"] = f"{row.looks_for} For the instruction: {row.quote}"
@@ -226,8 +234,7 @@ class _Run:
     def _leave_untested(self, change: int, error: NoAnswer) -> None:
         row = self._row_of(change)
         row.status, row.note = "unknown", str(error).rstrip(".")
-        if not any(each.startswith("Some instructions") for each in self.result.gaps):
-            self.result.gaps.append(f"Some instructions could not be tested: {row.note}.")
+        self.untested.append(row)
 
     def _words(self, record: Record) -> str:
         """All that could tell which instruction a scenario is about. An answer often repeats it."""
@@ -241,7 +248,7 @@ class _Run:
     def _gap_of(self, record: Record) -> str:
         return first_gap([each for key, drawn in self.samples.items() if key[0] == record.scenario for each in drawn])
 
-    def _name_idle_scenarios(self) -> None:
+    def _name_what_is_missing(self) -> None:
         def names(records: Sequence[Record]) -> str:
             return listed([self.scenarios[each.scenario].name for each in records])
 
@@ -249,8 +256,9 @@ class _Run:
             self.result.notes.append(f"These fail on the prompt as it is, so they protect nothing: {names(failing)}.")
         if unsteady := [each for each in self.own if each.is_unsteady]:
             self.result.notes.append(f"These vary too much to show all that they protect: {names(unsteady)}.")
-        if unscored := [each for each in self.own if each.has_gap]:
-            self.result.gaps.append(f"{names(unscored)} could not be scored: {self._gap_of(unscored[0]).rstrip('.')}.")
+        if first := min(self.untested, key=lambda each: each.line, default=None):
+            untested = counted(len(self.untested), "instruction")
+            self.result.gaps.append(f"{untested} could not be tested. For line {first.line}, {first.note}.")
 
 
 def _conclude(result: Coverage, fail_under: float | None) -> None:

@@ -71,7 +71,7 @@ def _prompts_at(path: str, library: Library) -> list[str]:
     folder, files = "" if path == "." else f"{path}/", library.tree.all_files().paths
     if folder and not any(each.startswith(folder) for each in files):
         return [path]
-    suites = [each for source in library.sources for each in source.all_suites()]
+    suites = [*library.files.suites.values(), *(each for source in library.sources for each in source.all_suites())]
     if broken := [str(each) for each in suites if isinstance(each, UserError)]:
         raise UserError("\n".join(broken))
     patterns = [pattern for each in suites if not isinstance(each, UserError) for pattern in each.prompts]

@@ -11,7 +11,7 @@ from rich.text import Text
 
 from expertbank.review.coverage.result import Coverage, CoveredInstruction, Line, PromptCoverage
 from expertbank.review.reports.highlights import rough_forecast, spending
-from expertbank.safety.escaping import counted, log_text, printable, shorten
+from expertbank.safety.escaping import counted, listed, log_text, printable, shorten
 from expertbank.safety.templates import html_templates, markdown_templates
 
 LABELS = {"protected": "protected", "unprotected": "unprotected", "no-effect": "no effect seen", "unknown": "unknown"}
@@ -36,12 +36,13 @@ def show(result: Coverage, console: Console) -> None:
             console.print(Text(log_text(path), "bold"))
             console.print(_listing(prompt, lines))
             console.print()
+        alike: dict[tuple[str, str], list[str]] = {}
         for each in prompt.having("unprotected") + prompt.having("unknown"):
-            heading = Text(
-                log_text(f"{LABELS[each.status].capitalize()}, {place_of(each, prompt)}"), _COLOURS[each.status]
-            )
-            console.print(heading, Text(log_text(shorten(account_of(each), 500))), sep=": ")
-        for note in [*prompt.gaps, *prompt.notes, *advice_on(prompt)]:
+            alike.setdefault((each.status, account_of(each)), []).append(place_of(each, prompt))
+        for (status, account), places in alike.items():
+            heading = Text(log_text(f"{LABELS[status].capitalize()}, {listed(places)}"), _COLOURS[status])
+            console.print(heading, Text(log_text(shorten(account, 500))), sep=": ")
+        for note in [*(it for it in prompt.gaps if it not in result.reason), *prompt.notes, *advice_on(prompt)]:
             console.print(Text(log_text(note if len(result.prompts) == 1 else f"{prompt.path}: {note}")))
         console.print()
     console.print(Text(log_text(result.reason), "bold"))

@@ -7,7 +7,7 @@ halves. Both steps only propose. `compare` confirms, with that instruction alone
 
 import itertools
 import math
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
@@ -25,6 +25,7 @@ _WORTH_CONFIRMING = 0.5
 _MOST_STEPS = 25
 _MOST_WRONG_TURNS = 4
 _FIRST_AT_ONCE = 8
+_MOST_GAPS_IN_A_VERSION, _MOST_GAPS = 2, 10
 
 Changed = frozenset[int]
 """The instructions that one version of the prompt has removed or inverted."""
@@ -48,9 +49,17 @@ class Record:
 
     scenario: int
     samples: dict[Changed, list[bool]] = field(default_factory=lambda: defaultdict(list))
-    has_gap: bool = False
+    gaps: Counter[Changed] = field(default_factory=Counter)
+    """The samples of each version that could not be scored."""
     is_unsteady: bool = False
     """Its search was given up, so it may protect more than was found."""
+
+    @property
+    def has_gap(self) -> bool:
+        return self.gaps[AS_WRITTEN] >= _MOST_GAPS_IN_A_VERSION or self.gaps.total() >= _MOST_GAPS
+
+    def cannot_tell(self, instruction: int) -> bool:
+        return self.has_gap or self.gaps[frozenset([instruction])] >= _MOST_GAPS_IN_A_VERSION
 
     @property
     def fails_anyway(self) -> bool:
@@ -60,16 +69,15 @@ class Record:
     def is_usable(self) -> bool:
         return not self.has_gap and not self.fails_anyway
 
-    def draw(self, *versions: Changed) -> Tries[None]:
-        tries = [
-            Try(self.scenario, each, len(self.samples[each]) + versions[:at].count(each))
-            for at, each in enumerate(versions)
-        ]
-        for each, passed in zip(versions, (yield tries), strict=True):
+    def draw(self, *versions: Changed) -> Tries[list[bool | None]]:
+        tries = [Try(self.scenario, each, len(self.samples[each]) + self.gaps[each]) for each in versions]
+        drawn = yield tries
+        for each, passed in zip(versions, drawn, strict=True):
             if passed is None:
-                self.has_gap = True
+                self.gaps[each] += 1
             else:
                 self.samples[each].append(passed)
+        return drawn
 
     def qualify(self) -> Tries[None]:
         """Until it has shown whether it passes on the prompt as written."""
@@ -96,8 +104,8 @@ def compare(record: Record, instruction: int, lead: int = 3) -> Tries[Difference
     kept, changed = record.samples[AS_WRITTEN], record.samples[version]
     while True:
         yield from record.qualify()
-        if not record.is_usable:
-            return "unscored" if record.has_gap else "fails-anyway"
+        if record.cannot_tell(instruction) or record.fails_anyway:
+            return "fails-anyway" if record.fails_anyway else "unscored"
         if evidence(kept, changed) >= EVIDENCE_TO_NOTICE:
             return "noticed"
         if sum(changed) - 2 * changed.count(False) >= lead:
@@ -165,10 +173,11 @@ class _Belief:
                 break
             below = list(itertools.accumulate(places))
             count = min(range(len(places), 0, -1), key=lambda count: abs(below[count - 1] - 0.5))
-            yield from record.draw(version := frozenset(self.instructions[:count]))
+            # With much of its prompt gone, a model may refuse or ramble. That is worth narrowing down, as a failure is.
+            [passed] = yield from record.draw(frozenset(self.instructions[:count]))
             if record.has_gap:
                 return None
-            kept, passed = record.samples[AS_WRITTEN], record.samples[version][-1]
+            kept = record.samples[AS_WRITTEN]
             usual = min((sum(kept) + 3.4) / (len(kept) + 4), 0.9)
             rates = [_LUCKY_PASS] * count + [usual] * (len(self._chances) - count)
             self._chances = [was * (it if passed else 1 - it) for was, it in zip(self._chances, rates, strict=True)]

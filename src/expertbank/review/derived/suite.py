@@ -92,16 +92,22 @@ def worth_keeping(file: FileReview) -> list[dict[str, Any]]:
 
 
 def add_scenarios(root: Path, prompt: str, scenarios: Sequence[dict[str, Any]], origin: str) -> str:
-    """Adds them to the prompt's file, under names that it does not have yet, and gives its path. Raises `UserError`."""
+    """Adds to the prompt's file those that it lacks, each under a name of its own, and gives its path."""
     library = Library(Folder(root))
     file = suite_path(prompt, library)
     written = text_at(library.tree, file, MAX_FILE_BYTES)
-    taken = Counter(each.name for each in check_suite(written, file).scenarios) if written else Counter[str]()
-    named = [named_apart(Scenario.model_validate(each), taken).as_written() for each in scenarios]
+    own = check_suite(written, file).scenarios if written else []
+    taken, known = Counter(each.name for each in own), set(map(_substance, own))
+    new = (each for each in map(Scenario.model_validate, scenarios) if _substance(each) not in known)
+    named = [named_apart(each, taken).as_written() for each in new]
     text = suite_text(prompt, named, origin, parse(written, file) if written else None)
     check_suite(text, file)
     write_text(root / file, text)
     return file
+
+
+def _substance(scenario: Scenario) -> str:
+    return scenario.model_dump_json(exclude={"name", "description", "tags", "critical"})
 
 
 def suite_text(prompt: str, scenarios: Sequence[dict[str, Any]], origin: str, existing: Any = None) -> str:

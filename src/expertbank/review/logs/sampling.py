@@ -51,8 +51,8 @@ def varied(requests: Sequence[Logged], count: int) -> list[Logged]:
     """
     words = [{word for word in words_of(it.text[:_COMPARED_CHARACTERS]) if word.isalpha()} for it in requests]
     users = Counter(word for each in words for word in each)
-    # A word that one request has, or that all have, says nothing of a topic.
-    worth = {word: math.log(many + 0.1) * math.log((len(requests) + 1) / many) for word, many in users.items()}
+    # It grows slowly, so that a rare topic soon outweighs more of a common one. A word of one request is noise.
+    worth = {word: math.log(many + 0.1) for word, many in users.items()}
     picked, left = list[Logged](), list(range(len(requests)))
     while left and len(picked) < count:
         best = max(left, key=lambda at: math.fsum(map(worth.__getitem__, words[at])) / (len(words[at]) + 5))
