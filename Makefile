@@ -6,7 +6,7 @@ LOCK := $(BIN)/uv pip compile --quiet --universal --generate-hashes --python-ver
 .DEFAULT_GOAL := help
 .PHONY: help demo demo-grade test test-quick test-live lint browser lock schemas surface comment-picture
 .PHONY: bench bench-verdicts bench-edits bench-noise bench-faults bench-blame bench-finding bench-guardrails bench-grading
-.PHONY: bench-judge
+.PHONY: bench-judge bench-coverage bench-logs
 .PHONY: check-providers check-promptfoo check-install check-workflows check-openapi check-emulator check-image check-grade-image
 
 help:  ## List these targets
@@ -51,6 +51,12 @@ bench-noise: $(INSTALLED)  ## Measure how often noise stops an edit to a prompt 
 
 bench-blame: $(INSTALLED)  ## Measure how often blame names the right line, by simulation
 	$(BIN)/python -m benchmarks.blame
+
+bench-coverage: $(INSTALLED)  ## Measure how often coverage sorts a line rightly, and in how many calls
+	$(BIN)/python -m benchmarks.coverage
+
+bench-logs: $(INSTALLED)  ## Measure the memory that importing a log of 100,000 rows takes
+	$(BIN)/python -m benchmarks.logs
 
 bench-judge: $(INSTALLED)  ## Measure the judge on LLMBar (needs a key, or FLAGS="--judge-model local:...")
 	$(BIN)/python -m benchmarks.judge $(FLAGS)

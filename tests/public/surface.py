@@ -28,6 +28,8 @@ from expertbank.experts.expert import Header
 from expertbank.experts.security import Assessment
 from expertbank.reflection.question import ReflectResult
 from expertbank.review.agreement.result import JudgeCheck
+from expertbank.review.coverage.result import Coverage
+from expertbank.review.logs.result import ImportedSuite
 from expertbank.review.result import GeneratedSuite, ImproveResult, ReviewResult
 from expertbank.scenarios.files import ScenarioFile
 from expertbank.scorers.judge import FinalNumber, Finding
@@ -47,6 +49,8 @@ RESULTS = {
         Ranking,
         DrillResult,
         JudgeCheck,
+        Coverage,
+        ImportedSuite,
     )
 }
 FILES = {

@@ -44,6 +44,7 @@ def project(repo, anyone):
             PROMPT: shop.prompt(),
             shop.SUITE: shop.suite(),
             "labels.csv": "question,answer,criterion,label\nreturns,It is 45 days.,Gives the term,pass\n",
+            "requests.jsonl": '{"messages": [{"role": "user", "content": "warranty"}]}\n',
             "story.md": "Build a catalogue of plants.",
             "SUBMISSION.md": "Live app: http://localhost:3000",
             "work.diff": "--- /dev/null\n+++ b/app.py\n@@ -0,0 +1 @@\n+print('plants')\n",
