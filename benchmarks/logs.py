@@ -47,9 +47,7 @@ def main():
         )
         result, used, size = json.loads(done.stdout), resource.getrusage(resource.RUSAGE_CHILDREN), log.stat().st_size
     megabytes = used.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
-    print(
-        f"{result['log']['rows']:,} rows in {size / 1e6:,.0f} MB, {result['log']['bad']} of them bad. {result['reason']}"
-    )
+    print(f"{result['log']['rows']:,} rows in {size / 1e6:,.0f} MB, {result['log']['bad']} bad. {result['reason']}")
     print(f"Peak memory: {megabytes:.0f} MB. CPU time: {used.ru_utime + used.ru_stime:.0f} s.")
     if megabytes >= MOST_MEGABYTES:
         sys.exit("The target was missed.")
