@@ -36,7 +36,7 @@ _Base = Annotated[
 
 app = common.command_app(
     no_args_is_help=True,
-    help="Write scenarios for a prompt, import a log, or save a review's."
+    help="Write scenarios, import a log, or save a review's."
     "\n\nExample: expertbank scenarios generate prompts/support.md",
 )
 
