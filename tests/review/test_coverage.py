@@ -57,6 +57,8 @@ def test_lines_are_sorted_and_written_scenarios_then_protect_them(cli, model, re
     ]
     assert (shown.code, "Coverage is 66%." in shown.out, "That is not proof" in shown.out) == (1, True, True)
 
+    assert "Not tested: 1 line" in shown.out
+
     calls = len(model.calls)
     assert (statuses(cli("coverage", "--write", "--json")), len(model.calls)) == (SORTED, calls)
     *kept, added = json.loads((repo.root / shop.SUITE).read_text())["scenarios"]
@@ -104,6 +106,14 @@ def test_a_fact_that_is_stated_twice_is_protected_in_neither_place(cli, repo):
 def test_instructions_are_taken_out_of_any_format(cli, repo, path, files):
     repo.write(files | {shop.SUITE: SUITE | {"prompts": [path]}})
     assert statuses(cli("coverage", "--json")) == SORTED
+
+
+def test_a_field_of_yaml_that_is_emptied_is_still_sent_as_a_message(cli, model, repo):
+    chat = "messages:\n- role: system\n  content: returns\uff1a 45 days\n- role: user\n  content: '{{input}}'\n"
+    repo.write({"a.prompt.yml": chat})
+    model.respond = lambda call: call.system
+    cli("coverage", "a.prompt.yml")
+    assert {call.system for call in model.calls} == {"returns\uff1a 45 days", "..."}
 
 
 def test_a_variable_stays_when_its_sentence_goes(cli, model, repo):

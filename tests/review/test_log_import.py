@@ -168,6 +168,7 @@ def test_a_log_with_nothing_to_use_says_why(cli, repo):
     repo.commit({shop.PATH: shop.prompt() + "{{notes}}"})
     logs = {
         "": "has no rows",
+        '[{"input": "a"}]': "is one JSON list",
         "{}": "Line 1 has no request",
         '{"input": "a", "vars": {"notes": "file://a"}}': "file://",
     }

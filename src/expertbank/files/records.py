@@ -4,6 +4,7 @@ import csv
 import gzip
 import json
 import logging
+import re
 import zlib
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -19,6 +20,8 @@ from expertbank.files.tree import MEGABYTE, NotText, encoding_of
 LONGEST_ROW = 4 * MEGABYTE
 
 _OPENING = MEGABYTE // 4
+# A row may itself be a list of messages.
+_ONE_LIST = re.compile(r'\s*\[(?: *\n|\s*\{\s*"(?!role"|content"|type"))')
 _TOO_LONG = f"is longer than {LONGEST_ROW // MEGABYTE} MB."
 _CUT = "\0\n"
 """Stands for a line that is too long."""
@@ -45,6 +48,8 @@ def read_records(path: Path, is_known: Callable[[str], bool]) -> Iterator[Record
             if "\0" in opening[:200]:
                 raise NotText(f"{path}: not a text file. Save it as CSV or JSON Lines.")
             file.seek(0)
+            if _ONE_LIST.match(opening):
+                raise UserError(f"{path}: is one JSON list. Put each record on a line of its own, as jq -c '.[]' does.")
             if name.endswith((".jsonl", ".ndjson", ".json")) or opening.lstrip().startswith(("{", "[{")):
                 yield from _json_lines(_lines(file))
             elif header := find_header(opening, str(path), is_known):

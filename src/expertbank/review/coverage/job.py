@@ -218,7 +218,7 @@ class _Run:
             line=sentences[0].line,
             tokens=tokens_in(text_of(sentences)),
             guards=None if instruction.guards == "nothing" else instruction.guards,
-            note=self.mutator.obstacle(instruction, self.plan.scenarios),
+            note=self.mutator.obstacle(instruction),
         )
 
     def _row_of(self, change: int) -> CoveredInstruction:

@@ -15,7 +15,6 @@ from expertbank.review.derived.instructions import Instruction, request_for
 from expertbank.review.derived.sentences import Sentence, text_of
 from expertbank.review.run import Sampler
 from expertbank.safety.fencing import fence, plain
-from expertbank.scenarios.scenario import Scenario
 from expertbank.targets.kinds import read_target
 from expertbank.targets.target import Target
 
@@ -80,14 +79,13 @@ class Mutator:
         try:
             return self._rewritten(changes)
         except UserError:
-            # A field of YAML cannot be left empty, and in a quoted one a quote would end it.
+            # A field of YAML cannot be left empty, and a quote or a colon can end it.
             return self._rewritten({each: re.sub(r"[\"'\\:#]", "", text) or "..." for each, text in changes.items()})
 
-    def obstacle(self, instruction: Instruction, scenarios: Sequence[Scenario]) -> str:
+    def obstacle(self, instruction: Instruction) -> str:
         """Why removing it would test nothing."""
         try:
             without = self.changed({instruction: ""})
-            without.preflight(scenarios[:1])
         except UserError:
             return "the prompt cannot be read without it"
         if not all(self._places[at] for at in instruction.span) or (
@@ -106,7 +104,12 @@ class Mutator:
         own, target = texts.pop("", self._target.text), self._target
         if texts and (again := read_target(_Edited(self._tree, texts), target.path)):
             target = replace(again, model=target.model, chose_model=target.chose_model, max_tokens=target.max_tokens)
-        return target.with_text(own)
+        edited = target.with_text(own)
+        # A chat file that no longer parses would be sent whole, as plain text.
+        if edited.text.endswith(edited.body) and not target.text.endswith(target.body):
+            raise UserError(f"{target.path}: is no longer a list of messages.")
+        edited.variables()  # Some formats are parsed only once they are filled in.
+        return edited
 
     def _locate(self) -> Iterator[tuple[str, int, int] | None]:
         """Each sentence's file and place. In JSON or YAML its spaces and quotes may be spelled otherwise."""

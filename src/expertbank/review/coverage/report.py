@@ -88,11 +88,14 @@ def account_of(instruction: CoveredInstruction) -> str:
 
 
 def advice_on(prompt: PromptCoverage) -> Iterator[str]:
+    plain = [line for line in prompt.lines if line.pieces and all(it.instruction is None for it in line.pieces)]
+    if plain and prompt.instructions:
+        yield f"Not tested: {counted(len(plain), 'line')} in which no instruction was listed."
     if idle := prompt.having("no-effect"):
         yield (
             f"No effect was seen from {counted(len(idle), 'instruction')}, at about "
-            f"{counted(sum(each.tokens for each in idle), 'token')} on every call. That is not proof: each was tried "
-            f"on one request, with {prompt.model}."
+            f"{counted(sum(each.tokens for each in idle), 'token')} on every call. That is not proof: an instruction is "
+            f"tried on one request, with {prompt.model}."
         )
     if prompt.written:
         added = counted(len(prompt.having("unprotected")), "model-written scenario")

@@ -83,7 +83,7 @@ def _conversation(messages: list[Any]) -> tuple[str, list[Message]]:
     for each in messages:
         if not isinstance(each, dict) or not each.keys() & {"role", "type"}:
             raise BadRow("has a message with no 'role'.")
-        role = _ROLES.get(str(each.get("role")).lower())
+        role = _ROLES.get(str(each.get("role")).strip().lower())
         if not role or not (text := _text(each.get("content")).strip()):
             continue
         if role == "system":
@@ -93,7 +93,7 @@ def _conversation(messages: list[Any]) -> tuple[str, list[Message]]:
         elif turns or role == "user":
             turns.append(Message("user" if role == "user" else "assistant", text))
     if not turns:
-        raise BadRow("has nothing that a user said.")
+        raise BadRow("has no message with the role 'user' and some 'content'.")
     return system, turns if turns[-1].role == "user" else turns[:-1]
 
 
