@@ -156,6 +156,12 @@ def test_a_scenario_that_always_fails_protects_nothing(cli, repo):
     )
 
 
+def test_the_scenarios_of_a_domain_count_and_are_not_displaced_in_silence(cli, repo):
+    repo.write({shop.SUITE: None, "test-scenarios/general-tests.json": {"scenarios": SUITE["scenarios"]}})
+    run = cli("coverage", shop.PATH, "--write", "--json")
+    assert (statuses(run), "general-tests.json no longer runs" in run.err) == (SORTED, True)
+
+
 def test_bad_paths_are_named(cli, repo):
     assert "gone.md: holds no prompt" in cli("coverage", "gone.md").err
     repo.write({shop.SUITE: None})

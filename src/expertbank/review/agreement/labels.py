@@ -70,9 +70,7 @@ def _labelled(record: Record, place: str) -> Labelled | None:
     if fields["label"] is None or not (label := as_text(fields["label"]).strip().lower()):
         return None
     if label not in _LABELS:
-        raise UserError(
-            f"{place}: the label is '{shorten(' '.join(label.split()), 40)}'. Write pass or fail, as the answer deserves."
-        )
+        raise UserError(f"{place}: the label is '{shorten(' '.join(label.split()), 40)}'. Write pass or fail.")
     if fields["question"] in (None, ""):
         raise UserError(f"{place}: the question is empty. Write what was asked.")
     if not fields.get("criterion") and not fields.get("assert"):

@@ -94,7 +94,7 @@ def advice_on(prompt: PromptCoverage) -> Iterator[str]:
     if idle := prompt.having("no-effect"):
         yield (
             f"No effect was seen from {counted(len(idle), 'instruction')}, at about "
-            f"{counted(sum(each.tokens for each in idle), 'token')} on every call. That is not proof: an instruction is "
+            f"{counted(sum(each.tokens for each in idle), 'token')} on every call. That is not proof: a line is "
             f"tried on one request, with {prompt.model}."
         )
     if prompt.written:

@@ -1,6 +1,7 @@
 """Model-written scenarios as a file to commit: a first suite for a prompt, or those of a review."""
 
 import json
+import logging
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -24,6 +25,8 @@ from expertbank.safety.escaping import counted
 from expertbank.safety.redaction import redact
 from expertbank.scenarios.files import SCENARIOS, check_suite
 from expertbank.scenarios.scenario import MAX_FILE_BYTES, Scenario
+from expertbank.settings import load_settings
+from expertbank.targets.kinds import read_target
 from expertbank.targets.target import Target
 
 SAMPLES = 5
@@ -93,7 +96,7 @@ def worth_keeping(file: FileReview) -> list[dict[str, Any]]:
 
 def add_scenarios(root: Path, prompt: str, scenarios: Sequence[dict[str, Any]], origin: str) -> str:
     """Adds to the prompt's file those that it lacks, each under a name of its own, and gives its path."""
-    library = Library(Folder(root))
+    library = Library(Folder(root), load_settings(Folder(root)))
     file = suite_path(prompt, library)
     written = text_at(library.tree, file, MAX_FILE_BYTES)
     own = check_suite(written, file).scenarios if written else []
@@ -102,8 +105,23 @@ def add_scenarios(root: Path, prompt: str, scenarios: Sequence[dict[str, Any]], 
     named = [named_apart(each, taken).as_written() for each in new]
     text = suite_text(prompt, named, origin, parse(written, file) if written else None)
     check_suite(text, file)
+    if displaced := _domain_suite_of(prompt, library):
+        logging.getLogger(__name__).warning(
+            "%s now has scenarios of its own, so %s no longer runs on it. To keep those, copy them into %s.",
+            prompt,
+            displaced,
+            file,
+        )
     write_text(root / file, text)
     return file
+
+
+def _domain_suite_of(prompt: str, library: Library) -> str | None:
+    """The team's file for a whole domain, if that is what runs on this prompt."""
+    if library.suites_naming(prompt) or not (target := read_target(library.tree, prompt)):
+        return None
+    suite = library.files.for_domain(library.route(target).domain)
+    return suite.path if suite and not suite.bundled else None
 
 
 def _substance(scenario: Scenario) -> str:
