@@ -25,6 +25,8 @@ inputs:
     description: How hard a review looks for a loss, which is quick, normal or thorough. Wins over the settings file.
   max-cost:
     description: The most that one run may spend, in US dollars. Wins over the settings file.
+  time-limit:
+    description: Minutes after which the run stops calling models and publishes what it has. Keep it under the job's limit.
   auto-close:
     description: Close the pull request on a confirmed fail.
     default: "false"

@@ -50,6 +50,7 @@ jobs:
         uses: OWNER/expertbank@v1
         with:
           anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}
+          time-limit: 25 # minutes; under the job's own, so that there is always a report
           mode: ${{ inputs.mode || 'review' }}
           pr-number: ${{ inputs.pr-number }}
           max-cost: 2 # US dollars for each run, which anyone can now start

@@ -47,6 +47,7 @@ jobs:
         uses: OWNER/expertbank@v1
         with:
           anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}
+          time-limit: 55 # minutes; under the job's own, so that there is always a report
           shard: ${{ matrix.shard }}/${{ strategy.job-total }}
           pr-number: ${{ inputs.pr-number }}
       - if: ${{ !cancelled() && steps.expertbank.outputs.result-path }}

@@ -49,6 +49,7 @@ jobs:
         uses: OWNER/expertbank@v1
         with:
           anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}
+          time-limit: 25 # minutes; under the job's own, so that there is always a report
           mode: ${{ inputs.mode || 'review' }}
           pr-number: ${{ inputs.pr-number }}
           auto-close: false # true closes a pull request on a confirmed fail

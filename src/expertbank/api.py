@@ -51,6 +51,7 @@ def review(
     shard: str | None = None,
     batch: bool = False,
     out: str | Path | None = None,
+    time_limit: float | None = None,
 ) -> ReviewResult:
     """Review the changed prompts of a git repository, as `expertbank review` does. Nothing is printed.
 
@@ -68,6 +69,7 @@ def review(
         depth=depth,
         concurrency=concurrency,
         max_cost=max_cost,
+        time_limit=time_limit,
         cache=cache,
         cache_dir=Path(cache_dir) if cache_dir else None,
         dry_run=dry_run,

@@ -78,6 +78,8 @@ class Settings(Authored):
     """The most prompts reviewed in one run."""
     max_cost: float = Field(default=ClientOptions.max_cost, ge=0)
     """The most that one run may spend, in US dollars."""
+    time_limit: float | None = Field(default=None, gt=0)
+    """Minutes after which a run stops calling models, and reports what it has."""
     max_tokens: int = Field(default=8192, ge=1)
     """The most tokens in one answer, thinking included."""
     concurrency: int = Field(default=ClientOptions.concurrency, ge=1, le=1000)
@@ -95,7 +97,7 @@ class Settings(Authored):
         return validate(Settings, self.model_dump(exclude_unset=True) | changes, "The options given")
 
     def client_options(self) -> ClientOptions:
-        return ClientOptions(self.concurrency, self.max_cost, self.timeout, self.patience)
+        return ClientOptions(self.concurrency, self.max_cost, self.timeout, self.patience, minutes=self.time_limit)
 
 
 def load_settings(tree: Tree) -> Settings:

@@ -11,7 +11,7 @@ import pytest
         ({"max_cost": "-1"}, "max-cost"),
         ({"max_cost": "nan"}, "max-cost"),
         ({"pr_number": "twelve"}, "pr-number"),
-        ({"model": "gemini:pro"}, "does not name a model"),
+        ({"model": "acme:pro"}, "does not name a model"),
     ],
 )
 def test_a_bad_input_is_named(github, action, inputs, said):

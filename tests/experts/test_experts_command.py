@@ -59,7 +59,7 @@ def test_a_new_expert_is_valid_detected_and_never_overwritten(repo, cli):
         (shop.SETTINGS, "pass-rate: 65", "line 1, at pass-rate: should be less than or equal to 1"),
         (shop.SETTINGS, "version: 2", "Upgrade expertbank"),
         (shop.SETTINGS, "prompts:\n  - *.md", "line 2: not valid YAML"),
-        (shop.SETTINGS, "model: gemini:pro", "does not name a model"),
+        (shop.SETTINGS, "model: acme:pro", "does not name a model"),
         (shop.SETTINGS, "domains: {a.md: finance}", "Did you mean 'financial'?"),
         (shop.SUITE, '{"scenarios": [\n{"name": "a",}]}', "line 2, column"),
         (shop.SUITE, {"scenarios": []}, "Add a scenario"),

@@ -28,6 +28,8 @@ from expertbank.llm.models import Endpoints
 from expertbank.settings import Depth, ModelName, Settings, load_settings
 
 Declared = TypeVar("Declared", bound=Authored)
+_MINUTES_IN_A_JOB = 350
+"""GitHub ends a job after 360, with nothing published."""
 
 
 class Inputs(Authored):
@@ -42,6 +44,7 @@ class Inputs(Authored):
     judge_model: ModelName | None = None
     depth: Annotated[Depth, AnyCase] | None = None
     max_cost: float | None = Field(default=None, ge=0)
+    time_limit: float | None = Field(default=None, gt=0)
     auto_close: bool = False
     suggest_fix: bool = False
     shard: str | None = None
@@ -154,6 +157,7 @@ class Run:
         options = replace(
             self.settings.client_options(),
             cache_dir=self.cache_dir,
+            minutes=self.inputs.time_limit or self.settings.time_limit or _MINUTES_IN_A_JOB,
             fresh=self.trigger.kind == "rerun",
             announce=self.runner.log,
         )

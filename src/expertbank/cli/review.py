@@ -43,6 +43,9 @@ def review(
     ] = None,
     concurrency: flags.Concurrency = None,
     max_cost: flags.MaxCost = None,
+    time_limit: Annotated[
+        float | None, typer.Option(metavar="MINUTES", help="Stop calling models after this long, and report.")
+    ] = None,
     no_cache: flags.NoCache = False,
     cache_dir: flags.CacheDir = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would run, and estimate its cost.")] = False,
@@ -79,6 +82,7 @@ def review(
         depth=depth,
         concurrency=concurrency,
         max_cost=max_cost,
+        time_limit=time_limit,
         cache=not no_cache,
         cache_dir=cache_dir,
         dry_run=dry_run,

@@ -47,8 +47,12 @@ def estimate(plans: Sequence[TargetPlan], client: ModelClient, judge_model: Mode
 
 
 def priced(calls: Sequence[Calls], client: ModelClient) -> Estimate:
+    def billed(tokens: Tokens) -> Tokens:
+        written = min(tokens.output, client.options.max_tokens or tokens.output)
+        return replace(tokens, output=written, batched=client.options.batch)
+
     paid = [(price_of(each.model), each) for each in calls if not each.cached]
-    cost = sum(it.times * price.of(replace(it.tokens, batched=client.options.batch)) for price, it in paid if price)
+    cost = sum(it.times * price.of(billed(it.tokens)) for price, it in paid if price)
     return Estimate(
         requests=round(sum(each.times for _, each in paid)),
         cached=len(calls) - len(paid),

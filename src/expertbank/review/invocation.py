@@ -36,6 +36,7 @@ class Invocation:
     depth: str | None
     concurrency: int | None
     max_cost: float | None
+    time_limit: float | None
     cache: bool
     cache_dir: Path | None
     dry_run: bool
@@ -61,6 +62,7 @@ def prepare(
         depth=asked.depth,
         concurrency=asked.concurrency,
         max_cost=asked.max_cost,
+        time_limit=asked.time_limit,
         blame=None if asked.blame else False,
         probes=None if asked.probes else False,
     )

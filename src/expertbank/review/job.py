@@ -2,6 +2,7 @@
 
 changes.py    which targets changed
 plan.py       both versions of each, with its expert and scenarios. No model is called up to here.
+spending.py   the depth that the budget allows, and which targets can be finished
 run.py        trials, whose samples are transcripts with their scores
 verdict.py    what the trials showed; for a prompt with no scenarios, derived/ writes them first
 blame.py      which lines are behind a fail; fixes/ then looks for a repair
@@ -18,6 +19,7 @@ from typing import Any, TypeVar
 from expertbank.errors import Explained, UserError
 from expertbank.experts.legacy.adapter import LegacyExpertAdapter
 from expertbank.files.tree import Change, text_at
+from expertbank.llm.budget import spending_nothing
 from expertbank.llm.client import ModelClient
 from expertbank.llm.failures import NoAnswer
 from expertbank.llm.models import Model
@@ -34,6 +36,7 @@ from expertbank.review.plan import ReviewPlan, TargetPlan
 from expertbank.review.proposals import Proposals, run_proposals
 from expertbank.review.result import Blame, FileReview, Fix, Probe, ReviewResult, ScenarioReview, Shard
 from expertbank.review.run import Item, Progress, Sampler, all_of, run_target
+from expertbank.review.spending import Admission, Spending, fit_to_budget, telling_time_left
 from expertbank.review.verdict import TargetVerdict, overall, verdict_on, with_unsupported, worst_first
 from expertbank.safety.escaping import counted, listed
 from expertbank.safety.redaction import redact_result
@@ -64,39 +67,59 @@ async def review(plan: ReviewPlan, client: ModelClient, progress: Progress = lam
 
 
 async def unredacted_review(plan: ReviewPlan, client: ModelClient, progress: Progress) -> ReviewResult:
-    targets = shards.share_of(plan, *plan.options.shard) if plan.options.shard else plan.targets
+    share = shards.share_of(plan, *plan.options.shard) if plan.options.shard else plan.targets
+    spending = fit_to_budget(share, plan, client)
     if plan.options.dry_run:
-        files = [_file(each.change, each, with_unsupported(_forecast(each), each, plan.settings)) for each in targets]
-        result = _result(plan, files, client)
-        if plan.targets and result.verdict.exit_code:
-            result.notes.insert(0, f"A real run cannot pass. {result.reason}")
-        if plan.targets:
-            result.estimate = estimate(targets, client, plan.judge_model)
-            result.verdict, result.headline = Verdict.SKIPPED, None
-            result.reason = "This was a dry run, so no model was called."
-        return result
-    for target in targets:
-        judged = (
-            target.is_bundled
-            or target.derived == "decide"
-            or any(scenario.needs_judge for scenario in target.scenarios)
-        )
+        result = _dry_run(spending.targets, plan, client)
+    else:
+        result = _result(plan, await _run(spending, plan, Sampler(client, plan.judge_model, progress)), client)
+    result.notes += spending.notes
+    return result
+
+
+def _dry_run(targets: Sequence[TargetPlan], plan: ReviewPlan, client: ModelClient) -> ReviewResult:
+    files = [_file(each.change, each, with_unsupported(_forecast(each), each, plan.settings)) for each in targets]
+    result = _result(plan, files, client)
+    if plan.targets and result.verdict.exit_code:
+        result.notes.insert(0, f"A real run cannot pass. {result.reason}")
+    if plan.targets:
+        result.estimate = estimate(targets, client, plan.judge_model)
+        result.verdict, result.headline = Verdict.SKIPPED, None
+        result.reason = "This was a dry run, so no model was called."
+    return result
+
+
+async def _run(spending: Spending, plan: ReviewPlan, sampler: Sampler) -> list[FileReview]:
+    client, admission = sampler.client, Admission(spending, sampler.client)
+    for target in spending.targets:
+        judged = target.is_bundled or target.derived == "decide" or any(it.needs_judge for it in target.scenarios)
         for model in [side.model for side in target.sides.values()] + [plan.judge_model] * judged:
             client.endpoints.require(model)
-    sampler = Sampler(client, plan.judge_model, progress)
+    for note in spending.notes:
+        client.options.announce(note)
 
-    async def decide(target: TargetPlan) -> Reviewed:
-        if isinstance(target.expert, LegacyExpertAdapter):
-            return Reviewed(target, await legacy_verdict(target, target.expert, plan.settings, sampler), sampler)
-        if target.base and target.derived == "decide":
-            return Reviewed(target, await derived_verdict(target, target.base, plan, sampler), sampler)
-        run = await run_target(target, plan.settings, sampler)
-        return Reviewed(target, verdict_on(target, run, plan.settings), sampler)
+    async def decide_if_covered(number: int) -> Reviewed:
+        target, its = spending.targets[number], spending.estimates[number]
+        async with admission.turn(its) as covered:
+            # The cache may hold all that it takes, so even one that is not covered is tried.
+            with contextlib.nullcontext(None) if covered else spending_nothing() as refused:
+                found = await _decide(target, plan, sampler)
+        if refused and found.verdict != Verdict.FAIL:
+            found = TargetVerdict(Verdict.INCONCLUSIVE, admission.why_not(its), ground="unscored")
+        return Reviewed(target, found, sampler)
 
-    decided = await _a_few_at_once(decide, targets)
+    async with telling_time_left(spending, client):
+        decided = await _a_few_at_once(decide_if_covered, range(len(spending.targets)))
     followed = await _a_few_at_once(lambda each: _follow_up(each, plan), decided)
-    files = [_file(each.plan.change, each.plan, each.found, then) for each, then in zip(decided, followed, strict=True)]
-    return _result(plan, files, client)
+    return [_file(each.plan.change, each.plan, each.found, then) for each, then in zip(decided, followed, strict=True)]
+
+
+async def _decide(target: TargetPlan, plan: ReviewPlan, sampler: Sampler) -> TargetVerdict:
+    if isinstance(target.expert, LegacyExpertAdapter):
+        return await legacy_verdict(target, target.expert, plan.settings, sampler)
+    if target.base and target.derived == "decide":
+        return await derived_verdict(target, target.base, plan, sampler)
+    return verdict_on(target, await run_target(target, plan.settings, sampler), plan.settings)
 
 
 async def _a_few_at_once(work: Callable[[Given], Awaitable[Item]], items: Sequence[Given]) -> list[Item]:

@@ -108,6 +108,8 @@ class ReviewPlan:
     rule_edits: list[RuleEdit]
     gaps: list[str]
     """Why some changes will go unseen. With any, the review cannot pass."""
+    past_the_cap: int = 0
+    """How many changes `max-prompts` leaves out."""
 
     @property
     def settings(self) -> Settings:
@@ -131,11 +133,13 @@ def plan_review(
     scope = scope_of(comparison, library, edits, options.paths)
     changes, gaps, plans = scope.changes, scope.gaps, list[TargetPlan]()
     settled = [Settled(change, Verdict.INCONCLUSIVE, reason) for change, reason in scope.unexamined.items()]
+    past_the_cap = 0
     for seen, change in enumerate(changes):
         # Files that turn out to need no model still cost requests to read, so they have a cap too.
         if len(plans) >= settings.max_prompts or seen >= 10 * settings.max_prompts:
+            past_the_cap = len(changes) - seen
             gaps.append(
-                f"{counted(len(changes) - seen, 'more changed prompt')} went unreviewed, past the cap of "
+                f"{counted(past_the_cap, 'more changed prompt')} went unreviewed, past the cap of "
                 f"{settings.max_prompts} in one run. Split the change, or raise max-prompts in the settings."
             )
             break
@@ -150,7 +154,7 @@ def plan_review(
             )
     # All targets draw on one error bound, so each needs that much more evidence.
     plans = [replace(plan, evidence_to_fail=EVIDENCE_TO_FAIL * len(plans), depth=settings.depth) for plan in plans]
-    return ReviewPlan(comparison, library, options, plans, settled, edits, gaps)
+    return ReviewPlan(comparison, library, options, plans, settled, edits, gaps, past_the_cap)
 
 
 def not_covered(settings: Settings) -> Verdict:
