@@ -13,7 +13,7 @@ Model = Annotated[
     Option(
         "--model",
         metavar="MODEL",
-        help=f"anthropic:ID, openai:ID or local:REPO_OR_FILE. By default the settings' model, else {DEFAULT_MODEL}.",
+        help=f"PROVIDER:ID, such as openai:gpt-5.6. By default the settings' model, else {DEFAULT_MODEL}.",
     ),
 ]
 JudgeModel = Annotated[

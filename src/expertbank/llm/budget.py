@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, replace
 
 from expertbank.llm.failures import BudgetSpent, TryAgain
-from expertbank.llm.models import Model, Request, Tokens, Usage
+from expertbank.llm.models import PROVIDERS, Model, Request, Tokens, Usage
 
 
 @dataclass(frozen=True)
@@ -41,15 +41,19 @@ def price_of(model: Model, input_tokens: int = 0) -> Price | None:
 
 @functools.cache
 def _price_at(model: Model, length: int) -> Price | None:
-    if model.is_local:
+    if (row := PROVIDERS[model.provider]).free:
         return Price(0, 0)
-    if model.name in _NEWER_THAN_GENAI_PRICES:
-        return _NEWER_THAN_GENAI_PRICES[model.name]
+    if newer := next(
+        (it for name, it in _NEWER_THAN_GENAI_PRICES.items() if name in model.name.replace(".", "-")), None
+    ):
+        regional = 1.1 if model.provider == "bedrock" and "global." not in model.name else 1
+        return Price(newer.input * regional, newer.output * regional)
 
     import genai_prices  # Slow to import, and the default model does not need it.
 
     try:
-        cost = genai_prices.calc_price(genai_prices.Usage(input_tokens=length, output_tokens=length), model.name)
+        usage = genai_prices.Usage(input_tokens=length, output_tokens=length)
+        cost = genai_prices.calc_price(usage, model.name, provider_id=row.price_list)
     except LookupError:
         return None
     return Price(float(cost.input_price * 10**6 / length), float(cost.output_price * 10**6 / length))
