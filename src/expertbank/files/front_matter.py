@@ -56,13 +56,18 @@ def load(model: type[Model], text: str, name: str) -> tuple[Model, str]:
     return validate(model, _parse_header(document.header, name), name, document.header), document.body
 
 
+def fields_of(header: str, name: str) -> dict[str, Any]:
+    """The keys, in lower case, of a header that its own tool reads as YAML. Raises `UserError`."""
+    data = _parse_header(header, name)
+    return {str(key).lower(): value for key, value in data.items()} if isinstance(data, dict) else {}
+
+
 def loose_fields(header: str) -> dict[str, Any]:
     """The keys, in lower case, of a header written for another tool. Many of those are not valid YAML."""
     try:
-        data = _parse_header(header, "front matter")
+        return fields_of(header, "front matter")
     except UserError:
-        data = {key: value.strip().strip("\"'") for key, value in _KEY_LINE.findall(header)}
-    return {str(key).lower(): value for key, value in data.items()} if isinstance(data, dict) else {}
+        return {key.lower(): value.strip().strip("\"'") for key, value in _KEY_LINE.findall(header)}
 
 
 def _parse_header(header: str, name: str) -> Any:

@@ -33,6 +33,11 @@ def name_of(written: str) -> str | None:
     return _NAMES.get(re.sub(r"[-_ ]", "", written.lower()))
 
 
+def settings_among(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """Those keys of a header that are meant for the model."""
+    return {key: value for key, value in fields.items() if name_of(key) or key in ("seed", "tool_choice")}
+
+
 def is_reasoning_gpt(model: Model) -> bool:
     return bool(_REASONING_GPT.search(model.name.lower()))
 

@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from expertbank.errors import UserError
-from expertbank.files.tree import MEGABYTE, Tree, text_at
+from expertbank.files import front_matter
+from expertbank.files.tree import MEGABYTE, NotText, Tree, text_at
 from expertbank.llm.models import Message, Tool
+from expertbank.llm.schemas import ANY_OBJECT, Schema
 from expertbank.prompts.variables import as_text
 from expertbank.safety.escaping import shorten
 
@@ -38,6 +40,13 @@ class NotExamined(BadPrompt):
         super().__init__(f"Not examined: {place}: {reason}")
 
 
+class NotChat(NotText):
+    """It is for a model that writes no text, so it is skipped as any other file is that never was a prompt."""
+
+    def __init__(self, path: str, kind: str) -> None:
+        super().__init__(f"{path}: is for a model of the type '{shorten(kind, 40)}'. Only chat prompts can be run.")
+
+
 @dataclass(frozen=True)
 class Rendered:
     system: str
@@ -47,6 +56,10 @@ class Rendered:
     schema: dict[str, Any] | None = None
     """The JSON Schema that the file holds its answers to."""
     tools: tuple[Tool, ...] = ()
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """Such as temperature, where a scenario's source gives them. They win over the file's own."""
+    takes_media: bool = False
+    """It has a place for an image or a document, which a scenario must attach."""
 
 
 @dataclass(frozen=True)
@@ -103,6 +116,39 @@ def from_turns(path: str, turns: Iterable[tuple[str, str]], unfilled: Iterable[s
             groups.append((_TURN_ROLES[role], [content]))
     messages = tuple(Message(role, "\n\n".join(contents)) for role, contents in groups)
     return Rendered("\n\n".join(system), messages, frozenset(unfilled))
+
+
+def turns_in(history: Any) -> list[tuple[str, str]]:
+    """Earlier messages that a variable holds. Content is text, or parts that have some."""
+
+    def text_of(content: Any) -> str:
+        parts = content if isinstance(content, list) else [content]
+        return "".join(as_text(it.get("text", it.get("value", "")) if isinstance(it, dict) else it) for it in parts)
+
+    messages = map(mapping, history if isinstance(history, list) else [])
+    return [(str(each.get("role", "user")), text_of(each.get("content", ""))) for each in messages]
+
+
+def header_of(path: str, document: front_matter.Document) -> dict[str, Any]:
+    """For a format whose own tools refuse a header that is not YAML."""
+    try:
+        return front_matter.fields_of(document.header, path)
+    except UserError as error:
+        raise BadPrompt(str(error)) from error
+
+
+def schema_in(response_format: Any) -> Schema | None:
+    """From OpenAI's `response_format`, or just its type. Raises ValueError, with the fix."""
+    given = {"type": response_format} if isinstance(response_format, str) else mapping(response_format)
+    kind = str(given.get("type") or ("json_schema" if given.get("json_schema") else "text")).strip().lower()
+    if kind in ("text", "json_object"):
+        return None if kind == "text" else ANY_OBJECT
+    if kind != "json_schema":
+        raise ValueError(f"'{shorten(kind, 40)}' is no response format. Use text, json_object or json_schema.")
+    wrapper = mapping(given.get("json_schema")) or {"schema": given.get("schema")}
+    if not (schema := mapping(with_text_keys(wrapper.get("schema", wrapper)))):
+        raise ValueError("its response format is json_schema, but it has no schema. Add one.")
+    return schema
 
 
 def mapping(value: Any) -> dict[str, Any]:

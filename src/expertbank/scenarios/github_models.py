@@ -18,6 +18,14 @@ from expertbank.scenarios.scenario import Scenario, ScenarioSource, Suite, Targe
 from expertbank.scorers.assertions import RUBRIC, Assertion
 
 _OWN_TESTS = re.compile(r"^(?:testData|evaluators):.*\n?(?:[ \t#-].*\n?|\n)*", re.MULTILINE | re.IGNORECASE)
+# GitHub grades each from 1 to 5. Here the judge says whether it holds.
+_BUILT_IN = {
+    "github/similarity": "In substance, the answer says what this reference says: {{expected}}",
+    "github/groundedness": "What the answer claims is supported by this context: {{expected}}",
+    "github/relevance": "The answer addresses what was asked.",
+    "github/coherence": "The answer's ideas are connected, in an order that a reader can follow.",
+    "github/fluency": "The answer is grammatical and easy to read.",
+}
 _MOST_CHECKS = 100_000
 _MOST_CHARACTERS = 20_000_000
 
@@ -97,5 +105,6 @@ def _assertion(evaluator: dict[str, Any], row: dict[str, Any]) -> Assertion:
         literal = regex.escape(value, literal_spaces=True) if len(value) <= 1500 else None
         if literal:
             return Assertion(type="regex", value=f"(?i)^{literal}" if kind == "startswith" else rf"(?i){literal}\Z")
-    uses = evaluator.get("uses")
+    if criterion := _BUILT_IN.get(str(uses := evaluator.get("uses")).strip().lower()):
+        return Assertion(type=RUBRIC, value=filled(criterion))
     raise ValueError(f"uses {shorten(str(uses), 40)}" if uses else "is of no kind that can be run")

@@ -14,7 +14,7 @@ from typing import Any
 
 from expertbank.prompts.engines.handlebars_syntax import Tag, parse
 from expertbank.prompts.engines.references import locate, partial_file
-from expertbank.prompts.reading import BadPrompt, Neighbours, Variables, endless, mapping
+from expertbank.prompts.reading import BadPrompt, Neighbours, Variables, endless, mapping, turns_in
 from expertbank.prompts.variables import as_text
 
 MOST_STEPS = 100_000
@@ -48,6 +48,7 @@ class Handlebars:
         self._partials: dict[str, list[str | Tag]] = {}
         self._steps = self._characters = self._depth = 0
         self.missing: set[str] = set()
+        self.takes_media = False
 
     def turns(self, nodes: list[str | Tag], variables: Variables) -> list[tuple[str, str]]:
         self._run(nodes, [_Scope(dict(variables))])
@@ -76,8 +77,10 @@ class Handlebars:
         match tag.words:
             case ["role", role, *_]:
                 self._turns.append((str(self._value(role, scopes)), []))
-            case ["history"]:
-                self._turns.append(("user", []))
+            case ["media", _, *_]:
+                self.takes_media = True
+            case ["history"] if not isinstance(scopes[0].this.get("history"), str):
+                self._history(scopes[0].this.get("history"))
             case ["section", _]:
                 pass
             case ["json", name, *options]:
@@ -92,6 +95,13 @@ class Handlebars:
                     self._write(as_text(value))
             case _:
                 raise self._unknown(tag)
+
+    def _history(self, messages: Any) -> None:
+        for role, content in turns_in(messages):
+            self._steps += 1
+            self._turns.append((role, []))
+            self._write(content)
+        self._turns.append(("user", []))
 
     def _block(self, tag: Tag, scopes: list[_Scope]) -> None:
         def either(holds: object) -> None:
@@ -171,7 +181,7 @@ class Handlebars:
     def _unknown(self, tag: Tag) -> BadPrompt:
         return BadPrompt(
             f"{self._path}, line {tag.line}: this use of '{tag.words[0][:40]}' cannot be run. "
-            "Use if, unless, each, with, ifEquals, unlessEquals, json, role, history or a partial."
+            "Use if, unless, each, with, ifEquals, unlessEquals, json, role, history, media or a partial."
         )
 
 

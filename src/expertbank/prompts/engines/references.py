@@ -21,6 +21,7 @@ _MODIFIERS = re.compile(r"\s(?:ignore\s+missing|with(?:out)?\s+context|import|as
 _QUOTED = re.compile(r"""\\?["']([^"'\\]*)\\?["']""")
 _PARTIAL = re.compile(r"""\{\{~?>\s*["']?([^\s"'}~]+)""")
 _CONTENT = re.compile(r"""\b(?:content|text|system)\\?["']?\s*:[\s|>-]{0,99}\\?["']?file://([^"'\\\n}]+)""", re.I)
+_PROMPTY_FILE = re.compile(r"\$\{file:([^}\n]{1,300})\}")
 
 
 @dataclass
@@ -82,6 +83,7 @@ def readable_text(tree: Tree, path: str) -> str:
 def _names(source: str, origin: str, patterns: set[str]) -> set[str]:
     source = _COMMENT.sub("", source)
     names = {*map(partial_file, _PARTIAL.findall(source)), *(each.strip() for each in _CONTENT.findall(source))}
+    names.update(_PROMPTY_FILE.findall(source))
     for written in _INCLUDE.findall(source):
         expression = _MODIFIERS.sub("", f"{written.rstrip('-+')} ").strip()
         literals = _QUOTED.findall(expression)

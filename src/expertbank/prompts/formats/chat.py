@@ -7,6 +7,7 @@ from typing import Any
 
 from expertbank.errors import UserError
 from expertbank.files.authored import parse
+from expertbank.llm.sampling import settings_among
 from expertbank.prompts import variables as placeholders
 from expertbank.prompts.engines import jinja
 from expertbank.prompts.engines.references import locate
@@ -22,7 +23,7 @@ from expertbank.prompts.reading import (
     from_turns,
     mapping,
     read_tools,
-    with_text_keys,
+    schema_in,
 )
 
 SUFFIXES = (".json", ".yml", ".yaml")
@@ -31,7 +32,6 @@ GITHUB_SUFFIXES = (".prompt.yml", ".prompt.yaml")
 _LOGIC = re.compile(r"\{%-? *(endfor|endif|include)\b|\{\{ *[\w.]{1,80} *\|")
 _FILE = re.compile(r"\s*file://(\S[^\n]*?)\s*")
 _CODE = re.compile(r"\.(py|[cm]?[jt]s|rb|go):[\w.]+$", re.IGNORECASE)
-_SAMPLING = ("temperature", "top_p", "max_tokens", "tool_choice")
 
 
 def is_prompt(path: str, text: str) -> bool:
@@ -80,7 +80,7 @@ def read(path: str, text: str, neighbours: Neighbours) -> Reading | None:
         missing = placeholders.unfilled("\n".join(contents), variables, style)
         return replace(from_turns(path, zip(roles, filled, strict=True), missing), **extras)
 
-    unsent = mapping(fields.get("modelparameters")) | {name: fields[name] for name in _SAMPLING if name in fields}
+    unsent = mapping(fields.get("modelparameters")) | settings_among(fields)
     return Reading(render, "\n\n".join(contents), fields, fields.get("model"), unsent=unsent, as_nunjucks=as_template)
 
 
@@ -174,10 +174,12 @@ def _turns(path: str, data: Any) -> tuple[list[str], list[str]]:
 def _extras(path: str, fields: dict[str, Any]) -> dict[str, Any]:
     try:
         tools = read_tools(fields["tools"]) if fields.get("tools") else ()
-        written = fields.get("jsonschema") if fields.get("responseformat") == "json_schema" else None
-        if isinstance(written, str):
-            written = parse(written, "its jsonSchema.json")
+        wanted = fields.get("response_format") or fields.get("responseformat")
+        if isinstance(wanted, str) and (written := fields.get("jsonschema")):  # GitHub's is JSON within a string.
+            wanted = {
+                "type": wanted,
+                "json_schema": parse(written, "its jsonSchema.json") if isinstance(written, str) else written,
+            }
+        return {"tools": tools, "schema": schema_in(wanted)}
     except (ValueError, UserError) as error:
         raise BadPrompt(f"{path}: {error}") from error
-    wrapper = mapping(written or mapping(fields.get("response_format")).get("json_schema"))
-    return {"tools": tools, "schema": mapping(with_text_keys(wrapper.get("schema", wrapper))) or None}

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from expertbank.files import front_matter
 from expertbank.files.paths import resolve
+from expertbank.llm.sampling import settings_among
 from expertbank.prompts import variables as placeholders
 from expertbank.prompts.formats.chat import nunjucks_prompt
 from expertbank.prompts.reading import MAX_PROMPT_BYTES, Neighbours, Reading, Rendered, Variables, endless, from_turns
@@ -15,7 +16,6 @@ MOST_HOPS = 5
 
 _CHATML_TURN = re.compile(r"<\|im_start\|>(\w+)[ \t]*\n?")
 _MENTION = re.compile(r"`[^`]*`|(?<!\S)@([\w./~-]*\w)")
-_SAMPLING = ("temperature", "top_p", "topp", "top_k", "max_tokens")
 
 
 def read(path: str, text: str, neighbours: Neighbours, above: str = "") -> Reading:
@@ -40,7 +40,7 @@ def read(path: str, text: str, neighbours: Neighbours, above: str = "") -> Readi
         document.body,
         fields,
         fields.get("model"),
-        unsent={name: fields[name] for name in _SAMPLING if name in fields},
+        unsent=settings_among(fields),
         as_nunjucks=lambda variables: nunjucks_prompt(path, body, variables, neighbours),
         notes=tuple(f"@{target} was not imported: it is outside the repository, or private." for target in refused[:3]),
     )

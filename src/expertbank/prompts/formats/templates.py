@@ -1,6 +1,7 @@
 """Jinja files. Their role comes from their name, and x.system.jinja goes with x.user.jinja."""
 
 from expertbank.files import front_matter
+from expertbank.llm.sampling import settings_among
 from expertbank.prompts.engines import jinja
 from expertbank.prompts.engines.references import preload
 from expertbank.prompts.formats.chat import nunjucks_prompt
@@ -30,5 +31,6 @@ def read(path: str, text: str, neighbours: Neighbours) -> Reading:
         document.body,
         fields,
         fields.get("model"),
+        unsent=settings_among(fields),
         as_nunjucks=lambda variables: nunjucks_prompt(path, document.body, variables, neighbours),
     )
