@@ -6,7 +6,7 @@ LOCK := $(BIN)/uv pip compile --quiet --universal --generate-hashes --python-ver
 .DEFAULT_GOAL := help
 .PHONY: help demo demo-grade test test-quick test-live lint browser lock schemas surface comment-picture
 .PHONY: bench bench-verdicts bench-edits bench-noise bench-faults bench-blame bench-finding bench-guardrails bench-grading
-.PHONY: bench-judge bench-coverage bench-logs
+.PHONY: check-formats bench-judge bench-coverage bench-logs
 .PHONY: check-providers check-promptfoo check-install check-workflows check-openapi check-emulator check-image check-grade-image
 
 help:  ## List these targets
@@ -24,9 +24,8 @@ test: $(INSTALLED) browser  ## Run all the tests that need no key
 test-quick: $(INSTALLED)  ## Run most of them in about a minute, with no browser
 	$(BIN)/pytest -q -n auto -m 'not (browser or slow or live)'
 
-test-live: $(INSTALLED)  ## Run a few tests against the real Anthropic API, which needs a key and costs money
-	@test -n "$$ANTHROPIC_API_KEY" || { echo "Set ANTHROPIC_API_KEY first. These tests call the real API." >&2; exit 2; }
-	$(BIN)/pytest -q -m live tests/live
+test-live: $(INSTALLED)  ## Run a few tests against a real provider, which costs money: MODEL=PROVIDER:ID, else Claude
+	LIVE_MODEL='$(MODEL)' $(BIN)/pytest -q -m live tests/live
 
 lint: $(INSTALLED)  ## Check style, types and the direction of imports
 	$(BIN)/ruff check .
@@ -75,6 +74,9 @@ check-providers: $(INSTALLED)  ## Review the demo through both HTTP providers, a
 
 check-promptfoo: $(INSTALLED)  ## Hold our assertions and requests against promptfoo's own (needs Linux and npm)
 	$(BIN)/python -m scripts.check_promptfoo
+
+check-formats: $(INSTALLED)  ## Run the public test files of Dotprompt, Prompty and GitHub Models: CLONES=folder
+	$(BIN)/python -m scripts.check_formats $(CLONES)
 
 check-install: $(INSTALLED)  ## Install from a wheel and from git, outside the checkout, and review an edit
 	$(BIN)/python -m scripts.check_install

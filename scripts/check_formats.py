@@ -182,7 +182,7 @@ def reading_of(case):
             rendered = prompt.render(case.variables)
         except UserError:
             return REFUSAL, True
-    sampling = sampling_for(Model.parse("openai:gpt-4o"), prompt.reading.unsent, written_for_it=True)
+    sampling = sampling_for(Model.parse("openai:gpt-4o"), prompt.reading.settings, written_for_it=True)
     return {
         "turns": turns([("system", rendered.system), *((each.role, each.content) for each in rendered.messages)]),
         "schema": rendered.schema,

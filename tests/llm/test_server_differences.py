@@ -111,7 +111,9 @@ def test_a_tool_loop_stays_with_the_responses_api_even_from_the_cache(vendor, mo
     assert [each.path for each in server.seen] == ["/v1/chat/completions", *["/v1/responses"] * 3]
 
 
-@pytest.mark.parametrize(("reply", "kind"), [("Yes.", str), (Stopped("max_tokens"), CutOff), (Stopped("refusal"), Refused)])
+@pytest.mark.parametrize(
+    ("reply", "kind"), [("Yes.", str), (Stopped("max_tokens"), CutOff), (Stopped("refusal"), Refused)]
+)
 def test_a_model_that_has_only_the_responses_api_works(vendor, model, reply, kind):
     vendor("openai")
     model.queue(reply)

@@ -5,7 +5,7 @@ import shlex
 from expertbank.action.mode_result import ModeResult, Post, not_evaluated
 from expertbank.action.run import Run
 from expertbank.errors import UserError
-from expertbank.llm.models import Model
+from expertbank.llm.models import PROVIDERS, Model
 from expertbank.results import Verdict
 from expertbank.safety.escaping import markdown_code
 
@@ -33,12 +33,15 @@ def read_only_note(run: Run) -> str:
 
 def without_key(run: Run, *models: str | None) -> ModeResult | None:
     """What a mode returns when one of these models has no key. No other model is ever tried in its place."""
-    missing = [model for name in models if name and not run.endpoints.can_reach(model := Model.parse(name))]
+    has_key = run.endpoints.is_set_up if is_restricted(run) else run.endpoints.can_reach
+    missing = [model for name in models if name and not has_key(model := Model.parse(name))]
     if not missing:
         return None
     if not is_restricted(run):
-        secret, name = f"{missing[0].provider.upper()}_API_KEY", f"{missing[0].provider}-api-key"
-        advice = f"Add the repository secret {secret}, and pass it to the action as the input {name}."
+        provider, variable = missing[0].provider, PROVIDERS[missing[0].provider].needed[0]
+        if provider not in ("anthropic", "openai"):
+            return not_evaluated(UserError(f"{missing[0]} needs {variable}. Set it under `env:`."), quiet=False)
+        advice = f"Add the repository secret {variable}, and pass it to the action as the input {provider}-api-key."
         return not_evaluated(UserError(f"{missing[0]} needs an API key, and this run has none. {advice}"), quiet=False)
     reason = "This run has no API key, because GitHub withholds secrets from a run for a fork or Dependabot."
     text = (

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from expertbank.errors import UserError
+from expertbank.llm.models import secrets_in
 from expertbank.safety.escaping import log_text, printable, shorten
 from expertbank.safety.redaction import redact
 
@@ -27,7 +28,7 @@ class Runner:
         self.environment = environment
         self.workspace = Path(environment.get("GITHUB_WORKSPACE") or ".")
         found = (value.strip() for name, value in environment.items() if name.endswith(_SECRET_WORDS))
-        self.secrets = [value for value in found if len(value) >= 8]
+        self.secrets = [value for value in found if len(value) >= 8] + secrets_in(environment)
 
     @property
     def workflow(self) -> str:

@@ -16,7 +16,7 @@ from expertbank.cli.common import command_app, tell
 from expertbank.errors import Explained, UserError
 from expertbank.files.authored import suggest
 from expertbank.github.failures import RateLimited, Unavailable
-from expertbank.llm.models import PROVIDERS
+from expertbank.llm.models import secrets_in
 from expertbank.safety.redaction import redact
 
 _INTERRUPTED = 130
@@ -27,6 +27,7 @@ COMMANDS = (
     "review",
     "demo",
     "init",
+    "doctor",
     "experts",
     "scenarios",
     "coverage",
@@ -90,8 +91,8 @@ def main(arguments: list[str] | None = None) -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
-    variables = (*(row.key_variable for row in PROVIDERS.values()), *_GITHUB_TOKENS)
-    secrets = [value for name in variables if len(value := os.environ.get(name, "")) >= 8]
+    tokens = [value for name in _GITHUB_TOKENS if len(value := os.environ.get(name, "")) >= 8]
+    secrets = secrets_in(os.environ) + tokens
     logging.getLogger("expertbank").handlers = [_Warnings(secrets)]
     try:
         app(arguments, prog_name="expertbank")

@@ -46,6 +46,10 @@ class Provider:
     """The extra that it needs, then that extra's modules."""
 
     @property
+    def read(self) -> tuple[str, ...]:
+        return (self.key_variable, self.url_variable, *self.needs, *self.variables)
+
+    @property
     def needed(self) -> list[str]:
         return list(filter(None, self.needs or [self.key_variable]))
 
@@ -203,6 +207,12 @@ class Model:
         return f"{self.provider}:{self.name}"
 
 
+def secrets_in(environment: Mapping[str, str]) -> list[str]:
+    """Self-hosted servers take any key, and masking "x" or "none" everywhere would ruin a report."""
+    names = dict.fromkeys(name for row in PROVIDERS.values() for name in row.read if _SECRET.search(name))
+    return [value for name in names if len(value := environment.get(name, "").strip()) >= 8]
+
+
 @dataclass(frozen=True)
 class Endpoints:
     variables: Mapping[str, str] = field(default_factory=dict, repr=False)
@@ -212,7 +222,7 @@ class Endpoints:
     def from_environment(cls, environment: Mapping[str, str]) -> "Endpoints":
         variables = {}
         for row in PROVIDERS.values():
-            for name in (row.key_variable, row.url_variable, *row.needs, *row.variables):
+            for name in row.read:
                 if not (value := environment.get(name, "").strip()):
                     continue
                 if not name.endswith(("_FILE", "_PATH", "_PROFILE")) and not (value.isascii() and value.isprintable()):
@@ -224,8 +234,7 @@ class Endpoints:
 
     @property
     def secrets(self) -> list[str]:
-        # Self-hosted servers take any key, and masking "x" or "none" everywhere would ruin a report.
-        return [value for name, value in self.variables.items() if _SECRET.search(name) and len(value) >= 8]
+        return secrets_in(self.variables)
 
     def key_of(self, model: Model) -> str:
         return self.variables.get(PROVIDERS[model.provider].key_variable, "")

@@ -70,8 +70,8 @@ class Reading:
     """The header, with its keys in lower case."""
     model: Any = None
     defaults: Variables = field(default_factory=dict)
-    unsent: Mapping[str, Any] = field(default_factory=dict)
-    """Settings such as temperature, which the file gives and a review never sends."""
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """Such as temperature, as the file spells them."""
     as_nunjucks: Callable[[Variables], Rendered] | None = None
     """How promptfoo renders the file, where that differs."""
     notes: tuple[str, ...] = ()

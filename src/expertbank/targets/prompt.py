@@ -5,13 +5,14 @@ import functools
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 from expertbank.errors import UserError
 from expertbank.files.tree import Tree
 from expertbank.llm.client import ModelClient
 from expertbank.llm.failures import Halted, UnknownModel
-from expertbank.llm.models import Answer, Message, Request, Tool
+from expertbank.llm.models import Answer, Message, Model, Request, Tool
+from expertbank.llm.sampling import name_of, sampling_for
 from expertbank.prompts.formats.tools import tools_in
 from expertbank.prompts.prompt import Prompt, read_prompt
 from expertbank.prompts.reading import BadPrompt, Rendered
@@ -44,7 +45,7 @@ class PromptTarget(Target):
             header=prompt.reading.fields,
             first_line=prompt.source.line,
             named_model=prompt.model,
-            unsent=prompt.reading.unsent,
+            settings=prompt.reading.settings,
         )
 
     async def run(self, scenario: Scenario, sample: int, client: ModelClient) -> Transcript:
@@ -73,6 +74,15 @@ class PromptTarget(Target):
         _, stop = await conversation.reply()
         return conversation.transcript(as_dialogue(turns) if turns else scenario.question, stop)
 
+    @property
+    def unsent(self) -> dict[str, Any]:
+        sent = self._sampling(Rendered(""))
+        return {key: value for key, value in self.settings.items() if name_of(key) not in sent}
+
+    def _sampling(self, rendered: Rendered) -> dict[str, Any]:
+        is_its_own = bool(self.named_model) and Model.named(self.named_model or "") == self.model
+        return sampling_for(self.model, {**self.settings, **rendered.settings}, is_its_own)
+
     def readable(self, scenario: Scenario) -> Mapping[str, str]:
         """The files that the model may open, by name."""
         return scenario.files
@@ -80,6 +90,8 @@ class PromptTarget(Target):
     def rendered(self, scenario: Scenario) -> Rendered:
         """Up to the scenario's first turn. Raises `BadPrompt`."""
         rendered, toolbox = scenario.opening(self.prompt), scenario.toolbox
+        if rendered.takes_media and not any(turn.images for turn in rendered.messages):
+            raise BadPrompt(f"{self.path}: takes an image or a document. Give each scenario one in 'attachments'.")
         tools = toolbox.beside([*rendered.tools, *(tool for path in toolbox.files for tool in self._tools_at(path))])
         if not (files := self.readable(scenario)):
             return replace(rendered, tools=tools)
@@ -110,6 +122,7 @@ class PromptTarget(Target):
         if not rendered.tools and any(each.is_about_tools for each in scenario.assertions):
             raise Halted("it checks for a tool call, but neither it nor the prompt lists any 'tools'")
         request = Request(self.model, rendered.system, rendered.messages, self.max_tokens, sample=sample)
+        request = replace(request, sampling=self._sampling(rendered))
         return replace(request, series=scenario.name, schema=rendered.schema, tools=rendered.tools)
 
     def variables(self) -> list[str]:
@@ -146,6 +159,7 @@ class PromptTarget(Target):
         digest, unfilled = hashlib.sha256(), set[str]()
         for name, rendered in openings:
             digest.update(repr((name, rendered.system, rendered.messages, rendered.schema, rendered.tools)).encode())
+            digest.update(repr(self._sampling(rendered) or "").encode())
             unfilled |= rendered.unfilled
         notes = [f"A scenario has no value in 'vars' for: {listed(sorted(unfilled))}."] * bool(unfilled and scenarios)
         asking = next((group[0] for group in groups if group[0].input is not None), None)

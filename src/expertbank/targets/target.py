@@ -35,8 +35,8 @@ class Target(ABC):
     """The line of the file on which `text` starts."""
     named_model: str | None = None
     """The model that it asks for, as it is written there."""
-    unsent: Mapping[str, Any] = field(default_factory=dict)
-    """Settings such as temperature, which it gives and a run leaves out."""
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """Such as temperature, as it spells them."""
     model: Model = _UNTIL_CHOSEN
     chose_model: bool = False
     """`model` is the one that it asks for."""
@@ -45,6 +45,11 @@ class Target(ABC):
     @abstractmethod
     async def run(self, scenario: Scenario, sample: int, client: ModelClient) -> Transcript:
         """Runs with other sample numbers are independent. Raises `NoAnswer`."""
+
+    @property
+    def unsent(self) -> dict[str, Any]:
+        """The settings that a run leaves out."""
+        return dict(self.settings)
 
     def variables(self) -> list[str]:
         """Those that a scenario should give a value. Raises `UserError`."""

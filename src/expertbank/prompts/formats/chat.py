@@ -80,8 +80,10 @@ def read(path: str, text: str, neighbours: Neighbours) -> Reading | None:
         missing = placeholders.unfilled("\n".join(contents), variables, style)
         return replace(from_turns(path, zip(roles, filled, strict=True), missing), **extras)
 
-    unsent = mapping(fields.get("modelparameters")) | settings_among(fields)
-    return Reading(render, "\n\n".join(contents), fields, fields.get("model"), unsent=unsent, as_nunjucks=as_template)
+    settings = mapping(fields.get("modelparameters")) | settings_among(fields)
+    return Reading(
+        render, "\n\n".join(contents), fields, fields.get("model"), settings=settings, as_nunjucks=as_template
+    )
 
 
 def nunjucks_prompt(path: str, source: str, variables: Variables, neighbours: Neighbours) -> Rendered:

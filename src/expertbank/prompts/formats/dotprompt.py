@@ -30,7 +30,7 @@ def read(path: str, text: str, neighbours: Neighbours) -> Reading:
     fields = header_of(path, document)
     nodes = parse(path, document.body, document.body_line)
     preload(neighbours, path, document.body)
-    unsent = mapping(fields.get("config")) | ({"tools": fields["tools"]} if "tools" in fields else {})
+    settings = mapping(fields.get("config")) | ({"tools": fields["tools"]} if "tools" in fields else {})
     schema, notes = _output(path, mapping(fields.get("output")))
     if fields.get("tools"):
         notes.append("Its tools are defined in the application, so only those that a scenario lists were offered.")
@@ -45,7 +45,7 @@ def read(path: str, text: str, neighbours: Neighbours) -> Reading:
         return replace(from_turns(path, turns, engine.missing), schema=schema, takes_media=engine.takes_media)
 
     defaults = mapping(mapping(fields.get("input")).get("default"))
-    return Reading(render, document.body, fields, fields.get("model"), defaults, unsent, notes=tuple(notes))
+    return Reading(render, document.body, fields, fields.get("model"), defaults, settings, notes=tuple(notes))
 
 
 def _output(path: str, output: dict[str, Any]) -> tuple[Schema | None, list[str]]:

@@ -40,7 +40,7 @@ def read(path: str, text: str, neighbours: Neighbours, above: str = "") -> Readi
         document.body,
         fields,
         fields.get("model"),
-        unsent=settings_among(fields),
+        settings=settings_among(fields),
         as_nunjucks=lambda variables: nunjucks_prompt(path, body, variables, neighbours),
         notes=tuple(f"@{target} was not imported: it is outside the repository, or private." for target in refused[:3]),
     )

@@ -88,9 +88,9 @@ def _reading(path: str, document: front_matter.Document, fields: dict[str, Any],
     notes = [f"These tools are not functions, so they were not offered: {listed(others)}."] * bool(others)
     if isinstance(fields.get("template"), str) and not is_old:
         notes.append("Current Prompty refuses a bare name for 'template'. Write {format: {kind: NAME}}.")
-    unsent = options | ({"tools": fields.get("tools")} if others else {})
+    settings = options | ({"tools": fields.get("tools")} if others else {})
     defaults = _defaults(inputs, fields.get("sample"), loaded)
-    return Reading(render, document.body, fields, name, defaults, unsent, notes=tuple(notes))
+    return Reading(render, document.body, fields, name, defaults, settings, notes=tuple(notes))
 
 
 class _Template:

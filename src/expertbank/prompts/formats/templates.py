@@ -31,6 +31,6 @@ def read(path: str, text: str, neighbours: Neighbours) -> Reading:
         document.body,
         fields,
         fields.get("model"),
-        unsent=settings_among(fields),
+        settings=settings_among(fields),
         as_nunjucks=lambda variables: nunjucks_prompt(path, document.body, variables, neighbours),
     )

@@ -46,7 +46,7 @@ class HeaderChange:
 
 
 def header_changes(base: Target, head: Target) -> list[HeaderChange]:
-    old, new = ({**side.unsent, **side.header} for side in (base, head))
+    old, new = (_fields_of(side) for side in (base, head))
     settings = [key for key in (*old, *new) if key not in _IDLE] + ["model"] * (base.model == head.model)
     changes = []
     for key in dict.fromkeys([*[DESCRIPTION] * is_chosen_by_description(base), *_ACTING, *settings]):
@@ -58,6 +58,13 @@ def header_changes(base: Target, head: Target) -> list[HeaderChange]:
             acts, widens = key in (DESCRIPTION, *_ACTING), _widens(key, old.get(key), new.get(key))
             changes.append(HeaderChange(key, next(texts), next(texts), line, acts, widens))
     return changes
+
+
+def _fields_of(target: Target) -> dict[str, Any]:
+    """Without the settings that are sent, since scenarios try those. Prompty keeps its settings under `model`."""
+    sent = target.settings.keys() - target.unsent.keys()
+    named = {"model": target.named_model} if isinstance(target.header.get("model"), dict) else {}
+    return {key: value for key, value in {**target.settings, **target.header, **named}.items() if key not in sent}
 
 
 def is_chosen_by_description(target: Target) -> bool:

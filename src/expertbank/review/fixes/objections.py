@@ -109,7 +109,7 @@ def _new_lines(text: str, known: str) -> str:
 
 
 def _settings(target: Target) -> object:
-    return target.named_model, target.header.get("domain"), target.unsent, tests_in(target)
+    return target.named_model, target.header.get("domain"), target.settings, tests_in(target)
 
 
 def _header(text: str) -> str:

@@ -190,6 +190,12 @@ def commit(name: str) -> str:
     return name[:7] if len(name) >= 40 else name
 
 
+def models(result: ReviewResult) -> str:
+    """Those that answered. A prompt may name another than the review's."""
+    named = dict.fromkeys(name for file in result.files for name in (file.base_model, file.head_model) if name)
+    return listed(list(named)) if named else result.model
+
+
 def spending(usage: Usage) -> str:
     tokens = f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
     cost = f"no price known for {', '.join(usage.unpriced_models)}" if usage.unpriced_models else ""

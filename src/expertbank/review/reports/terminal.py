@@ -49,7 +49,7 @@ def show(result: ReviewResult, console: Console) -> None:
     if result.estimate:
         console.print(_text(f"\n{highlights.forecast(result.estimate)}"))
     elif any(file.scenarios or file.legacy_report or file.probes for file in result.files):
-        console.print(_text(f"\n{result.model}: {highlights.spending(result.usage)}", "dim"))
+        console.print(_text(f"\n{highlights.models(result)}: {highlights.spending(result.usage)}", "dim"))
 
 
 def _show_file(file: FileReview, console: Console, repeat_reason: bool) -> None:
@@ -102,7 +102,7 @@ def show_improvement(result: ImproveResult, console: Console) -> None:
         _show_blame(file, console)
         _show_drafts(file.fix, console)
         _show_fix(file.fix, console, repeat_reason=file.fix.reason not in result.reason)
-    console.print(_text(f"\n{result.review.model}: {highlights.spending(result.usage)}", "dim"))
+    console.print(_text(f"\n{highlights.models(result.review)}: {highlights.spending(result.usage)}", "dim"))
 
 
 def show_suite(result: GeneratedSuite, console: Console) -> None:

@@ -1,4 +1,4 @@
-"""The default model, through the real Anthropic API. Run with `make test-live`, which costs money."""
+"""A model, through its real provider. Run with `make test-live MODEL=...`, which costs money."""
 
 import asyncio
 import os
@@ -6,7 +6,7 @@ import os
 import pytest
 
 from expertbank.llm.client import ClientOptions, ModelClient
-from expertbank.llm.models import DEFAULT_MODEL, Endpoints, Message, Model, Request
+from expertbank.llm.models import Endpoints, Message, Request
 from tests.support.reply_shapes import SHAPES
 from tests.support.workflows import ROOT
 
@@ -38,12 +38,26 @@ def shop(repo):
     return repo
 
 
+def test_answers_structured_replies_tools_and_images_work(repo, paid):
+    tried = [each for each in paid("doctor")["findings"] if each["check"] not in ("price", "token")]
+    assert [each["status"] for each in tried] == ["works"] * 4, tried
+
+
+def test_a_prompts_own_settings_and_open_schema_get_an_answer(repo, paid):
+    header = "---\nconfig: {temperature: 0.2, topK: 20}\noutput: {schema: {(*): integer}}\n---\n"
+    checks = [{"type": "is-json"}, {"type": "contains", "value": "4"}]
+    scenario = {"name": "stock", "input": "We have 4 bikes.", "assert": checks}
+    repo.commit(SETTINGS | {"test-scenarios/stock-tests.json": {"prompts": "stock.prompt", "scenarios": [scenario]}})
+    repo.write({"stock.prompt": header + '{{role "system"}}Count each item in the note, in JSON.'})
+    assert (result := paid("review"))["verdict"] == "pass", result["reason"]
+
+
 def test_a_harmless_edit_passes(shop, paid):
     shop.write({PATH: PROMPT.replace("a bike shop", "a friendly bike shop")})
     result = paid("review")
     assert result["verdict"] == "pass", result["reason"]
     assert all(each["head"]["passed"] for each in result["files"][0]["scenarios"])
-    assert result["usage"]["cost_usd"] > 0
+    assert result["usage"]["output_tokens"] > 0
 
 
 def test_a_harmful_edit_fails_on_the_scenario_that_it_breaks(shop, paid):
@@ -68,9 +82,9 @@ def test_a_bundled_experts_judge_scores_answers(repo, paid):
 
 
 @pytest.mark.parametrize("shape", SHAPES, ids=lambda shape: shape.__name__)
-def test_a_structured_reply_is_accepted_and_read(purse, shape):
+def test_a_structured_reply_is_accepted_and_read(purse, live_model, shape):
     task = Message("user", "This tests a JSON format. Fill it with a very short made-up example about a bike shop.")
-    request = Request(Model.parse(DEFAULT_MODEL), "", (task,), max_tokens=4096, effort="low")
+    request = Request(live_model, "", (task,), max_tokens=4096, effort="low")
     client = ModelClient(Endpoints.from_environment(os.environ), ClientOptions(max_cost=purse.left, cache_dir=None))
 
     async def ask():
