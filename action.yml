@@ -10,6 +10,8 @@ inputs:
     default: ${{ github.token }}
   anthropic-api-key:
     description: The key for Claude models.
+  anthropic-workspace-id:
+    description: The workspace to use, for a key that spans several.
   openai-api-key:
     description: The key for `openai:` models.
   mode:
@@ -18,7 +20,7 @@ inputs:
   pr-number:
     description: The pull request to evaluate, when the event names none.
   model:
-    description: The model that answers, as `anthropic:ID` or `openai:ID`. Wins over the settings file.
+    description: The model that answers, as `PROVIDER:ID`. Wins over the settings file.
   judge-model:
     description: The model that judges answers. Wins over the settings file.
   depth:

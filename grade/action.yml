@@ -14,10 +14,12 @@ inputs:
     default: ${{ github.token }}
   anthropic-api-key:
     description: The key for Claude models. With no key, what needs a model is left unscored.
+  anthropic-workspace-id:
+    description: The workspace to use, for a key that spans several.
   openai-api-key:
     description: The key for `openai:` models.
   model:
-    description: The model that drives, as `anthropic:ID` or `openai:ID`. Wins over the settings file.
+    description: The model that drives, as `PROVIDER:ID`. Wins over the settings file.
   judge-model:
     description: The model that judges. By default, the one that drives.
   max-cost:

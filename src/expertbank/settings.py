@@ -57,7 +57,7 @@ class Settings(Authored):
     domains: dict[Glob, Annotated[str, AnyCase]] = {}
     """The domain of the prompts that match each pattern. The first match wins."""
     model: ModelName = DEFAULT_MODEL
-    """The model that answers: anthropic:ID, openai:ID or local:REPO_OR_FILE."""
+    """The model that answers, as PROVIDER:ID. A bare id is Anthropic's."""
     judge_model: ModelName | None = None
     """The model that judges answers. By default, the one that answers."""
     depth: Annotated[Depth, AnyCase] = "normal"
@@ -81,7 +81,7 @@ class Settings(Authored):
     time_limit: float | None = Field(default=None, gt=0)
     """Minutes after which a run stops calling models, and reports what it has."""
     max_tokens: int = Field(default=8192, ge=1)
-    """The most tokens in one answer, thinking included."""
+    """The most tokens in any one reply, thinking included. It holds for the judge too."""
     concurrency: int = Field(default=ClientOptions.concurrency, ge=1, le=1000)
     """The most calls in flight to one model."""
     timeout: float = Field(default=ClientOptions.timeout, gt=0)
@@ -97,7 +97,8 @@ class Settings(Authored):
         return validate(Settings, self.model_dump(exclude_unset=True) | changes, "The options given")
 
     def client_options(self) -> ClientOptions:
-        return ClientOptions(self.concurrency, self.max_cost, self.timeout, self.patience, minutes=self.time_limit)
+        limits = (self.concurrency, self.max_cost, self.timeout, self.patience)
+        return ClientOptions(*limits, minutes=self.time_limit, max_tokens=self.max_tokens)
 
 
 def load_settings(tree: Tree) -> Settings:

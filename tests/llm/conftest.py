@@ -3,6 +3,7 @@ import socket
 
 import pytest
 
+from tests.support.action_runner import action  # noqa: F401
 from tests.support.vendors import Vendor
 
 

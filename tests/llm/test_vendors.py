@@ -188,3 +188,12 @@ def test_an_address_works_as_a_portal_shows_it(name, variable, path, vendor, mon
 )
 def test_a_price_is_found_under_each_providers_name_for_the_model(name, dollars):
     assert price_of(Model.parse(name)).input == pytest.approx(dollars)
+
+
+def test_the_action_takes_the_workspace_as_an_input(vendor, model, github, action, monkeypatch):
+    server, model.respond = vendor("anthropic"), shop.answer
+    monkeypatch.delenv("ANTHROPIC_WORKSPACE_ID")
+    github.commit(shop.FILES)
+    pull = github.open_pull(shop.HARMLESS)
+    assert (action(pull).code, len(server.seen)) == (2, 1)
+    assert action(pull, anthropic_workspace_id=vendors.WORKSPACE).outputs["verdict"] == "pass"

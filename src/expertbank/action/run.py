@@ -37,6 +37,7 @@ class Inputs(Authored):
 
     github_token: str = Field(default="", repr=False)
     anthropic_api_key: str = Field(default="", repr=False)
+    anthropic_workspace_id: str = ""
     openai_api_key: str = Field(default="", repr=False)
     mode: Annotated[Literal["review", "grade", "drill"], AnyCase] = "review"
     pr_number: Annotated[int, BeforeValidator(lambda text: str(text).removeprefix("#")), Field(ge=1)] | None = None
@@ -151,7 +152,7 @@ class Run:
     @cached_property
     def endpoints(self) -> Endpoints:
         keys = {"ANTHROPIC_API_KEY": self.inputs.anthropic_api_key, "OPENAI_API_KEY": self.inputs.openai_api_key}
-        return Endpoints.from_environment(self._with(**keys))
+        return Endpoints.from_environment(self._with(**keys, ANTHROPIC_WORKSPACE_ID=self.inputs.anthropic_workspace_id))
 
     def client(self) -> ModelClient:
         options = replace(

@@ -189,6 +189,12 @@ class Model:
         except UserError:
             return None
 
+    def answers_to(self, written: str) -> bool:
+        """Whether a prompt that names `written` means this model, perhaps from another seller."""
+        named = Model.named(written)
+        name = named.name if named and ":" not in written else written
+        return named == self or self.name == name or self.name.endswith((f".{name}", f"/{name}"))
+
     @property
     def claude_version(self) -> tuple[int, int] | None:
         """Each cloud wraps Claude's ids in its own way."""

@@ -33,7 +33,9 @@ _TEMPLATES = (*JINJA_SUFFIXES, ".prompt", ".prompty")
 _MAIN_PROMPT = re.compile(r"(^|/)(system|prompt|system[-_.]?prompt)\.\w+$", re.IGNORECASE)
 _FEW = 20
 _PROMPT_LIKE = re.compile(r"prompt|chat|agent|assistant|llm", re.IGNORECASE)
-_REFERS = re.compile(r"file://|\{%[-+]?\s*(include|extends|import|from)\b|\{\{~?>|^sample:|(?<!\S)@\S", re.MULTILINE)
+_REFERS = re.compile(
+    r"file://|\$\{file:|\{%[-+]?\s*(include|extends|import|from)\b|\{\{~?>|^sample:|(?<!\S)@\S", re.MULTILINE
+)
 
 
 def with_includers(

@@ -227,7 +227,7 @@ def _result(plan: ReviewPlan, files: list[FileReview], client: ModelClient) -> R
                 files[-1].digest = _digest(each.change.path, text_at(plan.comparison.head, file_of(each.change.path)))
     files, comparison, shard = worst_first(files), plan.comparison, None
     verdict, headline, reason = overall(files, plan.gaps, plan.rule_edits, _why_nothing(plan))
-    notes = [gap for gap in plan.gaps if gap != reason]
+    notes = [gap for gap in plan.gaps if gap != reason] + sorted(client.caveats)
     if comparison.untrusted and plan.rule_edits and files:
         notes.append("This change edits the rules that judge it. The base branch's rules were used.")
     if plan.options.shard:

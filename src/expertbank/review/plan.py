@@ -10,7 +10,7 @@ from expertbank.experts.legacy.adapter import LegacyExpertAdapter
 from expertbank.experts.library import Library, Route
 from expertbank.files.tree import Change, NotText
 from expertbank.llm.budget import price_of
-from expertbank.llm.models import MODEL_ALIASES, Endpoints, Model
+from expertbank.llm.models import Endpoints, Model
 from expertbank.prompts.locations import partner_of
 from expertbank.prompts.reading import BadPrompt
 from expertbank.results import Verdict
@@ -187,7 +187,7 @@ def _plan_target(
         return _if_unchanged(plan, options.force, comparison.untrusted) if base and base.text == head.text else plan
     suites = suites or [*filter(None, [library.files.for_domain(route.domain)])]
     base, head, model_notes = choose_models(before, after, settings, endpoints, options.fixed_model)
-    notes += [*model_notes, *_untested_settings(before, after), *(note for suite in suites for note in suite.notes)]
+    notes += [*model_notes, *_untested_settings(base, head), *(note for suite in suites for note in suite.notes)]
     plan = TargetPlan(change, head, base, route, library.expert(route.domain), suites, scenarios_of(suites), notes)
     if settings.probes and base and all(each.bundled for each in suites):
         plan = replace(plan, derived="decide")
@@ -297,7 +297,8 @@ def choose_models(
     obstacles = {name: why for name in names if (why := _obstacle(name, default, endpoints, fixed))}
 
     def with_model(target: Target) -> Target:
-        model = (None if obstacles or not target.named_model else _parse(target.named_model)) or default
+        name = target.named_model
+        model = (None if obstacles or not name or default.answers_to(name) else Model.named(name)) or default
         return replace(target, model=model, chose_model=model != default, max_tokens=settings.max_tokens)
 
     notes = [f"Not tested on {name}, which the prompt names: {why}." for name, why in obstacles.items()]
@@ -306,21 +307,9 @@ def choose_models(
     return with_model(base) if base else None, with_model(head), notes
 
 
-def _parse(name: str) -> Model | None:
-    provider, slash, rest = (name := MODEL_ALIASES.get(name.lower(), name)).partition("/")
-    if slash and provider.lower() in ("anthropic", "openai"):
-        name = f"{provider}:{rest}"
-    elif ":" not in name and not name.startswith("claude-"):
-        name = f"openai:{name}" if name.startswith(("gpt-", "o1", "o3", "o4")) else ""
-    try:
-        return Model.parse(name)
-    except UserError:
-        return None
-
-
 def _obstacle(name: str, default: Model, endpoints: Endpoints, fixed: bool) -> str | None:
-    model = _parse(name)
-    if model == default or name.lower() == "inherit":
+    model = Model.named(name)
+    if default.answers_to(name) or name.lower() == "inherit":
         return None
     if fixed:
         return f"{default} was asked for"
@@ -329,14 +318,14 @@ def _obstacle(name: str, default: Model, endpoints: Endpoints, fixed: bool) -> s
     # A pull request must not be able to start a download, or to slip past the budget.
     if model.is_local:
         return "a prompt cannot choose a local model"
-    if not endpoints.can_reach(model) and model.provider != default.provider:
+    if not endpoints.is_set_up(model) and model.provider != default.provider:
         return "its provider's key is not set"
     if price_of(model) is None:
         return "its price is unknown, so the budget could not hold it"
     return None
 
 
-def _untested_settings(before: Target | None, after: Target) -> list[str]:
-    old, new = (before or after).unsent, after.unsent
-    changed = sorted(name for name in {*old, *new} if old.get(name) != new.get(name))
-    return [f"The change to {listed(changed)} was not tested, since a review does not send that."] if changed else []
+def _untested_settings(base: Target | None, head: Target) -> list[str]:
+    old = base or head
+    changed = sorted(name for name in {*old.unsent, *head.unsent} if old.settings.get(name) != head.settings.get(name))
+    return [f"The change to {listed(changed)} was not tested, since {head.model} is not sent that."] if changed else []

@@ -11,7 +11,7 @@ from expertbank.errors import UserError
 from expertbank.files.tree import Tree
 from expertbank.llm.client import ModelClient
 from expertbank.llm.failures import Halted, UnknownModel
-from expertbank.llm.models import Answer, Message, Model, Request, Tool
+from expertbank.llm.models import Answer, Message, Request, Tool
 from expertbank.llm.sampling import name_of, sampling_for
 from expertbank.prompts.formats.tools import tools_in
 from expertbank.prompts.prompt import Prompt, read_prompt
@@ -80,7 +80,7 @@ class PromptTarget(Target):
         return {key: value for key, value in self.settings.items() if name_of(key) not in sent}
 
     def _sampling(self, rendered: Rendered) -> dict[str, Any]:
-        is_its_own = bool(self.named_model) and Model.named(self.named_model or "") == self.model
+        is_its_own = self.named_model is not None and self.model.answers_to(self.named_model)
         return sampling_for(self.model, {**self.settings, **rendered.settings}, is_its_own)
 
     def readable(self, scenario: Scenario) -> Mapping[str, str]:
