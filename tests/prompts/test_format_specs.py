@@ -53,12 +53,12 @@ def test_an_open_map_stays_open(review, model):
 
 
 @pytest.mark.parametrize("text", [with_schema(OPEN_MAP), chat(responseFormat="json_object")], ids=["map", "json-mode"])
-def test_what_claude_cannot_enforce_is_asked_for_in_words_with_a_note(review, model, text):
+def test_what_claude_cannot_enforce_is_asked_for_in_words_with_a_note(review, cli, model, text):
     model.queue('```json\n{"answer": 1}\n```')
-    for _ in ("drawn", "cached"):
-        result = review("a.json", text, "--model", "claude-sonnet-5-6", **{"assert": [{"type": "is-json"}]})
-        assert (result["verdict"], "asked for in words" in result["notes"][0]) == ("pass", True)
-        text += " "
+    result = review("a.json", text, "--model", "claude-sonnet-5-6", **{"assert": [{"type": "is-json"}]})
+    assert (result["verdict"], "asked for in words" in result["notes"][0]) == ("pass", True)
+    again = cli("review", "--json").json
+    assert (again["notes"], again["usage"]["requests"]) == (result["notes"], 0)
     assert (model.calls[0].schema, "and nothing else" in model.calls[0].system) == (None, True)
 
 
