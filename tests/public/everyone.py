@@ -14,6 +14,7 @@ REPLY_WITH_FIELD = {
     "overall_score": samples.feedback(),
     "starter_code": samples.DRILL,
     "points": RUBRIC,
+    "days": {"days": 23},
 }
 
 

@@ -135,7 +135,7 @@ class Vendor:
     def _forward(self, path, body):
         with requests.Session() as session:
             session.trust_env = False
-            reply = session.post(self.model.url + path, json=body, timeout=60)
+            reply = session.post(self.model.url + path, json=body)
         return reply.status_code, reply.json()
 
     def close(self):
