@@ -4,7 +4,7 @@ INSTALLED := .venv/installed
 LOCK := $(BIN)/uv pip compile --quiet --universal --generate-hashes --python-version 3.11 --no-header --no-annotate
 
 .DEFAULT_GOAL := help
-.PHONY: help demo demo-grade test test-quick test-live lint browser lock schemas surface comment-picture
+.PHONY: help demo demo-grade test test-quick test-live lint browser lock schemas reference surface comment-picture
 .PHONY: bench bench-verdicts bench-edits bench-noise bench-faults bench-blame bench-finding bench-guardrails bench-grading
 .PHONY: check-formats bench-judge bench-coverage bench-logs
 .PHONY: check-providers check-promptfoo check-install check-workflows check-openapi check-emulator check-image check-grade-image
@@ -101,6 +101,9 @@ comment-picture: $(INSTALLED) browser  ## Redraw the README's picture of the com
 
 schemas: $(INSTALLED)  ## Rewrite the JSON Schemas in schemas/
 	$(BIN)/python scripts/schemas.py
+
+reference: $(INSTALLED)  ## Rewrite the reference pages in docs/reference from the code
+	$(BIN)/python -m scripts.reference
 
 surface: $(INSTALLED)  ## Add new commands, flags, inputs, routes and fields to the record of the public surface
 	$(BIN)/python -m tests.public.surface

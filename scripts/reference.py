@@ -18,7 +18,9 @@ from pydantic import BaseModel
 from expertbank.candidates.assignment.rubric import Rubric
 from expertbank.candidates.options import AccessFile
 from expertbank.cli.app import app
-from expertbank.drills.drill import Drill
+from expertbank.drills.drill import DrillHeader
+from expertbank.drills.web.access import Access
+from expertbank.drills.web.server import create_app
 from expertbank.experts.expert import Header
 from expertbank.results import Result
 from expertbank.scenarios.files import ScenarioFile
@@ -32,7 +34,7 @@ FILES = {
     "An expert's front matter": Header,
     "An assignment's front matter": Rubric,
     "Access files": AccessFile,
-    "A drill's front matter": Drill,
+    "A drill's front matter": DrillHeader,
 }
 PLAIN = {str: "text", int: "whole number", float: "number", bool: "true or false"}
 
@@ -78,6 +80,21 @@ def actions_page():
         yield table(("Output", "Meaning"), [(f"`{name}`", it["description"]) for name, it in action["outputs"].items()])
 
 
+def routes_page():
+    described, routes, failures = create_app(None, Access("127.0.0.1")).openapi(), [], {}
+    for path, verbs in described["paths"].items():
+        for verb, operation in verbs.items():
+            body = re.search(r"schemas/(\w+)", json.dumps(operation.get("requestBody")))
+            fields = described["components"]["schemas"][body[1]]["properties"] if body else {}
+            routes.append((f"`{verb.upper()} {path}`", ", ".join(map(_code, fields)), operation["description"]))
+            failures |= {status: it["description"] for status, it in operation["responses"].items() if status != "200"}
+    yield "# The drill server's routes"
+    yield 'A reply is `{"success": true, "data": ...}` or `{"success": false, "error": {"code": ..., "message": ...}}`.'
+    yield "A running server describes every field at `/docs`, and gives the schema at `/openapi.json`."
+    yield table(("Route", "Body", "Meaning"), routes)
+    yield table(("Status", "Code and cause"), sorted(failures.items()))
+
+
 def models_page(title, models, with_defaults):
     """A table for each model, and then one for each model that it holds and that the page has not shown yet."""
     yield f"# {title}"
@@ -99,7 +116,9 @@ def models_page(title, models, with_defaults):
                 shown.update(held)
                 default = "Required" if field.is_required() else _code(field.default)
                 key = field.serialization_alias or field.alias or name
-                rows.append((f"`{key}`", kind, *[default] * with_defaults, meanings.get(name, "")))
+                rows.append(
+                    (f"`{key}`", kind, *[default] * with_defaults, meanings.get(name) or field.description or "")
+                )
             yield table(("Key", "Holds", *["Default"] * with_defaults, "Meaning"), rows)
 
 
@@ -124,7 +143,9 @@ def _kind(annotation, held):
     if inspect.isclass(annotation) and issubclass(annotation, BaseModel):
         held.append(annotation)
         return f"*{_title(annotation).lower()}*"
-    return PLAIN.get(annotation) or {"date": "date", "datetime": "time"}.get(getattr(annotation, "__name__", ""), "any")
+    return PLAIN.get(annotation) or {"date": "date", "timedelta": "text", "datetime": "time"}.get(
+        getattr(annotation, "__name__", ""), "any"
+    )
 
 
 def _code(default):
@@ -144,7 +165,7 @@ def _docstrings(model):
 
 
 def main(folder):
-    pages = {"commands": list(commands_page()), "actions": list(actions_page())}
+    pages = {"commands": list(commands_page()), "actions": actions_page(), "routes": routes_page()}
     # Listing the commands has imported every job, and so every kind of result.
     results = {f"Kind `{each.model_fields['kind'].default}`": each for each in Result.__subclasses__()}
     pages["files"] = models_page("The files that you write", FILES, with_defaults=True)

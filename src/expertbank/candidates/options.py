@@ -86,9 +86,12 @@ class Grant(Authored):
     pr: int | None = Field(default=None, ge=1)
     """The pull request that it belongs to. Left out when grading a submission file."""
     origin: Annotated[str, AfterValidator(_an_origin)]
+    """The app's scheme and host. Nothing is sent anywhere else."""
     username: str = Field(default="", repr=False)
     password: str = Field(default="", repr=False)
     state: BrowserState | None = None
+    """For OAuth or a one-time code: what `playwright open --save-storage=state.json URL` saves. That leaves out
+    IndexedDB, where Firebase keeps a login, so for such an app use examples/save_login.py."""
     headers: dict[str, str] = Field(default={}, repr=False)
     """Sent to the API or the MCP server, such as Authorization."""
 
@@ -103,7 +106,9 @@ class Grant(Authored):
 
 class AccessFile(Authored):
     version: Version = 1
+    """The version of this format."""
     logins: Annotated[list[Grant], OneOrMany]
+    """Each is used for one pull request and one origin."""
 
 
 @dataclass(frozen=True)

@@ -195,10 +195,12 @@ class SubmissionSummary(BaseModel):
 class Scorecard(Result):
     kind: Literal["grade"] = "grade"
     verdict: Grade
+    """`skipped` is for a dry run in which no gate fails."""
     reason: str
     score: int | None = None
     """Points earned, out of 100. None when no evaluation took place."""
     unscored: int = 0
+    """Points that were neither earned nor lost."""
     title: str
     pull_request: str | None = None
     commit: str | None = None
@@ -208,20 +210,27 @@ class Scorecard(Result):
     judge_model: str | None = None
     submission: SubmissionSummary
     gates: list[Gate]
+    """What had to hold before scoring."""
     operator_request: OperatorRequest | None = None
+    """What the operator is asked for, when the app could not be exercised."""
     demo_seen: DemoSeen = DemoSeen.UNCHECKED
     demo: Rating | None = None
     """Whether the demo shows the outcome, which is a quarter of the runtime's band."""
     pass_from: int | None = None
     partial_from: int | None = None
     corrections: list[Correction] = []
+    """The bands that an operator set."""
     points: list[PointRow] = []
+    """The assignment's points."""
     dimensions: list[ScoreRow] = []
+    """The eight parts of the score."""
     boundaries: list[Ruling] = []
     criteria: list[Ruling] = []
     steering: list[Steering] = []
+    """Text that addressed the grader, and was kept from the judge."""
     notes: list[str] = []
     checks: list[BrowserCheck] = []
+    """Everything that the grader did, and what it saw."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property

@@ -39,18 +39,24 @@ class Position(BaseModel):
     role: str = "Software Engineer"
 
 
-class _Header(Authored):
+class DrillHeader(Authored):
     version: Version = 1
+    """The version of this format."""
     id: str = ""
     """Unused, but allowed, so that a drill saved from the API can be read back."""
     title: Text
+    """Shown in the list of drills."""
     type: Text = "coding"
+    """Any words, such as `debugging` or `system_design`."""
     language: str = ""
+    """The language of the starter code."""
     requirements: Annotated[list[Text], OneOrMany, Field(min_length=1)]
+    """What a complete solution does."""
     starter_code: str = ""
+    """What the learner starts from."""
 
 
-class _WholeFile(_Header):
+class _WholeFile(DrillHeader):
     description: Text
 
 
@@ -58,7 +64,7 @@ def parse_drill(text: str, name: str) -> Drill:
     """YAML or JSON by those names. Anything else is Markdown: the description, under front matter."""
     if name.lower().endswith((".yml", ".yaml", ".json")):
         return Drill(**authored.load(_WholeFile, text, name).model_dump())
-    header, description = front_matter.load(_Header, text, name)
+    header, description = front_matter.load(DrillHeader, text, name)
     if not description.strip():
         raise UserError(f"{name}: the drill has no description. Write it below the closing --- line.")
     return Drill(**header.model_dump(), description=description)

@@ -56,9 +56,11 @@ class Goal(Authored):
     """Something to try in the app."""
 
     name: Text
+    """Shown on the scorecard."""
     proof: str = ""
     """What a person must see in the running app."""
     steps: list[Step] = Field(default=[], max_length=60)
+    """Up to 60 steps, which run with no model. Without them, a model drives."""
     scale: int | None = Field(default=None, ge=1)
     """Fewer records than this is toy data."""
     writes: bool | None = None
@@ -82,7 +84,9 @@ def _require_distinct(goals: Sequence[Goal], kind: str) -> None:
 
 class Point(Goal):
     proof: Text
+    """What a person must see in the running app. The driver and the judge both read it."""
     weight: int = Field(ge=1, le=100)
+    """The points that it is worth."""
 
 
 class Criterion(Goal):
@@ -92,8 +96,9 @@ class Criterion(Goal):
 
 class Boundary(Authored):
     name: Text
+    """The rule in words. With a model, the judge also reads the diff for a breach of it."""
     forbid_hosts: Hosts = []
-    """Hosts that neither the page nor the added code may call."""
+    """Hosts, with their subdomains, that neither the page nor the added code may call."""
     forbid_code: Texts = []
     """Words, such as a client library's name, that the added code may not hold."""
     require: Texts = []
@@ -106,13 +111,24 @@ class Boundary(Authored):
 
 class Weights(Authored):
     functional: Weight = 40
+    """The sum of the points. Toy data caps a point at 25%."""
     runtime: Weight = 20
+    """A quarter is lost for each of: server errors from the page's own host, uncaught script errors, a median page that
+    takes over 3 s to start, under half of the workflow working, and a demo that does not show the outcome. It is at
+    most 25% if nothing worked."""
     evidence: Weight = 12
+    """The share of the points, by weight, that reached 75%, rounded down."""
     boundaries: Weight = 8
+    """The share of the boundaries that were kept, rounded down. With none, everyone gets these points."""
     reproducibility: Weight = 4
+    """A quarter for each that the submission gives by itself: the URL, access, a demo and set-up steps."""
     implementation: Weight = 7
+    """The judge's band, from up to 240,000 characters of the diff."""
     conventions: Weight = 5
+    """The judge's band for the conventions, from the diff."""
     speed: Weight = 4
+    """100% within half of the allowance, 75% within it, 50% within one and a half, and 25% within twice. Delivery is
+    the latest of GitHub's own times for opening the pull request, marking it ready and pushing its head."""
 
     @model_validator(mode="after")
     def _make_a_hundred(self) -> Self:
@@ -124,7 +140,9 @@ class Weights(Authored):
 
 class Thresholds(Authored):
     pass_from: int = Field(default=75, ge=1, le=100, alias="pass")
+    """The lowest score that is a Pass."""
     partial_from: int = Field(default=50, ge=1, le=100, alias="partial")
+    """The lowest score that is a Partial Pass."""
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:
@@ -139,32 +157,40 @@ class Limits(Authored):
     attempt_seconds: float = Field(default=240, gt=0)
     """The most time for one attempt at a point."""
     wait_seconds: float = Field(default=10, gt=0, le=300)
-    """How long to wait for a control or an expected text to appear."""
+    """How long to wait for a control, an expected text or more rows. Raise it for an app that streams an answer."""
     cold_start_seconds: float = Field(default=120, ge=0, le=1800)
     """How long to wait for a sleeping app."""
 
 
 class Rubric(Authored):
     version: Version = 1
+    """The version of this format."""
     title: Text
+    """Shown on the scorecard."""
     repository: Annotated[Text, AfterValidator(_a_repository)]
-    """Where the pull request must be opened."""
+    """Where the pull request must be opened, as OWNER/REPO."""
     weights: Weights = Weights()
+    """What each dimension is worth. With the defaults of the others, they must sum to 100."""
     points: list[Point]
+    """Three to eight things that the app must do. Their weights sum to the functional weight."""
     criteria: Annotated[list[Annotated[Criterion, BeforeValidator(_named)]], OneOrMany] = Field([], max_length=200)
+    """Up to 200 acceptance criteria, each a sentence or a goal with a name of its own. They carry no points."""
     boundaries: Annotated[list[Annotated[Boundary, BeforeValidator(_named)]], OneOrMany] = Field([], max_length=100)
+    """Up to 100 limits on what the app may use, each a sentence or a set of rules."""
     conventions: Texts = []
-    """What the code is required to follow."""
+    """Sentences that the diff is judged against. With none, everyone gets those points."""
     allowance: Annotated[timedelta, BeforeValidator(_a_duration)] | None = None
-    """The time that a candidate is given."""
+    """The time that a candidate is given, such as `48 hours` or `3 days`. Without it, speed is not scored."""
     writes: bool = False
     """Whether the grader may create and change the app's data."""
     deletes: bool | None = None
     """Whether the grader may delete the app's data."""
     files: Texts = Field([], max_length=20)
-    """What the grader may upload, as paths from the assignment's own folder."""
+    """Up to 20 files of 20 MB each that the grader may upload, as paths from the assignment's own folder."""
     thresholds: Thresholds = Thresholds()
+    """The scores at which Pass and Partial Pass start."""
     limits: Limits = Limits()
+    """Budgets for the browser."""
 
     @field_validator("points")
     @classmethod

@@ -94,45 +94,54 @@ class RowCount(Authored):
 
 class Step(Authored):
     go: Annotated[Text, AfterValidator(_a_path)] | None = None
-    """Open a path on the candidate's app."""
+    """`go: /plants` opens a path. Without the leading slash, it is under the app's URL."""
     click: Shown | None = None
-    """Click the control with this label."""
+    """`click: Save` clicks the button, link or text with this label."""
     fill: Pair | None = None
-    """Type into the field with this label."""
+    """`fill: {Search: fern}` types into the field with this label or placeholder, or moves a slider to a number."""
     select: Pair | None = None
-    """Choose an option in the list with this label."""
+    """`select: {Sort: Price}` chooses an option, in a native or a custom list."""
     upload: Pair | None = None
-    """Give a file, the assignment's or a made-up one, to the control with this label."""
+    """`upload: {Manifest: stock.csv}` gives a file to a field, button or zone. One that is not in `files` is made up. A
+    .csv or .json then has a `name` and an `amount` for Alder 12, Birch 30 and Cedar 7. A .txt, .md or .pdf says "The
+    Alder warehouse holds 12 crates, and opens at seven." A .png is a checkerboard of 64 by 64 pixels."""
     click_at: Spot | None = None
-    """Click at a position in the element with this label."""
+    """`click-at: {map: [50, 50]}` clicks at a percentage across and down. The labels `chart`, `map` and `canvas` stand
+    for the largest drawing of that kind."""
     hover: Shown | Spot | None = None
-    """Rest the pointer on the element with this label, or at a position in it."""
+    """`hover: Fern` rests the pointer on something, and `hover: {chart: [50, 60]}` at a position in it."""
     drag: Annotated[dict[Text, Text | Position], BeforeValidator(_one_pair)] | None = None
-    """Drag one element onto another, or from its middle to a position in it."""
+    """`drag: {Fern: Sold}` drags one thing onto another, and `drag: {map: [20, 50]}` from its middle to a position."""
     scroll_to: Shown | None = None
-    """Scroll until this text is drawn."""
+    """`scroll-to: Plant 400` scrolls a screen at a time until this text is drawn."""
     dialog: Annotated[Literal["accept", "dismiss"], AnyCase] | None = None
     """How to answer a dialog that the next step opens."""
     dialog_text: Shown | None = None
     """What to type into a dialog that the next step opens."""
     request: ApiRequest | None = None
-    """Make a request to the candidate's API."""
+    """`request: GET /plants?q=fern` asks the API. The expectations after it apply to the answer."""
     list_tools: bool | None = None
+    """Lists the MCP server's tools. Like the other steps that take no value, it can be written alone."""
     call_tool: Annotated[ToolUse, BeforeValidator(_no_value)] | None = None
-    """Call a tool of the candidate's MCP server."""
+    """`call-tool: {name: search, arguments: {q: fern}}` calls a tool of the MCP server."""
     back: bool | None = None
+    """Goes back one page."""
     close_window: bool | None = None
+    """Leaves a popup. A popup is entered as it opens."""
     press: Text | None = None
-    """Press a key, such as Enter."""
+    """`press: Enter` presses a key."""
     reload: bool | None = None
+    """Loads the page afresh, without sending a form again."""
     expect: Shown | None = None
-    """This text is visible."""
+    """This text is visible. Text on a 2D canvas, dialogs and the first 4 KB of a download count, and hidden text and
+    typed values do not. Put a number with a decimal point in quotes."""
     expect_no: Shown | None = None
-    """This text is not visible, on a page that loaded."""
+    """This text is not visible, on a page that is neither blank nor an error. With an open socket or stream, that must
+    hold for `wait-seconds`. For a list that is drawn on a timer, put an `expect` before it."""
     see: Text | None = None
-    """What the judge must find in a picture of the page."""
+    """`see: A bar for each month` has the judge find this in a screenshot. It needs a model."""
     count_rows: RowCount | None = None
-    """The page's main table or list has this many rows."""
+    """`count-rows: 3` expects that many rows in the main table or list. It also takes a range."""
 
     @model_validator(mode="before")
     @classmethod

@@ -46,6 +46,7 @@ class Ranking(Result):
     weights: dict[str, int] = {}
     """Of each point, by its name."""
     unreadable: list[str] = []
+    """The scorecards that could not be opened."""
 
     @property
     def is_complete(self) -> bool:

@@ -17,16 +17,16 @@ from expertbank.drills.web.replies import Failure, Success
 MAX_NAME_CHARACTERS = 10_000
 
 _FAILURES = {
-    400: "The injection guard refused the text, the body is unreadable, or the Host header is unknown.",
-    401: "The server has an access token, and it was not sent.",
-    403: "The request came from another site.",
-    404: "There is no such session, drill or submission.",
-    409: "The request was cancelled.",
-    413: "The solution is over 100 KB, or the request over 1 MB.",
-    422: "A field is missing, blank or of the wrong type.",
-    500: "The database or the feedback file could not be written.",
-    502: "The model's reply was unusable or held a secret, or its key was rejected.",
-    503: "The model is unavailable, the budget is spent, or the server is stopping.",
+    400: "`injection_blocked`: the guard refused the text at `error.line`. Also `unknown_host`, or an unreadable body.",
+    401: "`token_needed`: the server has an access token, and it was not sent.",
+    403: "`foreign_origin`: the request came from another site.",
+    404: "`not_found`: there is no such session, drill or submission.",
+    409: "`cancelled`: the request was cancelled.",
+    413: "`too_large`: the solution is over 100 KB, or the request over 1 MB.",
+    422: "`invalid_request`: the field in `error.field` is missing, blank, too long or of the wrong type.",
+    500: "`storage_failed`: the database or the feedback file could not be written, or a record is damaged.",
+    502: "`no_answer`, `secret_blocked` or `model_misconfigured`: an unusable reply, a secret in it, or a bad key.",
+    503: "`model_unavailable`, `budget_spent` or `stopping`: no answer in time, no money left, or Ctrl+C.",
 }
 
 
