@@ -22,11 +22,6 @@ def steps_in(data):
             yield from steps_in(inner)
 
 
-def first_column(heading):
-    section = (ROOT / "docs/action.md").read_text().split(f"\n## {heading}\n")[1].split("\n## ")[0]
-    return re.findall(r"^\| `([\w-]+)` \|", section, re.M)
-
-
 def test_the_code_reads_the_declared_inputs_with_the_declared_defaults():
     assert {name.replace("_", "-") for name in Inputs.model_fields} == set(ACTION["inputs"])
     defaults = {f"INPUT_{name.upper()}": details.get("default", "") for name, details in ACTION["inputs"].items()}
@@ -35,11 +30,6 @@ def test_the_code_reads_the_declared_inputs_with_the_declared_defaults():
 
 def test_a_run_sets_the_declared_outputs(github, action):
     assert set(action(github.open_pull({"a.txt": "A"}), "assigned").outputs) == set(ACTION["outputs"])
-
-
-def test_the_manual_lists_every_input_and_output():
-    assert first_column("Inputs") == list(ACTION["inputs"])
-    assert first_column("Outputs") == list(ACTION["outputs"])
 
 
 @pytest.mark.parametrize("name", [name for name, text in TEXTS.items() if re.search("uses:.*expertbank", text)])

@@ -1,4 +1,9 @@
-"""Guesses a prompt's domain from its words. All knowledge of the domains comes from the experts' own files."""
+"""Guesses a prompt's domain from its words. All knowledge of the domains comes from the experts' own files.
+
+An expert's terms are its name and keywords, and more weakly the words of its description, body and scenarios, which
+fade as its keywords grow. A mention counts most where the prompt states its purpose, less when it comes late or again,
+and little in code or a prohibition. The highest score wins if it clears a minimum that grows with the length.
+"""
 
 import math
 import re
