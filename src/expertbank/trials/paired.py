@@ -1,167 +1,178 @@
-"""Did an edit make a prompt worse? Screen every scenario once, then re-sample only the suspects.
+"""Did an edit make a prompt worse? Screen head, then sample the suspects for as long as a loss looks likely.
 
 If nothing changed, a base and head pair that disagrees is a fair coin. Each pair is a bet on that coin, so the
 winnings can be looked at after every round, and sampling can stop for any reason, without loosening the error bound.
+Only pairs that are drawn together are bet on: a model can change between an old sample and a new one.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from statistics import fmean
 
 from expertbank.results import Verdict
+from expertbank.settings import Depth
+from expertbank.trials.depths import EFFORTS, Effort
+from expertbank.trials.odds import hopeless_share, odds_of_decline, odds_of_loss
 from expertbank.trials.protocol import (
     CRITICAL_SAMPLES,
+    EVIDENCE_TO_FAIL,
     MOST_HARMLESS_GAPS,
+    Conclusion,
     Decision,
-    Draw,
     Outcome,
-    Passed,
     Side,
-    Steps,
 )
+from expertbank.trials.record import Kind, Record, Watching, draw
 
 # A bold bet finds one broken scenario; a careful one over all pairs finds a decline that is spread thin.
 SUSPECT_STAKE = 0.9
 POOL_STAKE = 0.6
+MOST_REFUSED = 0.5
 
 # These only decide what is worth paying for and what to name. None of them affects the error bound.
-PROMISING = 5.0
 EVIDENCE_TO_NAME = 20.0
-MOST_PAIRS = 40
-MOST_AGREEING = 10
-PAIRS_TO_IMPROVE = 5
+PROMISING = 5.0
+ODDS_FOR_PAIRS = 1.0
+PAIRS_TO_NAME = 12
 
 
 @dataclass
-class _Record:
-    """Every sample of one scenario. The next sample's number is a list's length, so a re-run finds it cached."""
+class _Bets:
+    """Evidence that one side does better than the other, on scenarios that were chosen before the first pair."""
 
-    scenario: int
-    critical: bool
-    base: list[Passed] = field(default_factory=list)
-    head: list[Passed] = field(default_factory=list)
-    evidence: float = 1.0
-    fresh_pairs: int = 0
-    agreeing_in_a_row: int = 0
+    on: Side
+    records: list[Record]
+    pool: float = 1.0
+    own: dict[int, float] = field(default_factory=dict)
+    pairs: dict[int, int] = field(default_factory=dict)
 
-    @property
-    def has_gap(self) -> bool:
-        return None in self.base or None in self.head
+    def of(self, record: Record) -> float:
+        return self.own.get(record.scenario, 1.0)
 
     @property
-    def may_have_regressed(self) -> bool:
-        return not all(self.head) and any(passed is not False for passed in self.base)
+    def combined(self) -> float:
+        return (self.pool + fmean([*map(self.of, self.records)] or [1.0])) / 2
 
-    @property
-    def looks_improved(self) -> bool:
-        return all(self.head) and all(passed is False for passed in self.base)
-
-
-def paired_trial(critical: Sequence[bool], evidence_to_fail: float) -> Steps[Decision]:
-    """`critical` has an entry for each scenario."""
-    records = [_Record(scenario, flag) for scenario, flag in enumerate(critical)]
-    pool = 1.0
-    for _, lead in (yield from _pairs([(each, CRITICAL_SAMPLES if each.critical else 1) for each in records])):
-        pool *= 1 + POOL_STAKE * lead
-    # One unlucky base sample must not hide a regression. This second one only helps to choose the suspects.
-    yield from _samples([(each, "base") for each in records if each.base == [False]])
-    suspects = [each for each in records if True in each.base and False in each.head]
-
-    def combined() -> float:
-        return (pool + fmean([each.evidence for each in suspects] or [1.0])) / 2
-
-    evidence, active, failed = 1.0, suspects, False
-    # Screening alone never fails a change: the loss has to come back in fresh samples.
-    while active := _worth_sampling(active, len(records), pool, failed):
-        for each, lead in (yield from _pairs([(each, _pairs_in_round(each, failed)) for each in active])):
-            pool *= 1 + POOL_STAKE * lead
-            each.evidence *= 1 + SUSPECT_STAKE * lead
-            each.fresh_pairs += 1
-            each.agreeing_in_a_row = 0 if lead else each.agreeing_in_a_row + 1
-        evidence = max(evidence, combined()) if failed else combined()
-        failed = evidence >= evidence_to_fail and any(each.evidence > 1 for each in suspects)
-    yield from _confirm_improvements(records)
-    return replace(_decide(records, evidence, failed), pooled_evidence=pool)
+    def round(self, paired: list[Record], single: Sequence[tuple[Record, Side, Kind]] = ()) -> Watching[None]:
+        sides: tuple[Side, ...] = ("base", "head")
+        passed = yield from draw([*((each, side, "paired") for each in paired for side in sides), *single])
+        for record, base, head in zip(paired, passed[::2], passed[1::2], strict=False):
+            lead = 0 if base is None or head is None else base - head if self.on == "base" else head - base
+            self.pool = min(self.pool * (1 + POOL_STAKE * lead), 1e100)
+            self.own[record.scenario] = self.of(record) * (1 + SUSPECT_STAKE * lead)
+            self.pairs[record.scenario] = self.pairs.get(record.scenario, 0) + 1
 
 
-def _pairs_in_round(record: _Record, failed: bool) -> int:
-    # Rounds wait on one another, so a likely regression gets several pairs at once.
-    return 3 if record.evidence >= PROMISING and not failed else 1
+def head_samples(critical: bool, depth: Depth) -> int:
+    return EFFORTS[depth].head_samples + (CRITICAL_SAMPLES - 1) * critical
 
 
-def _worth_sampling(active: list[_Record], suite_size: int, pool: float, failed: bool) -> list[_Record]:
-    # Flaky scenarios slip on both sides. Many that slip on head alone hint at a decline before the pool does.
-    many_slipped = sum(all(each.base) for each in active) >= max(3, suite_size / 8)
-
-    def worth_it(record: _Record) -> bool:
-        if record.has_gap or record.fresh_pairs >= MOST_PAIRS or record.agreeing_in_a_row >= MOST_AGREEING:
-            return False
-        if failed and record.evidence >= EVIDENCE_TO_NAME:
-            return False
-        if not record.fresh_pairs or record.evidence >= PROMISING:
-            return True
-        if not failed and (pool >= PROMISING or (many_slipped and all(record.base))):
-            return True
-        surprises = record.base.count(False) + record.head.count(True)
-        allowed = (len(record.base) + len(record.head)) / (2.5 if record.critical else 5)
-        return record.evidence >= 0.5 and surprises <= max(1, allowed)
-
-    return list(filter(worth_it, active))
-
-
-def _confirm_improvements(records: list[_Record]) -> Steps[None]:
-    """One sample at a time, from each side in turn, since the first that breaks the pattern settles it."""
-    while hopeful := [each for each in records if each.looks_improved and len(each.head) < PAIRS_TO_IMPROVE]:
-        yield from _samples([(each, "head" if len(each.head) < len(each.base) else "base") for each in hopeful])
-
-
-def _pairs(wanted: list[tuple[_Record, int]]) -> Steps[list[tuple[_Record, int]]]:
-    """For each pair its lead: 1 if only base passed, -1 if only head did, else 0."""
-    owners = [record for record, count in wanted for _ in range(count)]
-    passed = yield from _samples([(record, side) for record in owners for side in ("base", "head")])
-    return [
-        (record, 0 if base is None or head is None else base - head)
-        for record, base, head in zip(owners, passed[::2], passed[1::2], strict=True)
-    ]
-
-
-def _samples(wanted: list[tuple[_Record, Side]]) -> Steps[list[Passed]]:
-    if not wanted:
-        return []
-    draws, slots = [], []
-    for record, side in wanted:
-        samples = record.base if side == "base" else record.head
-        draws.append(Draw(record.scenario, side, len(samples)))
-        slots.append(samples)
-        samples.append(None)
-    results = yield draws
-    for draw, samples, passed in zip(draws, slots, results, strict=True):
-        samples[draw.sample] = passed
-    return results
-
-
-def _decide(records: list[_Record], evidence: float, failed: bool) -> Decision:
+def paired_trial(
+    critical: Sequence[bool], evidence_to_fail: float, depth: Depth = "normal", with_base: bool = False
+) -> Watching[Decision]:
+    """`critical` has an entry for each scenario. `with_base` has base screened at any depth."""
+    effort, records = EFFORTS[depth], [Record(scenario, flag) for scenario, flag in enumerate(critical)]
+    sides: list[Side] = ["base"] * (with_base or effort.screens_base)
+    yield from draw(
+        [(each, side, "shared") for each in records for side in (*sides, *_heads(each, depth))],
+    )
+    # An old base sample must not be what clears a scenario, or one unlucky answer would do so on every push.
+    doubtful = [each for each in records if each.head_fell_short]
+    yield from draw([(each, "base", "own") for each in doubtful])
+    for each in doubtful:
+        each.watch_for_a_fall()
+    losses = _Bets("base", [each for each in doubtful if each.counts.head_failed])
+    evidence, failed = 1.0, False
+    while wanted := _worth_sampling(losses, records, effort, failed):
+        yield from losses.round(*wanted)
+        evidence = max(evidence, losses.combined) if failed else losses.combined
+        failed = evidence >= evidence_to_fail
     outcomes = [_outcome(each) for each in records]
+    verdict, ground, at_fault = _decide(records, losses, evidence, failed)
+    refused = [each.scenario for each in records if each.is_refused]
+    gains = yield from _confirm_gains(records)
+    for each in gains.records:
+        is_named = gains.of(each) >= EVIDENCE_TO_NAME
+        outcomes[each.scenario] = Outcome.IMPROVED if is_named else Outcome.FLAKY
+    for scenario in at_fault:
+        outcomes[scenario] = Outcome.REGRESSED
+    fallen = {each.scenario: each.cutoff.check for each in records if each.cutoff}
+    improved = verdict == Verdict.PASS and gains.combined >= EVIDENCE_TO_FAIL
+    return Decision(verdict, ground, outcomes, at_fault, evidence, losses.pool, improved, refused, fallen)
+
+
+def _heads(record: Record, depth: Depth) -> list[Side]:
+    return ["head"] * head_samples(record.critical, depth)
+
+
+def _worth_sampling(
+    losses: _Bets, records: list[Record], effort: Effort, failed: bool
+) -> tuple[list[Record], list[tuple[Record, Side, Kind]]] | None:
+    """The next round's pairs, and its single samples, which dismiss a weak suspect at half the price."""
+    paired: list[Record] = []
+    single: list[tuple[Record, Side, Kind]] = []
+    hopeless = hopeless_share(suite := [each.counts for each in records])
+    declining = not failed and odds_of_decline(suite, hopeless) >= effort.least_decline_odds
+    for each in losses.records:
+        its, counts = EFFORTS["thorough"] if each.critical else effort, each.counts
+        most = PAIRS_TO_NAME if failed else its.most_pairs
+        if each.has_gap or losses.pairs.get(each.scenario, 0) >= most:
+            continue
+        if failed and losses.of(each) >= EVIDENCE_TO_NAME:
+            continue
+        odds = odds_of_loss(counts, hopeless)
+        if odds >= ODDS_FOR_PAIRS or (declining and counts.base_passed > 3 * counts.base_failed):
+            # Rounds wait on one another, so a likely regression gets several pairs at once.
+            paired += [each] * (3 if losses.of(each) >= PROMISING and not failed else 1)
+        elif odds >= its.least_odds and len(each.base) + len(each.head) < 3 * most:
+            base_is_steady = counts.base_passed > 3 * counts.base_failed and len(each.base) >= len(each.head)
+            single.append((each, "head", "shared") if base_is_steady else (each, "base", "own"))
+    return (paired, single) if paired or single else None
+
+
+def _confirm_gains(records: list[Record]) -> Watching[_Bets]:
+    """The same bets the other way round. A scenario is dropped at the first sample that breaks the pattern."""
+
+    def looks_improved(record: Record) -> bool:
+        counts = record.counts
+        return bool(counts.base_failed) and not (counts.base_passed or counts.head_failed or record.has_gap)
+
+    gains = _Bets("head", [each for each in records if looks_improved(each)])
+    yield from draw([(each, "base", "own") for each in gains.records])
+    while hopeful := [
+        each
+        for each in gains.records
+        if looks_improved(each) and (gains.of(each) < EVIDENCE_TO_NAME or gains.combined < EVIDENCE_TO_FAIL)
+    ]:
+        yield from gains.round([each for each in hopeful for _ in range(3 if gains.of(each) > 3 else 1)])
+    return gains
+
+
+def _decide(
+    records: list[Record], losses: _Bets, evidence: float, failed: bool
+) -> tuple[Verdict, Conclusion, list[int]]:
     if failed:
-        named = [each.scenario for each in records if each.evidence >= EVIDENCE_TO_NAME]
-        at_fault = named or [each.scenario for each in records if each.evidence > 1]
-        for scenario in at_fault:
-            outcomes[scenario] = Outcome.REGRESSED
-        return Decision(Verdict.FAIL, "regression" if named else "decline", outcomes, at_fault, evidence)
-    gaps = [each for each in records if each.has_gap]
-    unscored = outcomes.count(Outcome.UNSCORED)
-    if any(each.may_have_regressed for each in gaps) or unscored > MOST_HARMLESS_GAPS * len(records):
-        return Decision(Verdict.INCONCLUSIVE, "unscored", outcomes, evidence=evidence)
-    if evidence >= EVIDENCE_TO_NAME or any(each.evidence >= 5 * EVIDENCE_TO_NAME for each in records):
-        return Decision(Verdict.INCONCLUSIVE, "too-close", outcomes, evidence=evidence)
-    if not any(True in each.base or True in each.head for each in records):
-        return Decision(Verdict.SKIPPED, "nothing-passes", outcomes, evidence=evidence)
-    return Decision(Verdict.PASS, "no-regression", outcomes, evidence=evidence)
+        named = [each.scenario for each in records if losses.of(each) >= EVIDENCE_TO_NAME]
+        thinly = [each.scenario for each in records if losses.of(each) > 1]
+        worst = max(losses.records, key=losses.of).scenario
+        return Verdict.FAIL, "regression" if named else "decline", named or thinly or [worst]
+    gaps = [each for each in records if each.has_gap and not each.is_refused]
+    refused = sum(each.is_refused for each in records)
+    too_many = len(gaps) > MOST_HARMLESS_GAPS * len(records) or refused + len(gaps) > MOST_REFUSED * len(records)
+    if too_many or any(map(_may_hide_a_loss, gaps)):
+        return Verdict.INCONCLUSIVE, "unscored", []
+    if evidence >= EVIDENCE_TO_NAME or max(losses.own.values(), default=1) >= 5 * EVIDENCE_TO_NAME:
+        return Verdict.INCONCLUSIVE, "too-close", []
+    if not any(seen.passed for each in records for seen in (*each.base, *each.head)):
+        return Verdict.SKIPPED, "nothing-passes", []
+    return Verdict.PASS, "no-regression", []
 
 
-def _outcome(record: _Record) -> Outcome:
+def _may_hide_a_loss(record: Record) -> bool:
+    return record.head_fell_short and record.counts.base_failed < len(record.base)
+
+
+def _outcome(record: Record) -> Outcome:
     if record.has_gap:
         return Outcome.UNSCORED
-    if record.looks_improved:
-        return Outcome.IMPROVED
-    return Outcome.SAME if len({*record.base, *record.head}) == 1 else Outcome.FLAKY
+    return Outcome.SAME if len({each.passed for each in (*record.base, *record.head)}) == 1 else Outcome.FLAKY

@@ -22,6 +22,19 @@ class Draw(NamedTuple):
     scenario: int
     side: Side
     sample: int
+    kind: Literal["shared", "own", "paired"] = "shared"
+    """A shared sample may come from any earlier review. An own one is drawn for these two versions, and a paired one
+    also at the same time as the other side's of that number."""
+
+
+class Seen(NamedTuple):
+    """A sample, for a trial that can use more than whether it passed."""
+
+    passed: Passed
+    grades: tuple[float, ...] = ()
+    """Its graded scores, in the order of the checks, as far as they were made."""
+    refused: bool = False
+    """It is unscored because the provider refused it on every try."""
 
 
 Returned = TypeVar("Returned")
@@ -59,3 +72,9 @@ class Decision:
     """The scenarios behind a fail."""
     evidence: float = 1.0
     pooled_evidence: float = 1.0
+    improved: bool = False
+    """Head was confirmed to do better than base."""
+    refused: list[int] = field(default_factory=list)
+    """The scenarios that were left out because both sides are refused."""
+    fallen: dict[int, int] = field(default_factory=dict)
+    """For each scenario that was held to a graded score, which of its scores that was."""

@@ -1,0 +1,51 @@
+"""What each depth spends. None of these figures affects the error bound."""
+
+from dataclasses import dataclass
+
+from expertbank.settings import Depth
+
+
+@dataclass(frozen=True)
+class Effort:
+    head_samples: int
+    """For each scenario, in the screen."""
+    screens_base: bool
+    least_odds: float
+    """A suspect is dropped once its odds of a loss are under this."""
+    least_decline_odds: float
+    """From these odds of a decline in the whole suite, suspects are kept for the pool's sake."""
+    most_pairs: int
+    calls: float
+    """On a harmless edit, for each scenario, as `make bench-verdicts` measures it."""
+    could_miss: str
+
+
+EFFORTS: dict[Depth, Effort] = {
+    "quick": Effort(
+        head_samples=1,
+        screens_base=False,
+        least_odds=0.45,
+        least_decline_odds=3,
+        most_pairs=40,
+        calls=1.8,
+        could_miss="",
+    ),
+    "normal": Effort(
+        head_samples=1,
+        screens_base=True,
+        least_odds=0.25,
+        least_decline_odds=3,
+        most_pairs=60,
+        calls=3.2,
+        could_miss="",
+    ),
+    "thorough": Effort(
+        head_samples=3,
+        screens_base=True,
+        least_odds=0.08,
+        least_decline_odds=1,
+        most_pairs=80,
+        calls=8,
+        could_miss="",
+    ),
+}
