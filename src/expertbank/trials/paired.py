@@ -96,9 +96,9 @@ def paired_trial(
         outcomes[each.scenario] = Outcome.IMPROVED if is_named else Outcome.FLAKY
     for scenario in at_fault:
         outcomes[scenario] = Outcome.REGRESSED
-    fallen = {each.scenario: each.cutoff.check for each in records if each.cutoff}
+    cutoffs = {at: cutoff for at in at_fault if (cutoff := records[at].cutoff)}
     improved = verdict == Verdict.PASS and gains.combined >= EVIDENCE_TO_FAIL
-    return Decision(verdict, ground, outcomes, at_fault, evidence, losses.pool, improved, refused, fallen)
+    return Decision(verdict, ground, outcomes, at_fault, evidence, losses.pool, improved, refused, cutoffs)
 
 
 def _heads(record: Record, depth: Depth) -> list[Side]:

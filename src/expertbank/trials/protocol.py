@@ -37,6 +37,16 @@ class Seen(NamedTuple):
     """It is unscored because the provider refused it on every try."""
 
 
+class Cutoff(NamedTuple):
+    """A grade that one of a sample's graded scores must reach."""
+
+    check: int
+    grade: float
+
+    def is_reached(self, grades: tuple[float, ...]) -> bool:
+        return self.check < len(grades) and grades[self.check] >= self.grade
+
+
 Returned = TypeVar("Returned")
 Steps = Generator[list[Draw], list[Passed], Returned]
 
@@ -76,5 +86,5 @@ class Decision:
     """Head was confirmed to do better than base."""
     refused: list[int] = field(default_factory=list)
     """The scenarios that were left out because both sides are refused."""
-    fallen: dict[int, int] = field(default_factory=dict)
-    """For each scenario that was held to a graded score, which of its scores that was."""
+    cutoffs: dict[int, Cutoff] = field(default_factory=dict)
+    """For the scenarios that are at fault through a fall in a graded score."""

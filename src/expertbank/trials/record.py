@@ -3,22 +3,17 @@
 from collections import Counter
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from expertbank.trials.odds import Counts
-from expertbank.trials.protocol import Draw, Passed, Returned, Seen, Side
+from expertbank.trials.protocol import Cutoff, Draw, Passed, Returned, Seen, Side
 
-SMALLEST_FALL = 0.1
+SMALLEST_FALL = 0.15
 """In a graded score."""
 
 Watching = Generator[list[Draw], Sequence[Passed | Seen], Returned]
 """`Steps` that can be told more than whether a sample passed."""
 Kind = Literal["shared", "own", "paired"]
-
-
-class Cutoff(NamedTuple):
-    check: int
-    grade: float
 
 
 @dataclass
@@ -36,7 +31,7 @@ class Record:
     def succeeds(self, seen: Seen) -> Passed:
         if self.cutoff is None or seen.passed is None:
             return seen.passed
-        return self.cutoff.check < len(seen.grades) and seen.grades[self.cutoff.check] >= self.cutoff.grade
+        return self.cutoff.is_reached(seen.grades)
 
     def next_draw(self, side: Side, kind: Kind) -> Draw:
         """Numbers count up from 0, so that a re-run finds each sample cached."""
@@ -54,9 +49,8 @@ class Record:
             return
         falls = [
             (old - new, Cutoff(check, (old + new) / 2))
-            for base in self.base
             for head in self.head
-            for check, (old, new) in enumerate(zip(base.grades, head.grades, strict=False))
+            for check, (old, new) in enumerate(zip(self.base[-1].grades, head.grades, strict=False))
         ]
         if falls and round(max(falls)[0], 6) >= SMALLEST_FALL:
             self.cutoff = max(falls)[1]
@@ -68,7 +62,7 @@ class Record:
 
     @property
     def head_fell_short(self) -> bool:
-        return any(not each.passed or min(each.grades, default=1) <= 1 - SMALLEST_FALL for each in self.head)
+        return any(not each.passed or round(1 - min(each.grades, default=1), 6) >= SMALLEST_FALL for each in self.head)
 
     @property
     def is_refused(self) -> bool:
