@@ -14,7 +14,7 @@ from expertbank.scenarios.expected import ExpectedNumber, criteria_of, kind_of
 from expertbank.scenarios.scenario import Scenario
 from expertbank.scorers.judge import NUMBER_INQUIRY, FinalNumber, Findings, Inquiry, Judge, criteria_inquiry
 from expertbank.scorers.score import CannotCheck, Score
-from expertbank.transcript import Step, Transcript
+from expertbank.transcript import Step, Transcript, Try
 
 
 def valid_domain(domain: str) -> str:
@@ -79,6 +79,10 @@ class ScenarioResult:
     """None when `expected` was not put to the judge."""
     steps: tuple[Step, ...] = ()
     """The turns in which tools were called, before the answer."""
+    grades: tuple[float, ...] = ()
+    """Its graded scores, in the order of the checks."""
+    tries: tuple[Try, ...] = ()
+    """Those that were refused or cut off, and then the one that gave the answer."""
 
 
 def share(outcomes: Iterable[bool]) -> float | None:

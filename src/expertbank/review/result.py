@@ -11,11 +11,13 @@ from expertbank.results import Result, Verdict
 from expertbank.safety.escaping import shorten
 from expertbank.scenarios.scenario import MODEL_WRITTEN, Scenario
 from expertbank.settings import Depth
+from expertbank.transcript import Amount, Stop
+from expertbank.trials.growth import Finding
 from expertbank.trials.protocol import Conclusion, Outcome
 
-Headline = Literal["Side effect", "Needs review", "Not examined", "Changed as described"]
+Headline = Literal["Side effect", "Too much growth", "Needs review", "Not examined", "Growth", "Changed as described"]
 """The worst first."""
-Basis = Conclusion | Literal["needs-review", "as-described"]
+Basis = Conclusion | Literal["needs-review", "as-described", "growth"]
 
 
 class ToolUse(BaseModel):
@@ -124,6 +126,21 @@ class Metric(BaseModel):
     head: str | None = None
 
 
+class Measure(BaseModel):
+    """Both sides on one measure: the mean dollars, characters, seconds or steps of an answer, or a share of calls."""
+
+    name: Amount | Stop
+    base: float
+    head: float
+    pairs: int
+    interval: tuple[float, float] | None = None
+    """Of 99%, for head over base, or for a share, head less base."""
+    finding: Finding | None = None
+    """Set only from pairs that were drawn together to confirm it."""
+    limit: float | None = None
+    """From `max-growth`."""
+
+
 class Blame(BaseModel):
     """Lines of the head file, counted from 1 at its top. For a deletion, the line that now follows the gap."""
 
@@ -211,6 +228,11 @@ class FileReview(BaseModel):
     scenarios: list[ScenarioReview] = []
     instructions: list[InstructionReview] = []
     metrics: list[Metric] = []
+    measures: list[Measure] = []
+    improved: bool = False
+    """Fresh samples confirm that head passes more often than base."""
+    could_miss: str = ""
+    """What a pass at this depth does not rule out."""
     proposed: list[Proposal] = []
     intended: bool = False
     """The change rewrites every scenario at fault, and fails none of the new versions."""
@@ -287,7 +309,10 @@ class ReviewResult(Result):
     def rests_on_model_written(self) -> bool:
         """Nothing that a person wrote is behind the fail."""
         failed = [file for file in self.files if file.verdict == Verdict.FAIL and not file.intended]
-        faults = [[each.model_written for each in file.scenarios if each.at_fault] for file in failed]
+        faults = [
+            [it.model_written for it in file.scenarios if it.at_fault or (file.ground == "growth" and not it.advisory)]
+            for file in failed
+        ]
         return bool(faults) and all(each and all(each) for each in faults)
 
     @property

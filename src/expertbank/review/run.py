@@ -2,34 +2,39 @@
 
 import asyncio
 import contextlib
+import itertools
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
-from expertbank.experts.expert import BaseExpert, ExpertScorer, ScenarioResult
+from expertbank.experts.expert import BaseExpert, ScenarioResult
 from expertbank.llm.client import ModelClient
-from expertbank.llm.failures import Halted, NoAnswer
+from expertbank.llm.failures import CutOff, Halted, NoAnswer, Refused
 from expertbank.llm.models import Model, Request
 from expertbank.llm.structured import Shape
 from expertbank.results import Verdict
+from expertbank.review.pairing import Pairing
+from expertbank.review.scoring import expects_refusal, score
 from expertbank.review.plan import TargetPlan, how_to_cover, no_scenarios, not_covered
 from expertbank.safety.escaping import counted
 from expertbank.scenarios.scenario import Scenario
 from expertbank.scenarios.scope import out_of_scope
-from expertbank.scorers.assertions import scorers_of
 from expertbank.scorers.judge import Judge
-from expertbank.scorers.score import CannotCheck, Score
+from expertbank.scorers.score import CannotCheck
 from expertbank.settings import Settings
 from expertbank.targets.target import Target
-from expertbank.transcript import Step, Transcript
+from expertbank.transcript import Stop, Transcript, Try
 from expertbank.trials.paired import paired_trial
-from expertbank.trials.protocol import Decision, Returned, Side, Steps
+from expertbank.trials.protocol import Cutoff, Decision, Draw, Returned, Seen, Side, Steps
 from expertbank.trials.threshold import FEWEST_ROUNDS, MOST_ROUNDS, threshold_trial
 
 ATTEMPTS = 3
+_NEXT_TRY = 1 << 50  # A refusal is cached under its number, so the next try needs another.
+_NO_CUTOFFS: Mapping[str, Cutoff] = {}
 
 Item = TypeVar("Item")
+Told = TypeVar("Told")
 Progress = Callable[[int, int], None]
 """Told how many samples are done, and how many have been asked for so far."""
 
@@ -37,6 +42,7 @@ Progress = Callable[[int, int], None]
 @dataclass(frozen=True)
 class Unscored:
     reason: str
+    tries: tuple[Try, ...] = (Try(),)
 
 
 Sample = ScenarioResult | Unscored
@@ -68,35 +74,86 @@ class Sampler:
         self._open = asyncio.Semaphore(2 * self.client.options.concurrency)
 
     async def play(
-        self, trial: Steps[Returned], sides: Mapping[Side, Target], scenarios: Sequence[Scenario], expert: BaseExpert
+        self,
+        trial: Steps[Returned],
+        sides: Mapping[Side, Target],
+        scenarios: Sequence[Scenario],
+        expert: BaseExpert,
+        cutoffs: Mapping[str, Cutoff] = _NO_CUTOFFS,
     ) -> tuple[Returned, Samples]:
-        """Runs a trial to its end, drawing each round's samples at once."""
+        """Runs a trial to its end, drawing each round's samples at once. `cutoffs` are by scenario name."""
+        return await self._play(trial, passed, sides, scenarios, expert, cutoffs)
+
+    async def compare(self, plan: TargetPlan, scenarios: list[Scenario], with_base: bool) -> "TrialRun":
+        """The paired trial, which is told of graded scores and refusals too."""
+        trial = paired_trial([each.critical for each in scenarios], plan.evidence_to_fail, plan.depth, with_base)
+        decision, samples = await self._play(trial, _seen, plan.sides, scenarios, plan.expert, _NO_CUTOFFS)
+        for at, side in itertools.product(decision.cutoffs, plan.sides):
+            samples[at, side] = [held_to(decision.cutoffs[at], each) for each in samples[at, side]]
+        return TrialRun(scenarios, decision, samples)
+
+    async def _play(
+        self,
+        trial: Generator[list[Draw], list[Told], Returned],
+        tell: Callable[[Sample], Told],
+        sides: Mapping[Side, Target],
+        scenarios: Sequence[Scenario],
+        expert: BaseExpert,
+        cutoffs: Mapping[str, Cutoff],
+    ) -> tuple[Returned, Samples]:
         samples: Samples = defaultdict(list)
+        pairing = Pairing(sides, scenarios, self.client)
+
+        async def take(draw: Draw) -> Sample:
+            scenario = scenarios[draw.scenario]
+            sample = await self.sample(sides[draw.side], scenario, pairing.number(draw), expert)
+            if isinstance(sample, ScenarioResult) or sample.tries[-1].stop:
+                pairing.finished(draw)
+            return held_to(cutoffs.get(scenario.name), sample)
+
         draws = next(trial)
         while True:
             # One side after the other, so that a server can keep reusing the prompt that it has just read.
             ordered = sorted(draws, key=lambda draw: draw.side)
-            wanted = [self.sample(sides[each.side], scenarios[each.scenario], each.sample, expert) for each in ordered]
-            drawn = dict(zip(ordered, await all_of(wanted), strict=True))
+            drawn = dict(zip(ordered, await all_of(map(take, ordered)), strict=True))
             for draw, sample in drawn.items():
                 samples[draw.scenario, draw.side].append(sample)
             try:
-                draws = trial.send([passed(drawn[draw]) for draw in draws])
+                draws = trial.send([tell(drawn[draw]) for draw in draws])
             except StopIteration as finished:
                 return finished.value, samples
 
     async def sample(self, target: Target, scenario: Scenario, number: int, expert: BaseExpert) -> Sample:
         judge = Judge(self.client, self.judge_model, expert.definition.standards, scenario.name, number)
+        stopped: list[Try] = []
         with self.counting():
             async with self._open:
                 for _ in range(ATTEMPTS):
+                    transcript = None
                     try:
-                        return await _score(await target.run(scenario, number, self.client), scenario, expert, judge)
+                        transcript = await target.run(scenario, number + _NEXT_TRY * len(stopped), self.client)
+                        result = await score(transcript, scenario, expert, judge)
+                        return replace(result, tries=(*stopped, self._took(transcript)))
                     except (Halted, CannotCheck) as error:
-                        return Unscored(str(error))
+                        return Unscored(str(error), (*stopped, Try()))
                     except NoAnswer as error:
-                        reason = str(error)
-                return Unscored(reason)
+                        reason, stop = str(error), None if transcript else _stop_of(error)
+                    if stop == "refusals" and await expects_refusal(scenario, expert, judge):
+                        return ScenarioResult(scenario, f"({reason})", True, tries=(Try(),))
+                    stopped += [Try(stop=stop)] * bool(stop)
+                return Unscored(reason, (*stopped, *[Try()] * (len(stopped) < ATTEMPTS)))
+
+    async def try_once(self, target: Target, scenario: Scenario, number: int) -> Try:
+        """Without scoring it."""
+        with self.counting():
+            async with self._open:
+                try:
+                    return self._took(await target.run(scenario, number, self.client))
+                except NoAnswer as error:
+                    return Try(stop=_stop_of(error))
+
+    def _took(self, transcript: Transcript) -> Try:
+        return Try.of(transcript, is_timed=not self.client.options.batch)
 
     async def ask(self, request: Request, shape: type[Shape], check: Callable[[Shape], object]) -> Shape:
         """One structured call, as a step of the progress bar. `check` raises ValueError to have it asked again."""
@@ -112,20 +169,23 @@ class Sampler:
         self.progress(self._done, self._asked)
 
 
-async def _score(transcript: Transcript, scenario: Scenario, expert: BaseExpert, judge: Judge) -> ScenarioResult:
-    """Stops at the first score that falls short, so that an answer that fails a free check costs no judge."""
-    answer, score, last = str(transcript.answer), Score(1), transcript.answer.calls
-    steps = (*transcript.steps, Step("", last)) if last else transcript.steps
-    if transcript.stop == "step-limit":
-        reason = f"is still calling tools after {counted(scenario.max_steps, 'step')} (max-steps)"
-        return ScenarioResult(scenario, answer, False, reason, steps=steps)
-    by_expert = [ExpertScorer(expert, scenario.expected)] if scenario.expected else []
-    for scorer in [*scorers_of(scenario.assertions), *by_expert]:
-        is_empty = scorer.needs_judge and not answer.strip() and not steps
-        score = Score(0, "is empty") if is_empty else await scorer.score(transcript, judge)
-        if not score.passed:
-            break
-    return ScenarioResult(scenario, answer, score.passed, score.reason, score.quote, score.observed, steps)
+def _stop_of(error: NoAnswer) -> Stop | None:
+    return "refusals" if isinstance(error, Refused) else "cut-offs" if isinstance(error, CutOff) else None
+
+
+def _seen(sample: Sample) -> Seen:
+    if isinstance(sample, Unscored):
+        return Seen(None, refused=all(each.stop == "refusals" for each in sample.tries))
+    return Seen(sample.passed, sample.grades)
+
+
+def held_to(cutoff: Cutoff | None, sample: Sample) -> Sample:
+    """Once a graded score is known to have fallen, to pass is to be back near base's."""
+    if cutoff is None or isinstance(sample, Unscored) or cutoff.check >= len(sample.grades):
+        return sample
+    reason = f"scores {sample.grades[cutoff.check]:.2f}, where base scores over {cutoff.grade:.2f}"
+    is_reached = cutoff.is_reached(sample.grades)
+    return replace(sample, passed=is_reached, reason="" if is_reached else reason)
 
 
 def passed(sample: Sample) -> bool | None:
@@ -170,14 +230,22 @@ async def run_target(plan: TargetPlan, settings: Settings, sampler: Sampler) -> 
         )
 
     async def trial(chosen: list[Scenario], rounds: int) -> TrialRun | None:
-        critical, bar = [each.critical for each in chosen], plan.evidence_to_fail
-        steps = paired_trial(critical, bar) if plan.base else threshold_trial(critical, settings.pass_rate, bar, rounds)
-        return TrialRun(chosen, *await sampler.play(steps, plan.sides, chosen, plan.expert)) if chosen else None
+        if not chosen:
+            return None
+        if plan.base:
+            return await sampler.compare(plan, chosen, needs_base(plan, settings))
+        steps = threshold_trial([each.critical for each in chosen], settings.pass_rate, plan.evidence_to_fail, rounds)
+        return TrialRun(chosen, *await sampler.play(steps, plan.sides, chosen, plan.expert))
 
     deciding, advice, why = _deciding_and_advice(plan, scenarios, sampler.judge_model)
     return replace(
         run, deciding=await trial(deciding, MOST_ROUNDS), advising=await trial(advice, FEWEST_ROUNDS), why_advice=why
     )
+
+
+def needs_base(plan: TargetPlan, settings: Settings) -> bool:
+    """At any depth: neither a limit on growth nor what another model saves can be told without it."""
+    return bool(settings.max_growth.limits) or len({each.model for each in plan.sides.values()}) > 1
 
 
 def _deciding_and_advice(

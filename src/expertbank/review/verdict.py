@@ -1,7 +1,7 @@
 """From what the trials showed to a verdict and its reason: for one target, and for the whole review."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import get_args
 
@@ -10,12 +10,14 @@ from expertbank.llm.models import Model, ToolCall, ToolResult
 from expertbank.prompts.locations import file_of
 from expertbank.prompts.variables import as_text
 from expertbank.results import Verdict
+from expertbank.review.measures import moves_in
 from expertbank.review.plan import TargetPlan, not_covered
 from expertbank.review.result import (
     Basis,
     FileReview,
     Headline,
     InstructionReview,
+    Measure,
     Metric,
     RuleEdit,
     ScenarioReview,
@@ -28,9 +30,10 @@ from expertbank.safety.escaping import counted, listed, shorten
 from expertbank.safety.redaction import redact
 from expertbank.scenarios.scenario import Scenario
 from expertbank.settings import Settings
-from expertbank.trials.protocol import Outcome, Side
+from expertbank.trials.protocol import Cutoff, Outcome, Side
 
 _LEFT_OUT = re.compile(r"Not examined:|Not covered:|Advice only")
+BOTH_REFUSED = "the provider refused it on both sides"
 WORST_FIRST = (Verdict.FAIL, Verdict.INCONCLUSIVE, Verdict.PASS, Verdict.SKIPPED)
 
 
@@ -49,6 +52,11 @@ class TargetVerdict:
     """The scenarios that had a say, with the checks that had one."""
     headline: Headline | None = None
     instructions: list[InstructionReview] = field(default_factory=list)
+    measures: list[Measure] = field(default_factory=list)
+    improved: bool = False
+    could_miss: str = ""
+    cutoffs: Mapping[str, Cutoff] = field(default_factory=dict)
+    """By name, for the scenarios whose graded score fell."""
 
 
 def verdict_on(plan: TargetPlan, run: TargetRun, settings: Settings) -> TargetVerdict:
@@ -122,6 +130,7 @@ def _use(call: ToolCall, result: ToolResult | None) -> ToolUse:
 
 def scenario_reviews(trial: TrialRun) -> list[ScenarioReview]:
     decision, samples, at_fault = trial.decision, trial.samples, set(trial.decision.at_fault)
+    refused = set(decision.refused)
     return [
         ScenarioReview.of(
             scenario,
@@ -129,7 +138,7 @@ def scenario_reviews(trial: TrialRun) -> list[ScenarioReview]:
             base=tally(samples[index, "base"], show_a_pass=True),
             head=tally(samples[index, "head"]),
             at_fault=index in at_fault,
-            note=first_gap([*samples[index, "head"], *samples[index, "base"]]),
+            note=BOTH_REFUSED if index in refused else first_gap([*samples[index, "head"], *samples[index, "base"]]),
         )
         for index, scenario in enumerate(trial.scenarios)
     ]
@@ -145,7 +154,9 @@ def _metrics(expert: BaseExpert, trials: list[TrialRun]) -> list[Metric]:
             {str(name): str(text) for name, text in rows.items()} if isinstance(rows, dict) else {"Metrics": str(rows)}
         )
 
-    before, after = of("base"), of("head")
+    # Where base ran only on what head failed, its figures would be of the hardest scenarios alone.
+    is_whole = all(trial.samples.get((at, "base")) for trial in trials for at in range(len(trial.scenarios)))
+    before, after = of("base") if is_whole else {}, of("head")
     return [Metric(label=label, base=before.get(label), head=after.get(label)) for label in after | before]
 
 
@@ -160,6 +171,11 @@ def _scored(samples: Sequence[Sample]) -> list[ScenarioResult]:
 
 def first_gap(samples: Sequence[Sample]) -> str:
     return next((each.reason for each in samples if isinstance(each, Unscored)), "")
+
+
+def left_out(scenarios: Sequence[ScenarioReview]) -> str:
+    names = [each.name for each in scenarios if each.note == BOTH_REFUSED]
+    return f" Not examined: {listed(names)}, which the provider refuses on both sides." if names else ""
 
 
 def not_run(unsupported: int) -> str:
@@ -178,9 +194,9 @@ def explain(ground: Basis, scenarios: Sequence[ScenarioReview], pass_rate: float
                 "Head fails more often than base, confirmed by re-sampling across scenarios rather than one by one. "
                 f"The losses came back in: {listed(at_fault)}."
             )
-        case "no-regression" | "as-described":
+        case "no-regression" | "as-described" | "growth":
             improved = sum(each.outcome == Outcome.IMPROVED for each in scenarios)
-            return f"No regression in {total}{f'; {improved} improved' if improved else ''}."
+            return f"No regression in {total}{f'; {improved} improved' if improved else ''}.{left_out(scenarios)}"
         case "nothing-passes":
             return f"Not covered: neither version passes any of its {total}, so they cannot show a regression."
         case "rate-met":
@@ -208,6 +224,13 @@ def overall(
     files: list[FileReview], gaps: list[str], rule_edits: list[RuleEdit], why_nothing: str
 ) -> tuple[Verdict, Headline | None, str]:
     """`files` has the worst first."""
+    verdict, headline, reason = _overall(files, gaps, rule_edits, why_nothing)
+    return verdict, headline, reason + moves_in(files)
+
+
+def _overall(
+    files: list[FileReview], gaps: list[str], rule_edits: list[RuleEdit], why_nothing: str
+) -> tuple[Verdict, Headline | None, str]:
     verdict = files[0].verdict if files else Verdict.SKIPPED
     if gaps and verdict != Verdict.FAIL:
         return Verdict.INCONCLUSIVE, None, gaps[0]
@@ -227,6 +250,8 @@ def overall(
         skipped = f"; {len(files) - len(alike)} skipped" if len(alike) < len(files) else ""
         quiet = [file.path for file in files if any(each.meaning_changed for each in file.instructions)]
         asked = f" The edit changes what is asked in {listed(quiet)}, which lost no scenario." if quiet else ""
+        better = [file.path for file in files if file.improved]
+        asked += f" A confirmed improvement: {listed(better)}." if better else ""
         return verdict, None, f"{counted(len(alike), 'prompt')} passed{skipped}.{asked}{_unexamined(files)}"
     else:
         reason = f"{lead.path}: {lead.reason.removeprefix(f'{lead.path}: ')}"

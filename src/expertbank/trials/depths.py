@@ -18,6 +18,7 @@ class Effort:
     calls: float
     """On a harmless edit, for each scenario, as `make bench-verdicts` measures it."""
     could_miss: str
+    """Said of a pass, from the same benchmark."""
 
 
 EFFORTS: dict[Depth, Effort] = {
@@ -28,7 +29,8 @@ EFFORTS: dict[Depth, Effort] = {
         least_decline_odds=3,
         most_pairs=40,
         calls=1.8,
-        could_miss="",
+        could_miss="At quick depth, a review misses about 1 in 15 scenarios that broke outright and "
+        "half of those that now fail half the time",
     ),
     "normal": Effort(
         head_samples=1,
@@ -36,8 +38,9 @@ EFFORTS: dict[Depth, Effort] = {
         least_odds=0.25,
         least_decline_odds=3,
         most_pairs=60,
-        calls=3.2,
-        could_miss="",
+        calls=3.0,
+        could_miss="At normal depth, a review misses about 1 in 20 scenarios that broke outright "
+        "and half of those that now fail half the time",
     ),
     "thorough": Effort(
         head_samples=3,
@@ -45,7 +48,8 @@ EFFORTS: dict[Depth, Effort] = {
         least_odds=0.08,
         least_decline_odds=1,
         most_pairs=80,
-        calls=8,
-        could_miss="",
+        calls=6.1,
+        could_miss="At thorough depth, a review seldom misses a scenario that broke outright, but "
+        "misses about 1 in 6 that now fail half the time",
     ),
 }

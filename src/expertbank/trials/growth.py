@@ -7,15 +7,14 @@ import itertools
 import math
 import random
 from collections.abc import Generator, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from statistics import fmean, stdev
 from typing import Literal, NamedTuple, TypeVar
 
+from expertbank.transcript import Amount, Stop, Try
 from expertbank.trials.paired import EVIDENCE_TO_NAME, SUSPECT_STAKE
 from expertbank.trials.protocol import EVIDENCE_TO_FAIL, MOST_HARMLESS_GAPS
 
-Amount = Literal["cost", "length", "latency", "steps"]
-Stop = Literal["refusals", "cut-offs"]
 Finding = Literal["grew", "past-limit", "undecided"]
 
 NOTABLE = 1.5
@@ -27,18 +26,6 @@ _SMALLEST_GROWTH: dict[Amount, float] = {"cost": 0.0002, "length": 25, "latency"
 # Student's t for an interval of 99%, by degrees of freedom.
 _T = {1: 63.66, 2: 9.92, 3: 5.84, 4: 4.6, 5: 4.03, 7: 3.5, 10: 3.17, 15: 2.95, 20: 2.85, 30: 2.75, 60: 2.66}
 _Z = 2.576
-
-
-@dataclass(frozen=True)
-class Try:
-    """What one try took, and why it gave no answer if it gave none. After an outage it holds nothing."""
-
-    amounts: Mapping[Amount, float] = field(default_factory=dict)
-    stop: Stop | None = None
-
-    @property
-    def is_known(self) -> bool:
-        return bool(self.amounts or self.stop)
 
 
 class Pair(NamedTuple):

@@ -18,7 +18,6 @@ from expertbank.review.run import Sample, Sampler, TrialRun, all_of, passed
 from expertbank.scenarios.scenario import Scenario
 from expertbank.scenarios.scope import out_of_scope
 from expertbank.targets.target import Target
-from expertbank.trials.paired import paired_trial
 
 MOST_TOUCHED = 12
 MOST_AIMED = 4
@@ -82,8 +81,8 @@ async def run_derived(plan: TargetPlan, base: Target, sampler: Sampler) -> Deriv
     scenarios += bundled[: max(FEWEST_BUNDLED, FEWEST_SCENARIOS - len(scenarios))]
     trial = None
     if scenarios := scenarios + triggers:
-        steps = paired_trial([False] * len(scenarios), plan.evidence_to_fail)
-        trial = TrialRun(scenarios, *await sampler.play(steps, plan.sides, scenarios, plan.expert))
+        # A scenario that a model wrote says nothing until base is seen to pass it.
+        trial = await sampler.compare(plan, scenarios, with_base=True)
     # Text is idle only if its writer, who never saw head, found nothing to test in it either.
     tested = {each.instruction for each in written if each.scenario}
     touched = [each for each in touched if each not in effects.idle or each in tested]

@@ -12,10 +12,11 @@ from expertbank.review.derived.intent import announcements
 from expertbank.review.derived.run import DerivedRun, run_derived
 from expertbank.review.derived.sentences import Sentence
 from expertbank.review.derived.suite import suite_path
+from expertbank.review.measuring import with_measures
 from expertbank.review.plan import ReviewPlan, TargetPlan, not_covered
 from expertbank.review.result import Basis, Headline, InstructionReview, ScenarioReview
 from expertbank.review.run import Sampler
-from expertbank.review.verdict import TargetVerdict, explain, scenario_reviews
+from expertbank.review.verdict import BOTH_REFUSED, TargetVerdict, explain, left_out, scenario_reviews
 from expertbank.safety.escaping import counted, listed, shorten
 from expertbank.targets.target import Target
 from expertbank.trials.protocol import MOST_HARMLESS_GAPS, Outcome
@@ -29,12 +30,16 @@ async def derived_verdict(plan: TargetPlan, base: Target, review: ReviewPlan, sa
     try:
         run = await run_derived(plan, base, sampler)
     except NoAnswer as error:
-        found = _not_examined(f"its instructions could not be listed: {error}", "unscored")
+        found, trial = _not_examined(f"its instructions could not be listed: {error}", "unscored"), None
     else:
-        found = await _sorted(run, plan, base, review, sampler)
+        found, trial = await _sorted(run, plan, base, review, sampler), run.trial
     if plan.derived == "advise":
         notes = [f"What the scenarios leave out got no advice. {found.reason}"] * (found.ground == "unscored")
         return replace(_as_advice(found, Verdict.SKIPPED, ""), notes=notes)
+    return await with_measures(_with_its_say(found, review, sampler), plan, trial, review.settings, sampler)
+
+
+def _with_its_say(found: TargetVerdict, review: ReviewPlan, sampler: Sampler) -> TargetVerdict:
     if sampler.judge_model.is_local and found.ground != "unscored":
         return _as_advice(
             found, not_covered(review.settings), "Advice only, since a small local model wrote its checks."
@@ -149,7 +154,7 @@ def _conclusion(
         own_suite = suite_path(plan.change.path, review.library)
         return _not_examined(f"{why}. To cover it, write scenarios of your own in {own_suite}", "nothing-passes")
     held = [each for each in having("held") if each.aimed_at]
-    remarks = _remarks(held, run, own_file) + named
+    remarks = _remarks(held, run, own_file) + named + left_out(rows)
     if described := having("as-described"):
         words = shorten(described[0].announced.rstrip("."), 120)
         reason = f'{_name(described[0], own_file)} changed, as the author says: "{words}".{_more(described)}'
@@ -165,7 +170,7 @@ def _gap(findings: list[InstructionReview], rows: list[ScenarioReview], run: Der
         return f"the edit is over {DIFF_CHARACTERS:,} characters. Split it"
     if run.unwritten:
         return f"a scenario could not be written: {next(iter(run.unwritten.values()))}"
-    gaps = [each.head for each in rows if each.outcome == Outcome.UNSCORED]
+    gaps = [each.head for each in rows if each.outcome == Outcome.UNSCORED and each.note != BOTH_REFUSED]
     hides = len(gaps) > MOST_HARMLESS_GAPS * len(rows) or any(it.passed < it.samples + it.unscored for it in gaps)
     hides |= any(each.aimed_at and each.outcome == "unscored" for each in findings)
     return explain("unscored", rows, 0) if hides else ""

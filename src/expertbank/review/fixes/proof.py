@@ -112,7 +112,7 @@ class Proof:
             return None
         # Refusing a good fix costs less than failing a good change, so this takes less evidence than a verdict.
         decision = await self._play(
-            paired_trial([each.critical for each in others], EVIDENCE_TO_NAME), others, reference
+            paired_trial([each.critical for each in others], EVIDENCE_TO_NAME, self.reviewed.plan.depth), others, reference
         )
         if decision.verdict == Verdict.FAIL:
             return f"breaks {self._named([others[at] for at in decision.at_fault])}"
@@ -123,7 +123,7 @@ class Proof:
     ) -> Returned:
         versions: dict[Side, Target] = {"head": self.draft, "base": reference or self.draft}
         outcome, samples = await self.reviewed.sampler.play(
-            _afresh(trial), versions, scenarios, self.reviewed.plan.expert
+            _afresh(trial), versions, scenarios, self.reviewed.plan.expert, self.reviewed.found.cutoffs
         )
         for at, scenario in enumerate(scenarios):
             # Trials share the draft's samples, so the longest list holds them all.
@@ -139,7 +139,7 @@ def _afresh(trial: Steps[Returned]) -> Steps[Returned]:
     """The same trial, with sample numbers that the draft has never been asked for."""
     draws = next(trial)
     while True:
-        passed = yield [each._replace(sample=each.sample + _FIRST_SAMPLE * (each.side == "head")) for each in draws]
+        passed = yield [each._replace(sample=each.sample + _FIRST_SAMPLE * (each.side == "head" and each.kind == "shared")) for each in draws]
         try:
             draws = trial.send(passed)
         except StopIteration as finished:

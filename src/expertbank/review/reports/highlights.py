@@ -1,5 +1,9 @@
 """What deserves a reader's attention, chosen once for the terminal and for Markdown."""
 
+from typing import get_args
+
+from expertbank.review import measures
+from expertbank.settings import Depth
 from expertbank.llm.models import Usage
 from expertbank.prompts.locations import file_of
 from expertbank.results import Verdict
@@ -10,6 +14,7 @@ from expertbank.review.result import (
     Fix,
     FixCheck,
     InstructionReview,
+    Metric,
     Probe,
     ReviewResult,
     ScenarioReview,
@@ -19,6 +24,7 @@ from expertbank.safety.escaping import counted, listed
 from expertbank.trials.protocol import Outcome
 
 _ORDER = ("regressed", "fails", "unscored", "improved", "flaky", "fails on both", "passes", "not applicable")
+_NOTHING = {"steps": 1, "latency": 0.25}
 _OUTCOMES = {
     "side-effect": "Side effect",
     "needs-review": "Needs review",
@@ -58,6 +64,25 @@ def standings(file: FileReview) -> str:
     plural = {"passes": "pass", "fails": "fail", "fails on both": "fail on both"}
     counts = {name: found.count(name) for name in _ORDER if name in found}
     return ", ".join(f"{count:,} {plural.get(name, name) if count > 1 else name}" for name, count in counts.items())
+
+
+def could_miss(result: ReviewResult) -> str:
+    """Of the shallowest pass."""
+    passed = [file for file in result.files if file.could_miss and file.depth and result.verdict == Verdict.PASS]
+    return min(passed, key=lambda file: get_args(Depth).index(file.depth)).could_miss if passed else ""
+
+
+def metrics(file: FileReview) -> list[Metric]:
+    """The expert's, then the measures that have something to show."""
+    shown = [each for each in file.measures if max(each.base, each.head) > _NOTHING.get(each.name, 0)]
+    return file.metrics + [
+        Metric(
+            label=each.name.capitalize(),
+            base=measures.amount(each, each.base),
+            head=f"{measures.amount(each, each.head)} ({measures.change(each)})".removesuffix(" ()"),
+        )
+        for each in shown
+    ]
 
 
 def marks(scenario: ScenarioReview) -> str:

@@ -34,6 +34,8 @@ _STANDINGS = {"regressed": "red", "fails": "red", "improved": "green", "unscored
 
 def show(result: ReviewResult, console: Console) -> None:
     console.print(_badge(result.verdict), _text(result.reason))
+    if missed := highlights.could_miss(result):
+        console.print(_text(missed, "dim"))
     if shard := result.shard:
         console.print(f"This is shard {shard.index} of {shard.count}. For the verdict, run `expertbank merge` on all.")
     for note in result.notes:
@@ -262,7 +264,7 @@ def _proposed(file: FileReview) -> Table:
 
 def _metrics(file: FileReview) -> Table:
     table = _plain_table("Metric", *["Base"] * file.has_base, "Head")
-    for each in file.metrics:
+    for each in highlights.metrics(file):
         table.add_row(*map(_text, [each.label, *[each.base or "-"] * file.has_base, each.head or "-"]))
     return table
 
