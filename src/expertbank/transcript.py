@@ -1,17 +1,13 @@
 """All that one run of a target did. Targets make one, and scorers read it."""
 
 import itertools
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
 from expertbank.llm.models import Answer, Message, ToolCall, ToolResult
 from expertbank.safety.escaping import shorten
 
 Stop = Literal["answered", "called-a-tool", "step-limit"]
-
-Amount = Literal["cost", "length", "latency", "steps"]
-Stop = Literal["refusals", "cut-offs"]
 
 
 @dataclass(frozen=True)
@@ -67,25 +63,3 @@ class Transcript:
     def calls(self) -> list[ToolCall]:
         """Every call of the run, in order."""
         return [call for calls in self.rounds for call in calls]
-
-
-@dataclass(frozen=True)
-class Try:
-    """What one run took, or why it gave no answer. After an outage it holds neither."""
-
-    amounts: Mapping[Amount, float] = field(default_factory=dict)
-    stop: Stop | None = None
-
-    @classmethod
-    def of(cls, run: Transcript, is_timed: bool) -> "Try":
-        amounts: dict[Amount, float | None] = {
-            "cost": run.cost_usd,
-            "length": len(str(run.answer)),
-            "latency": run.seconds if is_timed else None,
-            "steps": len(run.steps) + 1,
-        }
-        return cls({name: value for name, value in amounts.items() if value is not None})
-
-    @property
-    def is_known(self) -> bool:
-        return bool(self.amounts or self.stop)

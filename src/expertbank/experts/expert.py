@@ -14,7 +14,8 @@ from expertbank.scenarios.expected import ExpectedNumber, criteria_of, kind_of
 from expertbank.scenarios.scenario import Scenario
 from expertbank.scorers.judge import NUMBER_INQUIRY, FinalNumber, Findings, Inquiry, Judge, criteria_inquiry
 from expertbank.scorers.score import CannotCheck, Score
-from expertbank.transcript import Step, Transcript, Try
+from expertbank.transcript import Step, Transcript
+from expertbank.trials.tries import Try
 
 
 def valid_domain(domain: str) -> str:

@@ -16,10 +16,12 @@ from expertbank.review.derived.writing import Writer
 from expertbank.review.plan import TargetPlan
 from expertbank.review.result import Estimate
 from expertbank.targets.target import Target
-from expertbank.trials.protocol import CRITICAL_SAMPLES
+from expertbank.trials.protocol import CRITICAL_SAMPLES, Side
+from expertbank.trials.depths import EFFORTS
+from expertbank.trials.paired import head_samples
 from expertbank.trials.threshold import FEWEST_ROUNDS
 
-# Rough sizes, thinking included, and the re-sampling that a harmless edit needs on a noisy suite.
+# Rough sizes, thinking included, and the re-sampling that a new prompt needs.
 ANSWER_TOKENS = 600
 JUDGEMENT_TOKENS = 250
 SCENARIO_TOKENS = 600
@@ -61,24 +63,36 @@ def priced(calls: Sequence[Calls], client: ModelClient) -> Estimate:
 
 
 def _first_pass(plan: TargetPlan, client: ModelClient, judge_model: Model) -> Iterator[Calls]:
-    for target in plan.sides.values():
+    for side, target in plan.sides.items():
         for scenario in plan.scenarios:
-            for number in range(CRITICAL_SAMPLES if scenario.critical else 1 if plan.base else FEWEST_ROUNDS):
+            for number, times in enumerate(_samples(plan, side, scenario.critical)):
                 if not (request := target.request(scenario, number)):
                     continue
                 cached = client.cached_reply(request) is not None
-                yield Calls(target.model, Tokens(tokens_of(request), ANSWER_TOKENS), RESAMPLING, cached)
+                yield Calls(target.model, Tokens(tokens_of(request), ANSWER_TOKENS), times, cached)
                 if scenario.needs_judge:
-                    yield Calls(judge_model, _judging(plan, tokens_in(scenario.question)), RESAMPLING, cached)
+                    yield Calls(judge_model, _judging(plan, tokens_in(scenario.question)), times, cached)
+
+
+def _samples(plan: TargetPlan, side: Side, critical: bool) -> list[float]:
+    """The calls that each sample of the screen stands for. Re-sampling is cached or not together with head."""
+    if not plan.base:
+        return [RESAMPLING] * (CRITICAL_SAMPLES if critical else FEWEST_ROUNDS)
+    effort = EFFORTS[plan.depth]
+    if side == "base":
+        return [1.0] * (effort.screens_base or plan.needs_base)
+    return [1 + effort.resampling] + [1.0] * (head_samples(critical, plan.depth) - 1)
 
 
 def _derived(plan: TargetPlan, base: Target, client: ModelClient, model: Model) -> Iterator[Calls]:
     """As if each touched sentence were an instruction whose meaning changed, and every check needed the judge."""
     edit, decides = SentenceEdit(base, plan.head), plan.derived == "decide"
+    # For each scenario and side. Base is screened at any depth.
+    each_side = (1 + EFFORTS[plan.depth].head_samples + EFFORTS[plan.depth].resampling) / 2
     touched, added = sum(len(hunk.old) for hunk in edit.hunks), sum(len(hunk.new) for hunk in edit.hunks)
     if any(each.key == DESCRIPTION for each in header_changes(base, plan.head)):
         yield Calls(model, Tokens(2 * INPUT_TOKENS, SCENARIO_TOKENS))
-        yield Calls(base.model, Tokens(INPUT_TOKENS, JUDGEMENT_TOKENS), 2 * RESAMPLING * (MOST_FOR + MOST_AGAINST))
+        yield Calls(base.model, Tokens(INPUT_TOKENS, JUDGEMENT_TOKENS), 2 * each_side * (MOST_FOR + MOST_AGAINST))
     # Reading what the author wrote.
     yield Calls(model, Tokens(2000, JUDGEMENT_TOKENS))
     if plan.header_only or (not touched and not decides):
@@ -101,7 +115,7 @@ def _derived(plan: TargetPlan, base: Target, client: ModelClient, model: Model) 
     writing = Writer(base, edit.old, plan.expert.definition.standards).request(Instruction("", range(0)), model)
     yield from _sharing_a_prompt(model, tokens_of(writing), 100, SCENARIO_TOKENS, paired + new)
     for target, sentences, more in ((base, edit.old, 0), (plan.head, edit.new, new)):
-        samples = RESAMPLING * (paired + bundled + more)
+        samples = each_side * (paired + bundled + more)
         # A variable's value makes each request's prompt its own.
         fixed, own = (0, tokens_in(text_of(sentences))) if target.variables() else (tokens_in(text_of(sentences)), 0)
         yield from _sharing_a_prompt(target.model, fixed, own + INPUT_TOKENS, ANSWER_TOKENS, samples)

@@ -1,6 +1,7 @@
 """What the measures mean for a verdict, and the words for them."""
 
 from collections.abc import Sequence
+from statistics import fmean
 
 from expertbank.results import Verdict
 from expertbank.review.result import Basis, FileReview, Headline, Measure
@@ -81,6 +82,21 @@ def change(measure: Measure) -> str:
         return interval(measure)
     ratio = f"{measure.head / measure.base:.2f}x" if measure.base else ""
     return ", ".join(filter(None, [ratio, interval(measure)]))
+
+
+def joined(shards: Sequence[Sequence[Measure]], lead: Sequence[Measure]) -> list[Measure]:
+    """A finding stands as its shard confirmed it. Other figures are averaged, and lose their intervals."""
+    every = [each for shard in (lead, *shards) for each in shard]
+    result = []
+    for name in dict.fromkeys(each.name for each in every):
+        its = [each for shard in shards for each in shard if each.name == name]
+        weights = [each.pairs for each in its]
+        if found := next((each for each in every if each.name == name and each.finding), None):
+            result.append(found)
+        else:
+            base, head = (fmean([getattr(each, side) for each in its], weights) for side in ("base", "head"))
+            result.append(Measure(name=name, base=base, head=head, pairs=sum(weights), limit=its[0].limit))
+    return result
 
 
 def moves_in(files: Sequence[FileReview]) -> str:

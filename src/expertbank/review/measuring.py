@@ -14,7 +14,7 @@ from expertbank.review.plan import TargetPlan
 from expertbank.review.result import Headline, Measure
 from expertbank.review.run import Sampler, TrialRun, all_of
 from expertbank.settings import Settings
-from expertbank.transcript import Amount, Stop, Try
+from expertbank.trials.tries import Amount, Unfinished, Try
 from expertbank.trials.growth import (
     Compared,
     Found,
@@ -70,13 +70,13 @@ async def _measure(
 ) -> list[Measure]:
     """Without `follow_up` nothing more is drawn, and so nothing is confirmed."""
     screen = _screen(trial)
-    found: dict[Amount | Stop, Compared | None] = {}
+    found: dict[Amount | Unfinished, Compared | None] = {}
     found |= {name: compare_amount([*screen.values()], name) for name in get_args(Amount)}
-    found |= {name: compare_stops([*screen.values()], name) for name in get_args(Stop)}
+    found |= {name: compare_stops([*screen.values()], name) for name in get_args(Unfinished)}
     limits = settings.max_growth.limits
     if follow_up:
         drawer = _Drawer(plan, trial, sampler)
-        suspects = {name: _stopped_on_head(trial, name) for name in get_args(Stop)}
+        suspects = {name: _stopped_on_head(trial, name) for name in get_args(Unfinished)}
         found.update((await drawer.play(stops_trial(suspects))).items())
         answered = {at: pair for at, pair in screen.items() if pair.base.amounts and pair.head.amounts}
         found.update((await drawer.play(growth_trial(answered, limits))).items())
@@ -95,7 +95,7 @@ def _screen(trial: TrialRun) -> dict[int, Pair]:
     return {at: Pair(base[0].tries[0], head[0].tries[0]) for at, (base, head) in enumerate(sides)}
 
 
-def _stopped_on_head(trial: TrialRun, name: Stop) -> list[int]:
+def _stopped_on_head(trial: TrialRun, name: Unfinished) -> list[int]:
     return [
         at
         for at in range(len(trial.scenarios))

@@ -11,7 +11,7 @@ from expertbank.results import Result, Verdict
 from expertbank.safety.escaping import shorten
 from expertbank.scenarios.scenario import MODEL_WRITTEN, Scenario
 from expertbank.settings import Depth
-from expertbank.transcript import Amount, Stop
+from expertbank.trials.tries import Amount, Unfinished
 from expertbank.trials.growth import Finding
 from expertbank.trials.protocol import Conclusion, Outcome
 
@@ -129,7 +129,7 @@ class Metric(BaseModel):
 class Measure(BaseModel):
     """Both sides on one measure: the mean dollars, characters, seconds or steps of an answer, or a share of calls."""
 
-    name: Amount | Stop
+    name: Amount | Unfinished
     base: float
     head: float
     pairs: int

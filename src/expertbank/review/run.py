@@ -24,7 +24,8 @@ from expertbank.scorers.judge import Judge
 from expertbank.scorers.score import CannotCheck
 from expertbank.settings import Settings
 from expertbank.targets.target import Target
-from expertbank.transcript import Stop, Transcript, Try
+from expertbank.transcript import Transcript
+from expertbank.trials.tries import Amount, Try, Unfinished
 from expertbank.trials.paired import paired_trial
 from expertbank.trials.protocol import Cutoff, Decision, Draw, Returned, Seen, Side, Steps
 from expertbank.trials.threshold import FEWEST_ROUNDS, MOST_ROUNDS, threshold_trial
@@ -152,8 +153,14 @@ class Sampler:
                 except NoAnswer as error:
                     return Try(stop=_stop_of(error))
 
-    def _took(self, transcript: Transcript) -> Try:
-        return Try.of(transcript, is_timed=not self.client.options.batch)
+    def _took(self, run: Transcript) -> Try:
+        amounts: dict[Amount, float | None] = {
+            "cost": run.cost_usd,
+            "length": len(str(run.answer)),
+            "latency": None if self.client.options.batch else run.seconds,
+            "steps": len(run.steps) + 1,
+        }
+        return Try({name: value for name, value in amounts.items() if value is not None})
 
     async def ask(self, request: Request, shape: type[Shape], check: Callable[[Shape], object]) -> Shape:
         """One structured call, as a step of the progress bar. `check` raises ValueError to have it asked again."""
@@ -169,7 +176,7 @@ class Sampler:
         self.progress(self._done, self._asked)
 
 
-def _stop_of(error: NoAnswer) -> Stop | None:
+def _stop_of(error: NoAnswer) -> Unfinished | None:
     return "refusals" if isinstance(error, Refused) else "cut-offs" if isinstance(error, CutOff) else None
 
 
@@ -233,7 +240,7 @@ async def run_target(plan: TargetPlan, settings: Settings, sampler: Sampler) -> 
         if not chosen:
             return None
         if plan.base:
-            return await sampler.compare(plan, chosen, needs_base(plan, settings))
+            return await sampler.compare(plan, chosen, plan.needs_base)
         steps = threshold_trial([each.critical for each in chosen], settings.pass_rate, plan.evidence_to_fail, rounds)
         return TrialRun(chosen, *await sampler.play(steps, plan.sides, chosen, plan.expert))
 
@@ -241,11 +248,6 @@ async def run_target(plan: TargetPlan, settings: Settings, sampler: Sampler) -> 
     return replace(
         run, deciding=await trial(deciding, MOST_ROUNDS), advising=await trial(advice, FEWEST_ROUNDS), why_advice=why
     )
-
-
-def needs_base(plan: TargetPlan, settings: Settings) -> bool:
-    """At any depth: neither a limit on growth nor what another model saves can be told without it."""
-    return bool(settings.max_growth.limits) or len({each.model for each in plan.sides.values()}) > 1
 
 
 def _deciding_and_advice(

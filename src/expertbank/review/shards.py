@@ -13,6 +13,7 @@ from expertbank.llm.models import Usage
 from expertbank.prompts.locations import file_of
 from expertbank.results import Verdict
 from expertbank.review.derived.verdict import advice_in
+from expertbank.review.measures import IMPROVED, account, joined
 from expertbank.review.plan import ReviewPlan, TargetPlan
 from expertbank.review.result import FileReview, Metric, ReviewResult, mean_rate
 from expertbank.review.verdict import WORST_FIRST, explain, not_run, overall, worst_first
@@ -100,7 +101,10 @@ def _mismatch(results: Sequence[ReviewResult]) -> str | None:
 def _merge_file(parts: list[FileReview]) -> FileReview:
     # That nothing passes is a finding about the whole suite, which one part of it cannot make.
     telling = [part for part in parts if part.ground != "nothing-passes" or part.count(Outcome.UNSCORED)]
-    worst = min(telling or parts, key=lambda part: (WORST_FIRST.index(part.verdict), part.ground != "regression"))
+    worst = min(
+        telling or parts,
+        key=lambda part: (WORST_FIRST.index(part.verdict), part.ground != "regression", not part.headline),
+    )
     if len(parts) == 1 or not any(part.scenarios for part in parts):
         return worst
     failed = [part for part in parts if part.verdict == Verdict.FAIL]
@@ -111,6 +115,8 @@ def _merge_file(parts: list[FileReview]) -> FileReview:
     file.proposed = max((part.proposed for part in parts), key=len)
     file.intended = bool(failed) and all(part.intended for part in failed)
     file.blame = list({(each.start_line, each.end_line): each for part in parts for each in part.blame}.values())
+    file.measures = joined([part.measures for part in parts], lead=worst.measures)
+    file.improved = file.verdict == Verdict.PASS and any(part.improved for part in parts)
     file.pooled_evidence = pooled = min(math.prod(part.pooled_evidence for part in parts), 1e12)
     rates = (f"{mean_rate([getattr(each, side) for each in file.scenarios]):.0%}" for side in ("base", "head"))
     # An expert's other metrics are text by now, which cannot be added up.
@@ -126,6 +132,9 @@ def _merge_file(parts: list[FileReview]) -> FileReview:
             + not_run(len(own) - len(asked))
             + advice_in(file.instructions, file_of(file.path))
         )
+        said = account(file.measures)
+        file.reason = (f"{file.headline}: {said} {file.reason}" if file.headline else f"{file.reason} {said}").strip()
+        file.reason += f" {IMPROVED}" * file.improved
         file.reason += (
             " This may be intended: the change rewrites them, or its scenarios could not be read." * file.intended
         )

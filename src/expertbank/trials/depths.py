@@ -15,8 +15,8 @@ class Effort:
     least_decline_odds: float
     """From these odds of a decline in the whole suite, suspects are kept for the pool's sake."""
     most_pairs: int
-    calls: float
-    """On a harmless edit, for each scenario, as `make bench-verdicts` measures it."""
+    resampling: float
+    """Calls after the screen, for each scenario of a harmless edit, as `make bench-verdicts` measures it."""
     could_miss: str
     """Said of a pass, from the same benchmark."""
 
@@ -28,7 +28,7 @@ EFFORTS: dict[Depth, Effort] = {
         least_odds=0.45,
         least_decline_odds=3,
         most_pairs=40,
-        calls=1.8,
+        resampling=0.8,
         could_miss="At quick depth, a review misses about 1 in 15 scenarios that broke outright and "
         "half of those that now fail half the time",
     ),
@@ -38,7 +38,7 @@ EFFORTS: dict[Depth, Effort] = {
         least_odds=0.25,
         least_decline_odds=3,
         most_pairs=60,
-        calls=3.0,
+        resampling=1.05,
         could_miss="At normal depth, a review misses about 1 in 20 scenarios that broke outright "
         "and half of those that now fail half the time",
     ),
@@ -48,7 +48,7 @@ EFFORTS: dict[Depth, Effort] = {
         least_odds=0.08,
         least_decline_odds=1,
         most_pairs=80,
-        calls=6.1,
+        resampling=2.1,
         could_miss="At thorough depth, a review seldom misses a scenario that broke outright, but "
         "misses about 1 in 6 that now fail half the time",
     ),

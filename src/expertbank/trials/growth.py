@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from statistics import fmean, stdev
 from typing import Literal, NamedTuple, TypeVar
 
-from expertbank.transcript import Amount, Stop, Try
+from expertbank.trials.tries import Amount, Unfinished, Try
 from expertbank.trials.paired import EVIDENCE_TO_NAME, SUSPECT_STAKE
 from expertbank.trials.protocol import EVIDENCE_TO_FAIL, MOST_HARMLESS_GAPS
 
@@ -61,7 +61,7 @@ def compare_amount(pairs: Sequence[Pair], name: Amount) -> Compared | None:
     return Compared(base, head, len(both), (head / base / factor, head / base * factor))
 
 
-def compare_stops(pairs: Sequence[Pair], name: Stop) -> Compared | None:
+def compare_stops(pairs: Sequence[Pair], name: Unfinished) -> Compared | None:
     if not (known := [pair for pair in pairs if pair.base.is_known and pair.head.is_known]):
         return None
     base, head = (sum(each.stop == name for each in side) for side in zip(*known, strict=True))
@@ -111,7 +111,7 @@ def _is_over(seen: Compared, limit: float | None) -> bool:
     return limit is not None and seen.head > limit * seen.base > 0
 
 
-def stops_trial(suspects: Mapping[Stop, Sequence[int]]) -> Pairs[dict[Stop, Compared]]:
+def stops_trial(suspects: Mapping[Unfinished, Sequence[int]]) -> Pairs[dict[Unfinished, Compared]]:
     """`suspects` are the scenarios in which head was seen to stop so. Gives only what needs a reader."""
     found = {}
     for name, its in suspects.items():
