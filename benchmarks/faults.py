@@ -1,6 +1,7 @@
 """Run the action with auto-close on while the model and GitHub misbehave, and check that no fault does harm.
 
-The stand-in model has no noise of its own, so every wrong verdict would be the work of a fault.
+The stand-in model has no noise of its own, so every wrong verdict would be the work of a fault. In every
+third run it also drifts: an earlier review has cached base's answers on a scenario that it now fails on both sides.
 """
 
 import argparse
@@ -39,8 +40,8 @@ OUTAGES = (("POST", "/comments"), ("GET", "/comments"), ("POST", "/statuses/"), 
 class FaultyModel:
     """Whatever can be read out of a faulty reply says the opposite of the truth."""
 
-    def __init__(self, seed, rate):
-        self.seed, self.rate = seed, rate
+    def __init__(self, seed, rate, forgotten=None):
+        self.seed, self.rate, self.forgotten = seed, rate, forgotten
         self.counts, self._asked = Counter(), Counter()
         self.ended, self._lock = threading.Event(), threading.Lock()
 
@@ -55,7 +56,7 @@ class FaultyModel:
             fault = rng.choice(MODEL_FAULTS) if rng.random() < self.rate else "none"
             self.counts[fault] += 1
         if fault == "none":
-            return shop.answer_or_judge(call)
+            return "I do not know." if call.user == self.forgotten else shop.answer_or_judge(call)
         if fault == "stall":
             self.ended.wait()
         return rng.choice(_faulty_replies(call)[fault])
@@ -138,12 +139,15 @@ class Trial:
 
 
 def run_trial(edit, seed, rate=RATE):
-    rng, faulty = random.Random(f"{edit} {seed}"), FaultyModel(f"{edit} {seed}", rate)
+    dropped, forgotten = (list(shop.FACTS)[(seed + step) % len(shop.FACTS)] for step in (0, 1))
+    drifts = seed % 3 == 2
+    rng, faulty = random.Random(f"{edit} {seed}"), FaultyModel(f"{edit} {seed}", rate, forgotten if drifts else None)
     with _stage() as (action, github, model):
-        model.respond = faulty
         suite = json.dumps(shop.suite(*map(_scenario, shop.FACTS)))
         github.commit({shop.PATH: shop.prompt(), shop.SUITE: suite, shop.SETTINGS: SETTINGS})
-        dropped = list(shop.FACTS)[seed % len(shop.FACTS)]
+        if drifts:
+            _review_an_earlier_change(action, github, model, forgotten)
+        model.respond = faulty
         pull = github.open_pull({shop.PATH: shop.TIDIED if edit == "harmless" else shop.prompt(without=[dropped])})
         if seed % 10 == 9:
             github.label(pull, "expertbank:keep-open")
@@ -163,6 +167,14 @@ def run_trial(edit, seed, rate=RATE):
             raise crash
     closed, commented = pull.state == "closed", bool(pull.comments)
     return Trial(edit, seed, verdicts[0], len(verdicts), closed, commented, harms, faulty.counts, flaky.counts)
+
+
+def _review_an_earlier_change(action, github, model, topic):
+    """It breaks that topic, so that the cache holds many base answers for it."""
+    model.respond = shop.answer_or_judge
+    action(github.open_pull({shop.PATH: shop.prompt(without=[topic], opening="Hello.")}))
+    for log in (github.statuses, github.requests, model.calls):
+        log.clear()
 
 
 def harms_of(edit, ran, github, pull):

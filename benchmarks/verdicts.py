@@ -7,6 +7,8 @@ from collections import Counter
 from statistics import fmean
 
 from expertbank.trials.depths import EFFORTS
+from expertbank.trials.growth import Pair, growth_trial, stops_trial
+from expertbank.trials.tries import Try
 from expertbank.trials.paired import paired_trial
 from expertbank.trials.protocol import EVIDENCE_TO_FAIL
 from expertbank.trials.threshold import threshold_trial
@@ -124,6 +126,41 @@ def measure_new(true_rate, size, runs):
     return shares, samples / size
 
 
+def measure_growth(times, runs, limit=2, size=20):
+    """Each finding's share. Lengths vary about threefold between scenarios, and by 40% between samples."""
+    rng, findings = random.Random(f"growth {times}"), Counter()
+    for _ in range(runs):
+        usual = [rng.lognormvariate(6, 1) for _ in range(size)]
+
+        def pair(at, usual=usual):
+            return Pair(*(Try({"length": usual[at] * each * rng.lognormvariate(0, 0.35)}) for each in (1, times)))
+
+        trial = growth_trial({at: pair(at) for at in range(size)}, {"length": limit})
+        findings[_play_pairs(trial, pair)["length"].finding] += 1
+    return Counter({finding: count / runs for finding, count in findings.items()})
+
+
+def measure_refusals(base, head, runs, size=20):
+    """The share of runs that need review, when each side's calls are refused at these rates."""
+    rng, held = random.Random(f"refusals {base} {head}"), 0
+
+    def pair(_):
+        return Pair(*(Try(stop="refusals") if rng.random() < rate else Try({"length": 1}) for rate in (base, head)))
+
+    for _ in range(runs):
+        held += bool(_play_pairs(stops_trial({"refusals": [at for at in range(size) if pair(at).head.stop]}), pair))
+    return held / runs
+
+
+def _play_pairs(trial, pair):
+    try:
+        wanted = next(trial)
+        while True:
+            wanted = trial.send([*map(pair, wanted)])
+    except StopIteration as finished:
+        return finished.value
+
+
 def row(*cells):
     print(f"| {' | '.join(cells)} |", flush=True)
 
@@ -167,6 +204,16 @@ def other_suites_table(runs):
     return missed
 
 
+def measures_table(runs):
+    heading("Head's length, with a max-growth of 2", "Nothing said", "Growth", "Undecided", "Fail")
+    for times in (1, 1.7, 2, 3):
+        shares = measure_growth(times, runs)
+        row(f"{times}x", *(f"{shares[it]:.1%}" for it in (None, "grew", "undecided", "past-limit")))
+    heading("Refused on base", "Refused on head", "Needs review")
+    for base, head in ((0.05, 0.05), (0.3, 0.3), (0, 0.2), (0, 0.5)):
+        row(f"{base:.0%}", f"{head:.0%}", f"{measure_refusals(base, head, runs):.1%}")
+
+
 def new_prompts_table(runs):
     heading("A new prompt's true rate", "Fail", "Inconclusive", "Pass", "Calls")
     for true_rate in (0.8, 0.65, 0.5):
@@ -179,6 +226,7 @@ def main():
     parser.add_argument("--runs", type=int, default=5000, help="for each figure")
     runs = parser.parse_args().runs
     missed = edits_table(runs) + other_suites_table(runs)
+    measures_table(runs // 5)
     new_prompts_table(runs)
     if missed:
         sys.exit(f"Targets missed: {', '.join(missed)}")

@@ -7,13 +7,14 @@ import pytest
 from benchmarks import faults
 from expertbank.github.comments import Comment, StickyComment
 from expertbank.llm.providers import anthropic
+from expertbank.review.pairing import Pairing
 
 pytestmark = pytest.mark.slow
 
 
 @pytest.mark.parametrize(("edit", "right"), [("harmless", "pass"), ("broken", "fail")])
 def test_faults_do_no_harm(edit, right):
-    trials = [faults.run_trial(edit, seed) for seed in (0, 3)]
+    trials = [faults.run_trial(edit, seed) for seed in (0, 2)]
 
     assert [trial.harms for trial in trials] == [[], []]
     assert right in {trial.verdict for trial in trials}
@@ -40,6 +41,14 @@ def test_a_flipped_verdict_would_be_noticed(monkeypatch):
     harms = faults.run_trial("broken", 0, rate=0).harms
 
     assert {"the verdict was pass", "a status said success", "the exit code was 0"} <= set(harms)
+
+
+@pytest.mark.usefixtures("patient")
+def test_drift_that_is_blamed_on_the_edit_would_be_noticed(monkeypatch):
+    monkeypatch.setattr(Pairing, "number", lambda self, draw: draw.sample)
+    monkeypatch.setattr(Pairing, "finished", lambda self, draw: None)
+
+    assert "the verdict was fail" in faults.run_trial("harmless", 2, rate=0).harms
 
 
 @pytest.mark.usefixtures("patient")
