@@ -12,14 +12,14 @@ from statistics import fmean, stdev
 from typing import Literal, NamedTuple, TypeVar
 
 from expertbank.trials.tries import Amount, Unfinished, Try
-from expertbank.trials.paired import EVIDENCE_TO_NAME, SUSPECT_STAKE
+from expertbank.trials.paired import SUSPECT_STAKE
 from expertbank.trials.protocol import EVIDENCE_TO_FAIL, MOST_HARMLESS_GAPS
 
 Finding = Literal["grew", "past-limit", "undecided"]
 
 NOTABLE = 1.5
 FEWEST_PAIRS, MOST_FIRST_PAIRS, MOST_LOOKS = 12, 40, 3
-STOP_PAIRS, MOST_STOP_LOOKS = 8, 6
+STOP_PAIRS, MOST_STOP_LOOKS = 8, 8
 
 # With no limit set, less than this for each answer is not worth a call: in dollars, characters, seconds and steps.
 _SMALLEST_GROWTH: dict[Amount, float] = {"cost": 0.0002, "length": 25, "latency": 1, "steps": 0.5}
@@ -77,7 +77,7 @@ def growth_trial(screen: Mapping[int, Pair], limits: Mapping[Amount, float]) -> 
     found = {name: seen for name in _SMALLEST_GROWTH if (seen := compare_amount([*screen.values()], name))}
     open_ = [name for name, seen in found.items() if _is_notable(name, seen) or _is_over(seen, limits.get(name))]
     scenarios, pairs = _in_turn([*screen]), list[Pair]()
-    for _ in range(MOST_LOOKS):
+    for look in range(MOST_LOOKS):
         if not open_:
             break
         wanted = len(pairs) or min(max(len(screen), FEWEST_PAIRS), MOST_FIRST_PAIRS)
@@ -88,7 +88,9 @@ def growth_trial(screen: Mapping[int, Pair], limits: Mapping[Amount, float]) -> 
                 found[name] = replace(seen, finding=_finding(name, seen, limits.get(name)))
             else:
                 found[name] = replace(found[name], finding="undecided")
-        open_ = [name for name in open_ if found[name].finding == "undecided"]
+        # Lengths are skewed, so a few pairs can give an interval that is too narrow. A fail takes a second look.
+        doubted = ("undecided",) if look else ("undecided", "past-limit")
+        open_ = [name for name in open_ if found[name].finding in doubted]
     return found
 
 
@@ -128,8 +130,6 @@ def stops_trial(suspects: Mapping[Unfinished, Sequence[int]]) -> Pairs[dict[Unfi
                 found[name] = replace(seen, finding="undecided")
             if name in found or evidence <= 1:
                 break
-        if name not in found and evidence >= EVIDENCE_TO_NAME:
-            found[name] = replace(seen, finding="undecided")
     return found
 
 
