@@ -14,7 +14,7 @@ from typing import Self, cast
 from expertbank.errors import UserError, require_extra
 from expertbank.llm.budget import Budget
 from expertbank.llm.cache import ReplyCache, default_folder, key_of
-from expertbank.llm.failures import CUT_OFF, NoAnswer, Outage, OutOfTime, Rejected, TryAgain, unfinished
+from expertbank.llm.failures import CUT_OFF, CutOff, Refused, NoAnswer, Outage, OutOfTime, Rejected, TryAgain, unfinished
 from expertbank.llm.first_call import FirstCall
 from expertbank.llm.models import (
     PROVIDERS,
@@ -117,12 +117,21 @@ class ModelClient:
         """It is cached whole, so a later run sees the same tokens and seconds."""
 
         async def draw() -> str:
-            reply = await self._reply(request)
+            try:
+                reply = await self._reply(request)
+            except (Refused, CutOff) as error:
+                if not request.series:
+                    raise
+                # For a scenario this is a result. Were only the retry kept, a re-run would never know of it.
+                return json.dumps({type(error).__name__: str(error)})
             kept = [reply.text, reply.calls, reply.tokens, reply.seconds]
             kept += [reply.verbatim, reply.caveats] if reply.verbatim or reply.caveats else []
             return json.dumps(kept, default=vars, ensure_ascii=False).encode(errors="replace").decode()
 
-        text, calls, tokens, *rest = json.loads(await self._once(request, draw))
+        if isinstance(kept := json.loads(await self._once(request, draw)), dict):
+            [(kind, why)] = kept.items()
+            raise (Refused if kind == Refused.__name__ else CutOff)(why)
+        text, calls, tokens, *rest = kept
         # Some servers give a call no id, and its result needs one.
         ids = (f"c{len(request.messages):04}{index:04}" for index in range(len(calls)))
         made = tuple(ToolCall(**call | {"id": call.get("id") or own}) for call, own in zip(calls, ids, strict=True))
@@ -172,6 +181,13 @@ class ModelClient:
         if objection and (problem := objection(read(text))):
             text = await reply_to(_with_correction(request, text, problem))
         return read(text)
+
+    def note(self, name: str, text: str) -> None:
+        """Keeps a word about cached replies, for as long as they are kept."""
+        self._cache.put(f"note {name}", text)
+
+    def noted(self, name: str) -> str | None:
+        return self._cache.get(f"note {name}")
 
     def cached_reply(self, request: Request) -> str | None:
         return self._lookup(self._key(request))

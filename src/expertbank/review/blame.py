@@ -10,7 +10,7 @@ from expertbank.llm.failures import NoAnswer
 from expertbank.review.edits import Edit, Span, unified_diff
 from expertbank.review.plan import TargetPlan
 from expertbank.review.result import Blame, ScenarioReview, Tally, mean_rate
-from expertbank.review.run import Sample, Sampler, all_of, require_scored
+from expertbank.review.run import Sample, Sampler, all_of, held_to, require_scored
 from expertbank.review.verdict import TargetVerdict
 from expertbank.safety.escaping import counted, listed, shorten
 from expertbank.scenarios.github_models import without_tests
@@ -72,7 +72,8 @@ class Reviewed:
         return edited
 
     async def sample(self, target: Target, scenario: Scenario, number: int) -> Sample:
-        return await self.sampler.sample(target, scenario, number, self.plan.expert)
+        sample = await self.sampler.sample(target, scenario, number, self.plan.expert)
+        return held_to(self.found.cutoffs.get(scenario.name), sample)
 
 
 async def find_blame(reviewed: Reviewed) -> tuple[list[Blame], str]:
