@@ -8,10 +8,10 @@ from statistics import fmean
 
 from expertbank.trials.depths import EFFORTS
 from expertbank.trials.growth import Pair, growth_trial, stops_trial
-from expertbank.trials.tries import Try
 from expertbank.trials.paired import paired_trial
 from expertbank.trials.protocol import EVIDENCE_TO_FAIL
 from expertbank.trials.threshold import threshold_trial
+from expertbank.trials.tries import Try
 
 STEADY, HOPELESS = 0.98, 0.05
 MOST_FALSE_FAILS = 0.005

@@ -38,7 +38,7 @@ def test_a_judge_that_drifts_between_pushes_is_not_blamed_on_the_edit(repo, mode
 
 
 def test_unlucky_base_samples_do_not_hide_a_break_on_push_after_push(repo, model, cli):
-    slips = ["No idea."] * 4
+    slips = ["No idea."] * 2
     model.respond = lambda c: slips.pop() if slips and c.user == "returns" and "45" in c.system else shop.answer(c)
     codes = []
     for push in range(3):

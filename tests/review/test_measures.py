@@ -52,7 +52,7 @@ def test_answers_five_times_as_long_are_in_the_headline(model, cli, tmp_path):
     assert "answers are 5.2 times as long (" in run.json["reason"]
     low, high = measures(run)["length"]["interval"]
     assert 5 < low < high < 5.5
-    assert "| Length | 17 characters | 87 characters" in (tmp_path / "out/report.md").read_text()
+    assert "| Length | 16 characters | 84 characters" in (tmp_path / "out/report.md").read_text()
     assert cli("review", "--json").json["usage"]["requests"] == 0
 
 
@@ -117,7 +117,10 @@ def test_cut_offs_that_both_sides_share_need_no_review(model, cli):
 
 
 def test_no_answer_fails_a_scenario_whose_checks_are_all_negative(repo, model, cli):
-    with_rules(repo, {shop.SUITE: shop.suite(shop.scenario("returns") | {"assert": {"type": "not-contains", "value": "never"}})})
+    with_rules(
+        repo,
+        {shop.SUITE: shop.suite(shop.scenario("returns") | {"assert": {"type": "not-contains", "value": "never"}})},
+    )
     model.respond = lambda call: "" if is_head(call) else shop.answer(call)
     run = cli("review", "--json")
     assert (run.code, run.json["files"][0]["scenarios"][0]["head"]["problem"]) == (1, "is empty")

@@ -14,7 +14,17 @@ from typing import Self, cast
 from expertbank.errors import UserError, require_extra
 from expertbank.llm.budget import Budget
 from expertbank.llm.cache import ReplyCache, default_folder, key_of
-from expertbank.llm.failures import CUT_OFF, CutOff, Refused, NoAnswer, Outage, OutOfTime, Rejected, TryAgain, unfinished
+from expertbank.llm.failures import (
+    CUT_OFF,
+    CutOff,
+    NoAnswer,
+    Outage,
+    OutOfTime,
+    Refused,
+    Rejected,
+    TryAgain,
+    unfinished,
+)
 from expertbank.llm.first_call import FirstCall
 from expertbank.llm.models import (
     PROVIDERS,

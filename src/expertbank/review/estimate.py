@@ -16,9 +16,9 @@ from expertbank.review.derived.writing import Writer
 from expertbank.review.plan import TargetPlan
 from expertbank.review.result import Estimate
 from expertbank.targets.target import Target
-from expertbank.trials.protocol import CRITICAL_SAMPLES, Side
 from expertbank.trials.depths import EFFORTS
 from expertbank.trials.paired import head_samples
+from expertbank.trials.protocol import CRITICAL_SAMPLES, Side
 from expertbank.trials.threshold import FEWEST_ROUNDS
 
 # Rough sizes, thinking included, and the re-sampling that a new prompt needs.

@@ -6,15 +6,14 @@ from typing import get_args
 
 from expertbank.results import Verdict
 from expertbank.review.measures import IMPROVED, account, ruling
-from expertbank.review.verdict import WORST_FIRST, TargetVerdict
-from expertbank.safety.escaping import listed
-from expertbank.trials.depths import EFFORTS
 from expertbank.review.pairing import Pairing
 from expertbank.review.plan import TargetPlan
 from expertbank.review.result import Headline, Measure
 from expertbank.review.run import Sampler, TrialRun, all_of
+from expertbank.review.verdict import WORST_FIRST, TargetVerdict
+from expertbank.safety.escaping import listed
 from expertbank.settings import Settings
-from expertbank.trials.tries import Amount, Unfinished, Try
+from expertbank.trials.depths import EFFORTS
 from expertbank.trials.growth import (
     Compared,
     Found,
@@ -26,6 +25,7 @@ from expertbank.trials.growth import (
     stops_trial,
 )
 from expertbank.trials.protocol import Draw, Side
+from expertbank.trials.tries import Amount, Try, Unfinished
 
 _BASE_UNRUN = ", and base did not run where head passed, so cost and length were not compared"
 _FIRST_PAIR = 10_000  # Past every number that the trial used, since it chose its pairs by their results.

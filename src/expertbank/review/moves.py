@@ -34,7 +34,9 @@ def move_in(comparison: Comparison, settings: Settings, base_model: str | None, 
     if not any(change.path.lower() in SETTINGS_PATHS for change in comparison.changes):
         return None
     with contextlib.suppress(UserError):  # Reported with the edits to the rules.
-        old, new, ruling = (Model.parse(load_settings(it).model) for it in (comparison.base, comparison.head, comparison.rules))
+        old, new, ruling = (
+            Model.parse(load_settings(it).model) for it in (comparison.base, comparison.head, comparison.rules)
+        )
         is_overridden = model != new and (is_fixed or model != ruling)
         if old != new and not is_overridden:
             return Move(old, new)

@@ -11,9 +11,9 @@ from expertbank.results import Result, Verdict
 from expertbank.safety.escaping import shorten
 from expertbank.scenarios.scenario import MODEL_WRITTEN, Scenario
 from expertbank.settings import Depth
-from expertbank.trials.tries import Amount, Unfinished
 from expertbank.trials.growth import Finding
 from expertbank.trials.protocol import Conclusion, Outcome
+from expertbank.trials.tries import Amount, Unfinished
 
 Headline = Literal["Side effect", "Too much growth", "Needs review", "Not examined", "Growth", "Changed as described"]
 """The worst first."""

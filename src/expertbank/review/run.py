@@ -15,8 +15,8 @@ from expertbank.llm.models import Model, Request
 from expertbank.llm.structured import Shape
 from expertbank.results import Verdict
 from expertbank.review.pairing import Pairing
-from expertbank.review.scoring import expects_refusal, score
 from expertbank.review.plan import TargetPlan, how_to_cover, no_scenarios, not_covered
+from expertbank.review.scoring import expects_refusal, score
 from expertbank.safety.escaping import counted
 from expertbank.scenarios.scenario import Scenario
 from expertbank.scenarios.scope import out_of_scope
@@ -25,10 +25,10 @@ from expertbank.scorers.score import CannotCheck
 from expertbank.settings import Settings
 from expertbank.targets.target import Target
 from expertbank.transcript import Transcript
-from expertbank.trials.tries import Amount, Try, Unfinished
 from expertbank.trials.paired import paired_trial
 from expertbank.trials.protocol import Cutoff, Decision, Draw, Returned, Seen, Side, Steps
 from expertbank.trials.threshold import FEWEST_ROUNDS, MOST_ROUNDS, threshold_trial
+from expertbank.trials.tries import Amount, Try, Unfinished
 
 ATTEMPTS = 3
 _NEXT_TRY = 1 << 50  # A refusal is cached under its number, so the next try needs another.

@@ -11,9 +11,9 @@ from dataclasses import dataclass, replace
 from statistics import fmean, stdev
 from typing import Literal, NamedTuple, TypeVar
 
-from expertbank.trials.tries import Amount, Unfinished, Try
 from expertbank.trials.paired import SUSPECT_STAKE
 from expertbank.trials.protocol import EVIDENCE_TO_FAIL, MOST_HARMLESS_GAPS
+from expertbank.trials.tries import Amount, Try, Unfinished
 
 Finding = Literal["grew", "past-limit", "undecided"]
 
@@ -49,7 +49,11 @@ Pairs = Generator[list[int], list[Pair], Found]
 
 
 def compare_amount(pairs: Sequence[Pair], name: Amount) -> Compared | None:
-    both = [(base.amounts[name], head.amounts[name]) for base, head in pairs if name in base.amounts and name in head.amounts]
+    both = [
+        (base.amounts[name], head.amounts[name])
+        for base, head in pairs
+        if name in base.amounts and name in head.amounts
+    ]
     if not both:
         return None
     base, head = map(fmean, zip(*both, strict=True))

@@ -112,7 +112,9 @@ class Proof:
             return None
         # Refusing a good fix costs less than failing a good change, so this takes less evidence than a verdict.
         decision = await self._play(
-            paired_trial([each.critical for each in others], EVIDENCE_TO_NAME, self.reviewed.plan.depth), others, reference
+            paired_trial([each.critical for each in others], EVIDENCE_TO_NAME, self.reviewed.plan.depth),
+            others,
+            reference,
         )
         if decision.verdict == Verdict.FAIL:
             return f"breaks {self._named([others[at] for at in decision.at_fault])}"
@@ -139,7 +141,10 @@ def _afresh(trial: Steps[Returned]) -> Steps[Returned]:
     """The same trial, with sample numbers that the draft has never been asked for."""
     draws = next(trial)
     while True:
-        passed = yield [each._replace(sample=each.sample + _FIRST_SAMPLE * (each.side == "head" and each.kind == "shared")) for each in draws]
+        passed = yield [
+            each._replace(sample=each.sample + _FIRST_SAMPLE * (each.side == "head" and each.kind == "shared"))
+            for each in draws
+        ]
         try:
             draws = trial.send(passed)
         except StopIteration as finished:

@@ -2,11 +2,10 @@
 
 from typing import get_args
 
-from expertbank.review import measures
-from expertbank.settings import Depth
 from expertbank.llm.models import Usage
 from expertbank.prompts.locations import file_of
 from expertbank.results import Verdict
+from expertbank.review import measures
 from expertbank.review.result import (
     Blame,
     Estimate,
@@ -21,6 +20,7 @@ from expertbank.review.result import (
     Tally,
 )
 from expertbank.safety.escaping import counted, listed
+from expertbank.settings import Depth
 from expertbank.trials.protocol import Outcome
 
 _ORDER = ("regressed", "fails", "unscored", "improved", "flaky", "fails on both", "passes", "not applicable")
