@@ -52,6 +52,7 @@ def review(
     batch: bool = False,
     out: str | Path | None = None,
     time_limit: float | None = None,
+    base_model: str | None = None,
 ) -> ReviewResult:
     """Review the changed prompts of a git repository, as `expertbank review` does. Nothing is printed.
 
@@ -65,6 +66,7 @@ def review(
         intent=intent,
         expert=expert,
         model=model,
+        base_model=base_model,
         judge_model=judge_model,
         depth=depth,
         concurrency=concurrency,

@@ -1,6 +1,6 @@
 """The optional settings file, `.github/expertbank.yml`."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pathspec import GitIgnoreSpec
 from pydantic import AfterValidator, Field
@@ -39,6 +39,19 @@ Glob = Annotated[str, Field(min_length=1), AfterValidator(_a_glob)]
 Globs = Annotated[list[Glob], OneOrMany]
 
 
+class MaxGrowth(Authored):
+    """How many times base's figure head's may be, for an average answer."""
+
+    cost: float | None = Field(default=None, gt=1)
+    length: float | None = Field(default=None, gt=1)
+    latency: float | None = Field(default=None, gt=1)
+    steps: float | None = Field(default=None, gt=1)
+
+    @property
+    def limits(self) -> dict[Any, float]:
+        return self.model_dump(exclude_none=True)
+
+
 class Settings(Authored):
     """Settings for expertbank. Flags and action inputs win over them."""
 
@@ -61,7 +74,9 @@ class Settings(Authored):
     judge_model: ModelName | None = None
     """The model that judges answers. By default, the one that answers."""
     depth: Annotated[Depth, AnyCase] = "normal"
-    """How hard a review looks for a loss: quick costs about half as much as normal, and thorough over twice."""
+    """How hard a review looks for a loss: quick costs about half as much as normal, and thorough twice."""
+    max_growth: MaxGrowth = MaxGrowth()
+    """Limits on head over base, such as {cost: 2, length: 3}. With none, growth is reported and fails nothing."""
     pass_rate: float = Field(default=0.65, ge=0, le=1)
     """The share of scenarios, from 0 to 1, that a new prompt must pass."""
     min_scenarios: int = Field(default=3, ge=1)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support import shop
+from tests.support import shop, writer
 
 OLD, NEW = "claude-sonnet-5-6", "claude-haiku-5-5"
 DESK = "prompts/desk.md"
@@ -85,8 +85,6 @@ def test_an_agent_that_goes_from_opus_to_haiku_runs_on_both(repo, model, cli):
 
 
 def test_a_prompt_with_no_scenarios_is_held_to_its_instructions_on_the_new_model(repo, model, cli):
-    from tests.support import writer
-
     repo.commit({shop.SUITE: None, DESK: None})
     model.write_scenarios = writer.respond
     model.respond = lambda call: "No idea." if call.model == NEW and not call.schema else writer.answer(call)

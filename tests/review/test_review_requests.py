@@ -186,9 +186,9 @@ def test_a_dry_run_estimates_without_a_key_or_a_call(repo, model, cli, monkeypat
     monkeypatch.delenv("ANTHROPIC_API_KEY")
     edit(repo, JUDGED, shop.scenario("delivery"))
     run = cli("review", "--dry-run", "--json", "--no-probes")
-    assert (run.code, run.json["verdict"], run.json["estimate"]["requests"], model.calls) == (0, "skipped", 8, [])
+    assert (run.code, run.json["verdict"], run.json["estimate"]["requests"], model.calls) == (0, "skipped", 9, [])
     assert run.json["estimate"]["cost_usd"] > 0
-    assert "Estimate: 8 requests" in cli("review", "--dry-run", "--no-probes").out
+    assert "Estimate: 9 requests" in cli("review", "--dry-run", "--no-probes").out
 
 
 def test_with_no_key_the_local_model_is_offered(repo, cli, monkeypatch):

@@ -34,7 +34,7 @@ def test_a_regression_fails_with_both_answers(repo, cli):
     run = cli("review", "--json")
     returns, *others = run.json["files"][0]["scenarios"]
     assert (run.code, run.json["verdict"], returns["outcome"]) == (1, "fail", "regressed")
-    assert returns["base"]["passed"] == returns["base"]["samples"] == returns["head"]["samples"] >= 8
+    assert returns["base"]["passed"] == returns["base"]["samples"] >= returns["head"]["samples"] >= 8
     assert (returns["base"]["answer"], returns["head"]["answer"]) == ("It is 45 days.", "I do not know.")
     assert [each["head"]["samples"] for each in others] == [1, 1, 1]
 
@@ -117,7 +117,9 @@ def test_an_improvement_is_confirmed_and_shown(repo, cli):
     repo.write({shop.PATH: shop.prompt()})
     result = cli("review", "--json").json
     warranty = result["files"][0]["scenarios"][2]
-    assert (result["verdict"], warranty["outcome"], warranty["head"]["passed"]) == ("pass", "improved", 5)
+    assert (result["verdict"], warranty["outcome"], result["files"][0]["improved"]) == ("pass", "improved", True)
+    assert warranty["head"]["passed"] >= 8
+    assert "Fresh samples confirm that the change is an improvement." in result["reason"]
 
 
 def test_nothing_passing_on_either_side_is_no_pass(repo, model, cli):
@@ -129,11 +131,11 @@ def test_nothing_passing_on_either_side_is_no_pass(repo, model, cli):
     assert "neither version passes" in result["reason"]
 
 
-def test_critical_scenarios_start_with_three_samples(repo, cli):
+def test_critical_scenarios_start_with_three_head_samples(repo, cli):
     repo.commit(shop.files(shop.scenario("returns", critical=True), shop.scenario("delivery")))
     repo.write({shop.PATH: shop.TIDIED})
     scenarios = cli("review", "--json").json["files"][0]["scenarios"]
-    assert [(each["base"]["samples"], each["head"]["samples"]) for each in scenarios] == [(3, 3), (1, 1)]
+    assert [(each["base"]["samples"], each["head"]["samples"]) for each in scenarios] == [(1, 3), (1, 1)]
 
 
 def test_more_files_need_more_evidence_each(repo, cli):

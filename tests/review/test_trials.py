@@ -27,13 +27,13 @@ def with_gaps(trial, answer):
     return decision
 
 
-@pytest.mark.parametrize(("afterwards", "ground"), [(True, "too-close"), (None, "unscored")])
-def test_a_bad_screen_that_fresh_samples_do_not_confirm_is_neither_a_fail_nor_a_pass(afterwards, ground):
+@pytest.mark.parametrize(("afterwards", "ground"), [(True, "no-regression"), (None, "unscored")])
+def test_a_bad_screen_is_no_evidence_until_pairs_confirm_it(afterwards, ground):
     def answer(draw):
-        return draw.side == "base" or (afterwards if draw.sample else False)
+        return draw.side == "base" or (afterwards if draw.sample or draw.kind == "paired" else False)
 
     decision = with_gaps(paired_trial([False] * 20, 100), answer)
-    assert (decision.verdict, decision.ground) == ("inconclusive", ground)
+    assert (decision.ground, decision.evidence) == (ground, 1)
 
 
 @pytest.mark.parametrize("is_new", [False, True])

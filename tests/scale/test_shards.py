@@ -92,14 +92,14 @@ def test_an_outage_in_one_shard_is_inconclusive(shards, model, cli):
 
 @pytest.mark.slow
 def test_a_decline_that_no_shard_can_confirm_alone_is_not_a_pass(shards, model, cli):
-    asked = set()
+    asked = []
 
-    def slips_once(call):
-        first_time = "Hi." in call.system and call.user not in asked
-        asked.update([call.user] * first_time)
-        return "Hm." if first_time else shop.answer(call)
+    def slips_twice(call):
+        slips = "Hi." in call.system and asked.count(call.user) < 2
+        asked.extend([call.user] * slips)
+        return "Hm." if slips else shop.answer(call)
 
-    model.respond = slips_once
+    model.respond = slips_twice
     files = shards(HARMLESS, count=5)
     assert {json.loads(file.read_text())["verdict"] for file in files} == {"pass"}
     assert cli("merge", *files).code == 3

@@ -37,6 +37,9 @@ def review(
     ] = None,
     expert: flags.Expert = None,
     model: flags.Model = None,
+    base_model: Annotated[
+        str | None, typer.Option(metavar="MODEL", help="Review every prompt's move from this model to --model.")
+    ] = None,
     judge_model: flags.JudgeModel = None,
     depth: Annotated[
         str | None, typer.Option("--depth", metavar="DEPTH", help="How hard to look: quick, normal or thorough.")
@@ -78,6 +81,7 @@ def review(
         intent=intent or "",
         expert=expert,
         model=model,
+        base_model=base_model,
         judge_model=judge_model,
         depth=depth,
         concurrency=concurrency,

@@ -117,11 +117,11 @@ def all_prompts(root: Path) -> list[str]:
     added = [Change(os.fsdecode(path), "added") for path in listed if path]
     tree = Folder(root)
     settings = load_settings(tree)
-    from_nothing = Comparison(_NoFiles(), tree, tree, added, "", "", untrusted=False)
+    from_nothing = Comparison(NoFiles(), tree, tree, added, "", "", untrusted=False)
     return [change.path for change in changed_targets(from_nothing, settings, Library(tree, settings))]
 
 
-class _NoFiles:
+class NoFiles:
     def all_files(self) -> Listing:
         return Listing()
 

@@ -32,6 +32,7 @@ class Invocation:
     intent: str
     expert: str | None
     model: str | None
+    base_model: str | None
     judge_model: str | None
     depth: str | None
     concurrency: int | None
@@ -68,6 +69,7 @@ def prepare(
     )
     drafts = DEFAULT_ITERATIONS if asked.suggest_fix else None
     options = Options(named, asked.expert, asked.force, asked.model is not None, asked.dry_run, shard, drafts)
+    options = replace(options, base_model=asked.base_model)
     calls = settings.client_options()
     calls = replace(calls, cache_dir=(asked.cache_dir or calls.cache_dir) if asked.cache else None, announce=announce)
     if asked.batch:

@@ -5,6 +5,7 @@ plan.py       both versions of each, with its expert and scenarios. No model is 
 spending.py   the depth that the budget allows, and which targets can be finished
 run.py        trials, whose samples are transcripts with their scores
 verdict.py    what the trials showed; for a prompt with no scenarios, derived/ writes them first
+measuring.py  whether head's answers have grown, or are refused or cut off more often
 blame.py      which lines are behind a fail; fixes/ then looks for a repair
 result.py     all of that as one value, from which reports/ renders
 """
@@ -32,6 +33,7 @@ from expertbank.review.derived.verdict import advice_in, derived_verdict
 from expertbank.review.estimate import estimate
 from expertbank.review.fixes.repair import find_fix
 from expertbank.review.legacy import legacy_verdict
+from expertbank.review.measuring import with_measures
 from expertbank.review.plan import ReviewPlan, TargetPlan
 from expertbank.review.proposals import Proposals, run_proposals
 from expertbank.review.result import Blame, FileReview, Fix, Probe, ReviewResult, ScenarioReview, Shard
@@ -119,7 +121,9 @@ async def _decide(target: TargetPlan, plan: ReviewPlan, sampler: Sampler) -> Tar
         return await legacy_verdict(target, target.expert, plan.settings, sampler)
     if target.base and target.derived == "decide":
         return await derived_verdict(target, target.base, plan, sampler)
-    return verdict_on(target, await run_target(target, plan.settings, sampler), plan.settings)
+    run = await run_target(target, plan.settings, sampler)
+    found = verdict_on(target, run, plan.settings)
+    return await with_measures(found, target, run.deciding or run.advising, plan.settings, sampler)
 
 
 async def _a_few_at_once(work: Callable[[Given], Awaitable[Item]], items: Sequence[Given]) -> list[Item]:
@@ -147,10 +151,12 @@ async def _follow_up(reviewed: Reviewed, plan: ReviewPlan) -> _FollowUp:
     proposals, blame, blame_note, fix, advice = Proposals(), list[Blame](), "", None, None
     if plan.comparison.untrusted and (target.leads or failed):
         proposals = await run_proposals(target, reviewed.found, plan, reviewed.sampler)
-    if failed and plan.settings.blame and target.base and reviewed.scenarios:
+    # Blame and fixes work on failing scenarios, of which growth has none. No line is behind a change of model.
+    has_grown = reviewed.found.ground == "growth"
+    if failed and plan.settings.blame and target.base and reviewed.scenarios and not (has_grown or target.is_moved):
         blame, blame_note = await guarded("Blame", find_blame(reviewed), ([], ""))
     # Nobody wants an intended change repaired. A prompt that was named with --force is worth any repair.
-    if (drafts := plan.options.fix_drafts) and (not proposals.intended if failed else target.forced):
+    if (drafts := plan.options.fix_drafts) and (not (proposals.intended or has_grown) if failed else target.forced):
         search = find_fix(replace(reviewed, blame=blame), drafts, plan.settings.pass_rate)
         fix = await guarded("The search for a fix", search, None)
     if target.base and target.derived == "advise" and target.leads and reviewed.found.ground != "unscored":

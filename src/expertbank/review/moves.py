@@ -16,6 +16,7 @@ from expertbank.review.includes import with_includers
 from expertbank.review.scope import Scope
 from expertbank.safety.escaping import counted
 from expertbank.settings import SETTINGS_PATHS, Settings, load_settings
+from expertbank.targets.target import Target
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,16 @@ def move_in(comparison: Comparison, settings: Settings, base_model: str | None, 
         if old != new and not is_overridden:
             return Move(old, new)
     return None
+
+
+def on_both_models(base: Target | None, head: Target, move: Move, named_too: bool) -> tuple[Target | None, Target]:
+    """Unless `named_too`, a version that names a model stays on it."""
+
+    def onto(target: Target, model: Model) -> Target:
+        stays = target.named_model and Model.named(target.named_model) and not named_too
+        return target if stays else replace(target, model=model, chose_model=False)
+
+    return base and onto(base, move.base), onto(head, move.head)
 
 
 def with_every_prompt(scope: Scope, comparison: Comparison, library: Library, named: Sequence[str]) -> Scope:

@@ -16,9 +16,10 @@ from expertbank.prompts.reading import BadPrompt
 from expertbank.results import Verdict
 from expertbank.review.comparison import Comparison
 from expertbank.review.derived.header import header_changes
+from expertbank.review.moves import Move, move_in, on_both_models, with_every_prompt
 from expertbank.review.result import RuleEdit
 from expertbank.review.rule_edits import notes_on_tests, rule_edits
-from expertbank.review.scope import scope_of
+from expertbank.review.scope import Scope, scope_of
 from expertbank.safety.escaping import counted, listed
 from expertbank.scenarios.scenario import Scenario, Suite, Unsupported
 from expertbank.settings import Depth, Settings
@@ -46,6 +47,8 @@ class Options:
     """Look for a fix to each failure, in this many drafts."""
     advice: bool = True
     """Beside a prompt's own scenarios, test the touched instructions that they leave out."""
+    base_model: str | None = None
+    """Run every prompt on this model for base, and on the settings' for head."""
 
 
 @dataclass(frozen=True)
@@ -66,12 +69,19 @@ class TargetPlan:
     """Both sides send the same words, and differ in front matter that their host acts on."""
     evidence_to_fail: float = EVIDENCE_TO_FAIL
     depth: Depth = "normal"
+    needs_base: bool = False
+    """At any depth: neither a limit on growth nor what another model saves can be told without it."""
     leads: bool = True
     """False for all but one of the shards that share this target."""
 
     @property
     def sides(self) -> dict[Side, Target]:
         return {"base": self.base, "head": self.head} if self.base else {"head": self.head}
+
+    @property
+    def is_moved(self) -> bool:
+        """The sides run on different models, and no edit to its own text made them."""
+        return bool(self.base and self.base.model != self.head.model and self.base.named_model == self.head.named_model)
 
     @property
     def is_bundled(self) -> bool:
@@ -131,6 +141,7 @@ def plan_review(
     if options.expert:
         library.require_domain(options.expert, "--expert")
     scope = scope_of(comparison, library, edits, options.paths)
+    scope, move = _with_move(scope, comparison, library, endpoints, options)
     changes, gaps, plans = scope.changes, scope.gaps, list[TargetPlan]()
     settled = [Settled(change, Verdict.INCONCLUSIVE, reason) for change, reason in scope.unexamined.items()]
     past_the_cap = 0
@@ -143,8 +154,10 @@ def plan_review(
                 f"{settings.max_prompts} in one run. Split the change, or raise max-prompts in the settings."
             )
             break
-        planned = _plan_target(change, comparison, library, endpoints, options)
+        planned = _plan_target(change, comparison, library, endpoints, options, move)
         if isinstance(planned, Settled):
+            if move and planned.verdict == Verdict.SKIPPED and planned.plan and planned.plan.head.named_model:
+                planned = replace(planned, reason=f"It names its own model, and stays on it. {planned.reason}")
             settled.append(planned)
         elif planned.scenarios or planned.is_legacy or planned.derived == "decide":
             plans.append(planned)
@@ -155,6 +168,20 @@ def plan_review(
     # All targets draw on one error bound, so each needs that much more evidence.
     plans = [replace(plan, evidence_to_fail=EVIDENCE_TO_FAIL * len(plans), depth=settings.depth) for plan in plans]
     return ReviewPlan(comparison, library, options, plans, settled, edits, gaps, past_the_cap)
+
+
+def _with_move(
+    scope: Scope, comparison: Comparison, library: Library, endpoints: Endpoints, options: Options
+) -> tuple[Scope, Move | None]:
+    """A change of model reaches every prompt. A submission may choose only a model that one of its prompts could."""
+    if not (move := move_in(comparison, library.settings, options.base_model, options.fixed_model)):
+        return scope, None
+    wider = with_every_prompt(scope, comparison, library, options.paths)
+    is_submitted = comparison.untrusted and not options.base_model and wider.changes
+    if is_submitted and (why := _obstacle(str(move.head), Model.parse(library.settings.model), endpoints, False)):
+        gap = f"Not examined: the change of model to {move.head}, since {why.replace('a prompt', 'a submission')}."
+        return replace(scope, gaps=[*scope.gaps, gap]), None
+    return wider, move
 
 
 def not_covered(settings: Settings) -> Verdict:
@@ -172,7 +199,7 @@ def no_scenarios(plan: TargetPlan) -> str:
 
 
 def _plan_target(
-    change: Change, comparison: Comparison, library: Library, endpoints: Endpoints, options: Options
+    change: Change, comparison: Comparison, library: Library, endpoints: Endpoints, options: Options, move: Move | None
 ) -> TargetPlan | Settled:
     sides = _read_both(change, comparison, library)
     if isinstance(sides, Settled):
@@ -183,12 +210,20 @@ def _plan_target(
     if not suites and (legacy := library.legacy_expert(route.domain)):
         base, head, _ = choose_models(before, after, settings, endpoints, fixed=True)
         plan = TargetPlan(change, head, base, route, legacy, [], [], notes)
+        if move:
+            plan = replace(plan, notes=[*notes, "The change of model was not tested, as a legacy expert runs on one."])
+        if move and base and base.text == head.text:
+            return Settled(change, Verdict.INCONCLUSIVE, "Not examined: a legacy expert cannot compare models.", plan)
         # It is handed the text as it stands.
         return _if_unchanged(plan, options.force, comparison.untrusted) if base and base.text == head.text else plan
     suites = suites or [*filter(None, [library.files.for_domain(route.domain)])]
     base, head, model_notes = choose_models(before, after, settings, endpoints, options.fixed_model)
+    if move:
+        base, head = on_both_models(base, head, move, named_too=bool(options.base_model or model_notes))
+        model_notes = [] if options.base_model else model_notes
     notes += [*model_notes, *_untested_settings(base, head), *(note for suite in suites for note in suite.notes)]
     plan = TargetPlan(change, head, base, route, library.expert(route.domain), suites, scenarios_of(suites), notes)
+    plan = replace(plan, needs_base=bool(base and (settings.max_growth.limits or base.model != head.model)))
     if settings.probes and base and all(each.bundled for each in suites):
         plan = replace(plan, derived="decide")
     elif (
