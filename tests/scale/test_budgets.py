@@ -44,7 +44,7 @@ def test_a_dry_run_names_both_limits_and_figures_that_are_enough(edited, review)
 
 
 def test_no_money_goes_to_a_prompt_that_cannot_be_finished(review, model):
-    ran = review("--max-cost", 0.08 + cost_at(review, "quick") / 2)
+    ran = review("--max-cost", 0.08 + cost_at(review, "quick") / 3)
     passed = {file["path"] for file in ran.json["files"] if file["verdict"] == "pass"}
     left_out = [file["reason"] for file in ran.json["files"] if file["path"] not in passed]
     assert (ran.code, len(passed) >= 3, len(left_out) >= 3) == (3, True, True)
