@@ -20,6 +20,7 @@ SAVED = {
     "unicode text": CLEAN.replace(",", "\t").encode("utf-16"),
     "european": ("Prüfungen, 2026;;;\n;;;\n" + CLEAN.replace(",", ";") + ";;;\n\n").encode("cp1252"),
     "pasted": CLEAN.replace(" days", "\xa0days"),
+    "copied from a chat": f"```csv\n{CLEAN}```\n",
     "declared separator": "sep=|\n" + CLEAN.replace(",", "|"),
     "typed by hand": "Input\n\nPrompts, Question , CONTAINS, Critical,\n" + CLEAN.partition("\n")[2].replace(",", ", "),
 }
@@ -99,6 +100,12 @@ def test_json_lines_name_the_line():
 def test_deep_yaml_is_refused():
     with pytest.raises(UserError, match="Simplify"):
         parse("[" * 100_000, "a.yml")
+
+
+@pytest.mark.parametrize("name", ["a.json", "a.yml"])
+def test_a_code_fence_around_a_file_is_named(name):
+    with pytest.raises(UserError, match="code fence"):
+        parse('```\n{"a": 1}\n```\n', name)
 
 
 def test_a_no_break_space_that_breaks_yaml_is_named():

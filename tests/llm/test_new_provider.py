@@ -3,7 +3,8 @@
 import pytest
 
 from expertbank.llm.failures import from_status
-from expertbank.llm.models import PROVIDERS, Provider, Reply
+from expertbank.llm.models import Reply
+from expertbank.llm.provider_table import PROVIDERS, Provider
 from tests.support import shop
 
 KEY = "acme-key-123456"

@@ -62,7 +62,7 @@ def _show(findings: list[Finding], usage: Usage) -> None:
     console = common.console()
     for subject, its in itertools.groupby(findings, lambda each: each.subject):
         table = Table.grid(padding=(0, 0, 0, 2), pad_edge=True)
-        for width in (7, 18, None):
+        for width in (9, 20, None):
             table.add_column(min_width=width, no_wrap=bool(width), overflow="fold")
         for each in its:
             table.add_row(Text(each.status, _STYLES[each.status]), each.check, printable(each.detail))

@@ -62,7 +62,7 @@ def _asking(model: Model, question: str, *images: Image) -> Request:
 
 async def _answers(client: ModelClient, model: Model) -> None:
     if "23" not in await client.complete(_asking(model, "How long does a loan last?")):
-        raise Amiss("It answers, but missed a fact in its system prompt. Check that the server passes that on.")
+        raise Amiss("It missed a fact in its system prompt. Either the model is very small, or the server drops that.")
 
 
 async def _fills_in(client: ModelClient, model: Model) -> None:

@@ -170,6 +170,10 @@ def parse(text: str, name: str) -> Any:
     reader = {"json": _parse_json, "jsonl": _parse_json_lines}.get(name.lower().rpartition(".")[2], _parse_yaml)
     try:
         data = reader(text, name)
+    except UserError as error:
+        if not text.lstrip().startswith("```"):
+            raise
+        raise UserError(f"{name}: is inside a Markdown code fence. Delete the lines with ```.") from error
     except (RecursionError, ValueError) as error:
         raise UserError(f"{name}: cannot be read ({error}). Simplify the file.") from error
     _refuse_oversized(data, name)

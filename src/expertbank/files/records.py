@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from expertbank.errors import UserError
-from expertbank.files.table import Header, find_header
+from expertbank.files.table import Header, find_header, is_fence
 from expertbank.files.tree import MEGABYTE, NotText, encoding_of
 
 LONGEST_ROW = 4 * MEGABYTE
@@ -112,7 +112,7 @@ def _rows(lines: Iterator[tuple[int, str]], header: Header) -> Iterator[Record]:
         taken.clear()
         try:
             cells = next(csv.reader(feed(first), delimiter=header.separator, strict=True, skipinitialspace=True))
-            if any(map(str.strip, cells)) and cells != header.cells:
+            if any(map(str.strip, cells)) and cells != header.cells and not is_fence(cells):
                 yield Record(number, header.row(number, cells).cells)
         except csv.Error as error:
             # A quote that was left open has swallowed the rows below it.

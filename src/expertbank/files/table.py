@@ -77,6 +77,11 @@ def find_header(text: str, name: str, is_known: Callable[[str], bool]) -> Header
     return Header(header.line, header.cells, separator)
 
 
+def is_fence(cells: list[str]) -> bool:
+    """A table that was copied from a chat keeps Markdown's ``` lines."""
+    return len(cells) == 1 and cells[0].strip().lower() in ("```", "```csv", "```tsv")
+
+
 def _undeclared(text: str) -> str:
     return _DECLARED.sub("", text)
 
@@ -101,7 +106,7 @@ def _raw_rows(text: str, name: str, separator: str, strict: bool) -> Iterator[_R
     line = 1
     try:
         for cells in reader:
-            if (raw := _RawRow(line, cells)).filled:
+            if (raw := _RawRow(line, cells)).filled and not is_fence(cells):
                 yield raw
             line = reader.line_num + 1
     except csv.Error as error:

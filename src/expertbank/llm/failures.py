@@ -89,7 +89,8 @@ def from_transport(error: Exception) -> TryAgain:
     """Both SDKs wrap their HTTP library's errors."""
     cause = error.__cause__  # It alone tells a wrong address from a bad certificate.
     never_sent = type(cause).__name__ in ("ConnectError", "ConnectTimeout", "PoolTimeout")
-    return TryAgain(shorten(f"{error} {cause or ''}".strip(), 300), maybe_billed=not never_sent)
+    host = f"{error.request.url.host}: " if never_sent and hasattr(error, "request") else ""
+    return TryAgain(shorten(f"{host}{error} {cause or ''}".strip(), 300), maybe_billed=not never_sent)
 
 
 def unfinished(model: Model, why: str) -> NoAnswer:

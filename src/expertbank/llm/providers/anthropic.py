@@ -103,8 +103,13 @@ def translated_errors(model: Model) -> Iterator[None]:
 
 def dialect_for(request: Request) -> Dialect:
     """Claude enforces only closed objects, and an open one that was closed could only be empty."""
-    schema = request.schema if request.schema and not request.checked else None
-    return Dialect("messages", "strict" if not schema or schemas.can_be_closed(schemas.modern(schema)) else "words")
+    if not request.schema or request.checked:
+        return Dialect("messages")
+    try:
+        anthropic.transform_schema(schema := schemas.modern(request.schema))
+    except (AttributeError, TypeError, ValueError):  # A prompt file's own schema can be anything.
+        return Dialect("messages", "words")
+    return Dialect("messages", "strict" if schemas.can_be_closed(schema) else "words")
 
 
 def parameters_of(request: Request, dialect: Dialect) -> dict[str, Any]:
