@@ -6,10 +6,12 @@ from collections import Counter
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from playwright.sync_api import expect
 
 from expertbank import api
 from expertbank.review.agreement.result import Rate
 from tests.support import shop
+from tests.support.browser import loopback_browser
 from tests.support.model_server import HttpError
 
 CRITERION = "Gives the term"
@@ -101,3 +103,31 @@ def test_an_interval_holds_its_share(outcomes):
     rate = Rate.of(outcomes)
     assert 0 <= rate.low <= rate.share <= rate.high <= 1
     assert rate.low < rate.high
+
+
+@pytest.mark.browser
+def test_marks_on_a_reviews_page_become_the_file_that_is_checked(cli, repo, model):
+    model.respond = shop.answer_or_judge
+    rubric = {"type": "llm-rubric", "value": CRITERION}
+    scenarios = [
+        {"name": "judged", "input": "warranty", "expected": CRITERION, "assert": [rubric]},
+        {"name": "by code", "input": "warranty", "assert": [{"type": "contains", "value": "7 years"}, rubric]},
+    ]
+    repo.commit(shop.files(*scenarios))
+    repo.write({shop.PATH: shop.prompt(without=["warranty"])})
+    cli("review", "--out", "out")
+    with loopback_browser() as browser:
+        tab = browser.new_page()
+        tab.goto((repo.root / "out/report.html").as_uri())
+        expect(tab.locator("details", has_text="by code").locator(".marking")).to_have_count(1)
+        base, head = (tab.locator("details", has_text="judged").locator(".marking").nth(at) for at in (0, 1))
+        for marking, word in ((base, "Wrong"), (base, "Right"), (head, "Wrong")):
+            marking.get_by_role("button", name=word).click()
+        with tab.expect_download() as download:
+            tab.get_by_role("button", name="Download 2 labels").click()
+        download.value.save_as(repo.root / "labels.jsonl")
+    reviewed = {(call.system, call.user) for call in model.calls}
+    model.calls = []
+    result = cli("judge", "check", "labels.jsonl", "--no-cache", "--json").json
+    assert counts(result["judges"][0])[:3] == [(1, 2), (0, 0), (1, 2)]
+    assert {(call.system, call.user) for call in model.calls} <= reviewed

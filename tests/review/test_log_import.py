@@ -183,6 +183,7 @@ def test_a_log_with_nothing_to_use_says_why(cli, repo):
         ("Mail Jo.B+x@corp.co.uk, not help@shop.test.", "Mail user1@example.com, not help@shop.test."),
         ("+49 30 1234567 or 020 7946 0958.", "+1 202 555 0101 or +1 202 555 0102."),
         ("DE89 3704 0044 0532 0130 00, 078-05-1120", "GB82 WEST 1234 5698 7654 32, 000-12-3456"),
+        ("exp 09/28 cvv 311, on the Basic plan", "exp 09/28 cvv [redacted], on the Basic plan"),
         ("from 203.0.113.9 or 2001:db8::8a2e:370:7334.", "from 192.0.2.1 or 192.0.2.2."),
         ('{"password": "hunter two"} my PIN is 4821.', '{"password": "[redacted]"} my PIN is [redacted].'),
         (

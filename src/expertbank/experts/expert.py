@@ -84,6 +84,8 @@ class ScenarioResult:
     """Its graded scores, in the order of the checks."""
     tries: tuple[Try, ...] = ()
     """Those that were refused or cut off, and then the one that gave the answer."""
+    judged: dict[str, Any] | None = None
+    """What the judge was asked, if it had the last word."""
 
 
 def share(outcomes: Iterable[bool]) -> float | None:

@@ -46,6 +46,8 @@ class Tally(BaseModel):
     """The words in it that the judge relied on."""
     steps: list[list[ToolUse]] = []
     """The calls of the run that gave that answer, turn by turn."""
+    judged: dict[str, Any] | None = None
+    """If the judge passed or failed that answer: what it was asked, as a row of the file that `judge check` reads."""
 
     def __str__(self) -> str:
         return f"{self.passed}/{self.samples}" if self.samples else "-"

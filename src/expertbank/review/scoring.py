@@ -1,6 +1,7 @@
 """From one transcript to a pass or a fail."""
 
 from dataclasses import replace
+from typing import Any
 
 from expertbank.experts.expert import BaseExpert, ExpertScorer, ScenarioResult
 from expertbank.llm.failures import NoAnswer
@@ -8,7 +9,7 @@ from expertbank.llm.models import Answer
 from expertbank.safety.escaping import counted
 from expertbank.scenarios.scenario import Scenario
 from expertbank.scorers.assertions import scorers_of
-from expertbank.scorers.judge import Judge
+from expertbank.scorers.judge import Judge, as_judged
 from expertbank.scorers.score import CannotCheck, Score
 from expertbank.transcript import Step, Transcript
 
@@ -27,13 +28,27 @@ async def score(transcript: Transcript, scenario: Scenario, expert: BaseExpert, 
     if not answer.strip() and not steps and (scenario.needs_judge or all(it.is_negated for it in scenario.assertions)):
         return ScenarioResult(scenario, answer, False, "is empty")
     by_expert, grades = [ExpertScorer(expert, scenario.expected)] if scenario.expected else [], list[float]()
+    judged = None
     for scorer in [*scorers_of(scenario.assertions), *by_expert]:
         its = await scorer.score(transcript, judge)
         grades += [its.value] * (its.threshold < 1)
+        judged = _put_to_the_judge(transcript, scenario) if scorer.needs_judge else None
         if not its.passed:
             break
     reason = "" if its.passed else its.reason
-    return ScenarioResult(scenario, answer, its.passed, reason, its.quote, its.observed, steps, tuple(grades))
+    return ScenarioResult(
+        scenario, answer, its.passed, reason, its.quote, its.observed, steps, tuple(grades), judged=judged
+    )
+
+
+def _put_to_the_judge(transcript: Transcript, scenario: Scenario) -> dict[str, Any]:
+    checks = [
+        each.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+        for each in scenario.assertions
+        if each.needs_judge
+    ]
+    asked = {"question": transcript.question, "answer": transcript.steps and as_judged(transcript)}
+    return {key: value for key, value in (asked | {"criterion": scenario.expected, "assert": checks}).items() if value}
 
 
 async def expects_refusal(scenario: Scenario, expert: BaseExpert, judge: Judge) -> bool:

@@ -114,6 +114,7 @@ def tally(samples: Sequence[Sample], show_a_pass: bool = False) -> Tally:
     if scored:
         shown = max(scored, key=lambda each: each.passed == show_a_pass)
         counts.answer, counts.problem, counts.quote = shown.answer, shown.reason, shown.quote
+        counts.judged = shown.judged
         counts.steps = [list(map(_use, step.calls, [*step.results, *[None] * len(step.calls)])) for step in shown.steps]
     return counts
 

@@ -10,7 +10,7 @@ from expertbank.safety.redaction import MASK, redact
 _DETAIL = re.compile(
     r"""(?P<email>(?<![\w.%+-])[\w.%+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63})*\.[a-zA-Z]{2,24})
       | (?P<label>(?i:password|passwd|passcode|\bpwd|\bpin|\bcvv|secret|api[ _-]?key|token)["']?(?:\ is|\ ?[:=])\ ?["']?
-          | \b(?:Bearer|Basic)\ (?=\S{16}))
+          | \b(?i:cvv|cvc|pin)\ (?=\d{3}) | \b(?:Bearer|Basic)\ (?=\S{16}))
           (?P<secret>(?<=")[^"\n]{3,200}(?=")|[^\s"']{3,}(?<![.,;?]))
       | (?P<iban>\b[A-Z]{2}\d\d(?:\ ?[A-Z0-9]{4}){2,7}(?:\ ?\d{1,3})?\b)
       | (?<![\w.:-])(?P<ip>\d{1,3}(?:\.\d{1,3}){3}|[0-9a-fA-F]{1,4}(?::[0-9a-fA-F]{0,4}){3,7})(?!\w|\.\d)

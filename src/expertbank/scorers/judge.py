@@ -97,7 +97,7 @@ class Judge:
 
     async def observe(self, inquiry: Inquiry, transcript: Transcript) -> Any:
         """Raises `NoAnswer`."""
-        answer = "\n\n".join([*(step.account(RESULT_CHARACTERS) for step in transcript.steps), str(transcript.answer)])
+        answer = as_judged(transcript)
         task = f"{_ABOUT_STEPS}\n\n{inquiry.task}" if transcript.steps else inquiry.task
         system = f"{self.standards}\n\n{SECURITY_RULES}\n\nReply with one JSON object."
         material = f"{fence('question', transcript.question)}\n\n{fence('answer', answer)}\n\n{task}"
@@ -105,6 +105,11 @@ class Judge:
         request = replace(request, sample=self.sample, series=self.series)
         shape: Any = inquiry.shape
         return await self.client.structured(request, shape, lambda observed: observed.verify(answer))
+
+
+def as_judged(transcript: Transcript) -> str:
+    """The answer, after the steps that led to it."""
+    return "\n\n".join([*(step.account(RESULT_CHARACTERS) for step in transcript.steps), str(transcript.answer)])
 
 
 NUMBER_INQUIRY = Inquiry(

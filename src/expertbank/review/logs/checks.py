@@ -139,16 +139,18 @@ def names_a_file(values: dict[str, Any]) -> bool:
 def _masking(details: Sequence[_Detail], text: str) -> Callable[[str], str]:
     """Raises ValueError, which must not repeat a detail."""
     stand_ins = {each.text.strip(): each.stand_in.strip() for each in details if each.text.strip()}
-    if not all(old in text for old in stand_ins):
-        raise ValueError("a 'text' under 'personal' is not in the request. Copy each exactly")
+    if not all(re.search(_whole(old), text) for old in stand_ins):
+        raise ValueError("a 'text' under 'personal' is not in the request. Copy whole words, exactly")
     if any(not new or old.casefold() == new.casefold() for old, new in stand_ins.items()):
         raise ValueError("a 'stand_in' is empty, or is the same as its text")
     if not stand_ins:
         return lambda text: text
-    # "Ann" is not in "Annual". Scripts that write no spaces have no such edges.
-    edges = (
-        rf"{'(?<![A-Za-z])' * it[0].isalpha()}{re.escape(it)}{'(?![a-z]{2})' * it[-1].isalpha()}"
-        for it in sorted(stand_ins, key=len, reverse=True)
-    )
-    pattern = re.compile("|".join(edges))
+    pattern = re.compile("|".join(map(_whole, sorted(stand_ins, key=len, reverse=True))))
     return lambda text: pattern.sub(lambda found: stand_ins[found[0]], text)
+
+
+def _whole(detail: str) -> str:
+    """Ann is in Anns and not in Annual, and 311 is not in 23110. Scripts that write no spaces have no edges."""
+    before = r"(?<!\d)" if detail[0].isdigit() else "(?<![A-Za-z])" * (detail[0].isascii() and detail[0].isalpha())
+    after = r"(?!\d)" if detail[-1].isdigit() else "(?![a-z]{2})" * (detail[-1].isascii() and detail[-1].isalpha())
+    return before + re.escape(detail) + after

@@ -15,8 +15,9 @@ _ANSWER_CHARACTERS = 20_000
 
 def html(result: ReviewResult) -> str:
     folder = resources.files("expertbank.review.reports") / "templates"
-    script, style = ((folder / name).read_text(encoding="utf-8") for name in ("report.js", "report.css"))
-    rows = [_row(index, each) for index, file in enumerate(result.files) for each in _worst_first(file)]
+    script = "".join((folder / name).read_text(encoding="utf-8") for name in ("marks.js", "report.js"))
+    style = (folder / "report.css").read_text(encoding="utf-8")
+    rows = [_row(index, each, file.domain) for index, file in enumerate(result.files) for each in _worst_first(file)]
     return (
         html_templates("expertbank.review.reports")
         .get_template("report.html.jinja")
@@ -39,7 +40,7 @@ def _worst_first(file: FileReview) -> list[ScenarioReview]:
     return notable + [each for each in file.scenarios if each.name not in names]
 
 
-def _row(file: int, scenario: ScenarioReview) -> dict[str, Any]:
+def _row(file: int, scenario: ScenarioReview, domain: str | None) -> dict[str, Any]:
     return {
         "file": file,
         "name": printable(scenario.name + highlights.marks(scenario)),
@@ -47,8 +48,8 @@ def _row(file: int, scenario: ScenarioReview) -> dict[str, Any]:
         "question": _text(scenario.question),
         "note": scenario.note or (scenario.looks_for and f"Looked for: {scenario.looks_for}"),
         "steps": _steps(scenario),
-        "base": _side(scenario.base),
-        "head": _side(scenario.head),
+        "base": _side(scenario.base, domain),
+        "head": _side(scenario.head, domain),
     }
 
 
@@ -63,9 +64,12 @@ def _steps(scenario: ScenarioReview) -> list[dict[str, Any]]:
     ]
 
 
-def _side(tally: Tally) -> dict[str, Any]:
+def _side(tally: Tally, domain: str | None) -> dict[str, Any]:
     answer = None if tally.answer is None else _text(tally.answer)
-    return {"tally": str(tally), "answer": answer, "problem": tally.problem, "quote": tally.quote}
+    # A label must be for the answer as it was judged, even where the page shows less of it.
+    whole = {} if answer == tally.answer else {"answer": tally.answer}
+    judged = tally.judged and whole | tally.judged | {"expert": domain}
+    return {"tally": str(tally), "answer": answer, "problem": tally.problem, "quote": tally.quote, "judged": judged}
 
 
 def _text(text: str) -> str:

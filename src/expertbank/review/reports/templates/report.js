@@ -42,7 +42,8 @@ function marked(base, head) {
   return ["del", "ins"].map((tag, side) => words[side].map((word, at) => (kept[side].has(at) ? word : make(tag, "", word))));
 }
 
-function side(name, { tally, answer, problem, quote }, parts) {
+function side(name, row, shown, parts) {
+  const { tally, answer, problem, quote } = shown;
   if (answer === null) return null;
   return make(
     "div", "",
@@ -50,6 +51,7 @@ function side(name, { tally, answer, problem, quote }, parts) {
     answer ? make("pre", "", ...parts) : make("p", "quiet", "(empty)"),
     problem && make("p", "problem", `This answer ${problem}`),
     quote && make("p", "quiet", `The judge quotes “${quote}”`),
+    marking(row, shown),
   );
 }
 
@@ -70,7 +72,7 @@ function fill(details, row) {
     make("p", "question", row.question),
     row.note ? make("p", "note", row.note) : "",
     stepTable(row.steps),
-    make("div", "answers", side("Base", row.base, base), side("Head", row.head, head)),
+    make("div", "answers", side("Base", row, row.base, base), side("Head", row, row.head, head)),
   );
 }
 
