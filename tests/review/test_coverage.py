@@ -162,6 +162,18 @@ def test_the_scenarios_of_a_domain_count_and_are_not_displaced_in_silence(cli, r
     assert (statuses(run), "general-tests.json no longer runs" in run.err) == (SORTED, True)
 
 
+def test_with_no_path_each_prompt_that_has_tests_of_any_kind_is_taken(cli, repo):
+    test = {"vars": {"q": "returns"}, "assert": [{"type": "contains", "value": "45"}]}
+    own = {"testData": [{"input": "a"}], "evaluators": [{"name": "b", "string": {"contains": "b"}}]}
+    repo.write({"qa/promptfooconfig.yaml": {"prompts": ["file://ask.txt"], "tests": [test]}, "qa/ask.txt": "Say {{q}}"})
+    repo.write(
+        {"a.prompt.yml": {"messages": [{"role": "user", "content": "{{input}}"}]} | own, "AGENTS.md": "Be brief."}
+    )
+    taken = [each["path"] for each in cli("coverage", "--dry-run", "--json").json["prompts"]]
+    assert taken == ["a.prompt.yml", shop.PATH, "qa/ask.txt"]
+    assert "would measure qa/ask.txt, with 1 scenario" in cli("coverage", "qa", "--dry-run").out
+
+
 def test_bad_paths_are_named(cli, repo):
     assert "gone.md: holds no prompt" in cli("coverage", "gone.md").err
     repo.write({shop.SUITE: None})

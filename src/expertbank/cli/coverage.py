@@ -6,9 +6,8 @@ from typing import Annotated
 import typer
 
 from expertbank.cli import common, flags
-from expertbank.experts.library import Library
 from expertbank.files.paths import from_root, project_root
-from expertbank.files.tree import Folder, write_text
+from expertbank.files.tree import write_text
 from expertbank.review.coverage import report
 from expertbank.review.coverage.job import measure_coverage, write_scenarios
 from expertbank.review.coverage.plan import plan_coverage
@@ -51,7 +50,7 @@ def coverage(
     )
     client = common.model_client(settings, no_cache, cache_dir)
     named = [from_root(each, root) for each in paths or ()]
-    plan = plan_coverage(Library(Folder(root), settings), named, client.endpoints, expert, model is not None)
+    plan = plan_coverage(root, settings, named, client.endpoints, expert, model is not None)
     result = common.run_with_progress(client, lambda told: measure_coverage(plan, client, told, fail_under, dry_run))
     try:
         if write:

@@ -1,20 +1,25 @@
 """Which prompts to measure, the team's scenarios for each, and the rough cost. No model is called here."""
 
+import contextlib
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from expertbank.errors import UserError
 from expertbank.experts.expert import BaseExpert
 from expertbank.experts.library import Library
+from expertbank.files.tree import Folder
 from expertbank.llm.models import Endpoints, Model, Tokens
-from expertbank.prompts.locations import SEPARATOR, Patterns, partner_of
+from expertbank.prompts.locations import partner_of
+from expertbank.review.changes import all_prompts
 from expertbank.review.derived.instructions import MOST_SECTIONS, sections_of
 from expertbank.review.derived.sentences import Sentence, sentences_of, text_of
 from expertbank.review.estimate import ANSWER_TOKENS, INPUT_TOKENS, JUDGEMENT_TOKENS, SCENARIO_TOKENS, Calls, tokens_in
 from expertbank.review.plan import choose_models, scenarios_of
 from expertbank.safety.escaping import counted, listed
-from expertbank.scenarios.scenario import Scenario
+from expertbank.scenarios.scenario import Scenario, Suite
+from expertbank.settings import Settings
 from expertbank.targets.kinds import read_target
 from expertbank.targets.target import Target
 
@@ -39,12 +44,17 @@ class CoveragePlan:
 
 
 def plan_coverage(
-    library: Library, paths: Sequence[str], endpoints: Endpoints, expert: str | None = None, fixed_model: bool = False
+    root: Path,
+    settings: Settings,
+    paths: Sequence[str],
+    endpoints: Endpoints,
+    expert: str | None = None,
+    fixed_model: bool = False,
 ) -> CoveragePlan:
     """`paths` are from the root. A folder stands for its prompts that have scenarios. Raises `UserError`."""
-    settings, prompts = library.settings, []
+    library, prompts = Library(Folder(root), settings), []
     judge = Model.parse(settings.judge_model or settings.model)
-    names = list(dict.fromkeys(name for path in paths or ["."] for name in _prompts_at(path, library)))
+    names = list(dict.fromkeys(name for path in paths or ["."] for name in _prompts_at(path, root, library)))
     if len(names) > settings.max_prompts:
         raise UserError(f"{len(names)} prompts have scenarios. Name fewer, or raise max-prompts in the settings.")
     for name in names:
@@ -52,8 +62,7 @@ def plan_coverage(
             raise UserError(f"{name}: holds no prompt. Name a file, or a constant as in app.py::SYSTEM_PROMPT.")
         _, target, notes = choose_models(None, read, settings, endpoints, fixed_model)
         domain = library.route(target, expert).domain
-        suites = library.suites_naming(name, partner_of(name))
-        suites += [suite for source in library.sources for suite in source.suites_in(target)]
+        suites = _suites_of(name, library)
         suites = suites or [each for each in [library.files.for_domain(domain)] if each and not each.bundled]
         scenarios = scenarios_of(suites)
         if unsupported := [each.name for suite in suites for each in suite.unsupported]:
@@ -67,21 +76,22 @@ def plan_coverage(
     return CoveragePlan(library, judge, prompts)
 
 
-def _prompts_at(path: str, library: Library) -> list[str]:
-    folder, files = "" if path == "." else f"{path}/", library.tree.all_files().paths
-    if folder and not any(each.startswith(folder) for each in files):
+def _prompts_at(path: str, root: Path, library: Library) -> list[str]:
+    if not (root / path).is_dir():
         return [path]
-    suites = [*library.files.suites.values(), *(each for source in library.sources for each in source.all_suites())]
-    if broken := [str(each) for each in suites if isinstance(each, UserError)]:
-        raise UserError("\n".join(broken))
-    patterns = [pattern for each in suites if not isinstance(each, UserError) for pattern in each.prompts]
-    parts = {each.lstrip("/") for each in patterns if SEPARATOR in each and not {*each} & {*"*?!"}}
-    ignored = Patterns(library.settings.ignore)
-    inside = (each for each in sorted(files | parts) if each.startswith(folder) and not ignored.match(each))
-    if not (named := [each for each in inside if any(source.names(each) for source in library.sources)]):
-        where = f"in {path}" if folder else "here"
-        raise UserError(f"No scenario file names a prompt {where}. Give the prompt's own path.")
-    return named
+    folder = "" if path == "." else f"{path}/"
+    found = (each for each in all_prompts(root) if each.startswith(folder))
+    if not (tested := [each for each in found if _suites_of(each, library)]):
+        raise UserError(f"No prompt {f'in {path}' if folder else 'here'} has scenarios. Give the prompt's own path.")
+    return tested
+
+
+def _suites_of(path: str, library: Library) -> list[Suite]:
+    suites = library.suites_naming(path, partner_of(path))
+    with contextlib.suppress(UserError):  # It is reported if the prompt is measured.
+        target = read_target(library.tree, path)
+        suites += [suite for source in library.sources if target for suite in source.suites_in(target)]
+    return suites
 
 
 def described(plan: CoveragePlan) -> str:
