@@ -75,10 +75,12 @@ def test_a_guard_that_the_model_keeps_untold_is_inverted(cli, repo):
         assert guard["changed"]["answer"] == "It is any amount."
 
 
-def test_thirty_noisy_instructions_take_under_a_quarter_of_the_calls(cli, model, repo):
+def test_thirty_noisy_instructions_take_under_a_quarter_of_the_calls_even_in_two_runs(cli, model, repo):
     planted = Planted("test")
     planted.install(model)
     repo.write(planted.files)
+    cut_short = cli("coverage", "--max-cost", "0.15", "--json")
+    assert (cut_short.code, 0 < cut_short.json["usage"]["cost_usd"] <= 0.15) == (3, True)
     [prompt] = cli("coverage", "--json").json["prompts"]
     assert planted.sorted_rightly(prompt["instructions"]) >= 0.95
     assert len(model.calls) + len(model.writer_calls) < 30 * 20 * 3 / 4
