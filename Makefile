@@ -7,7 +7,7 @@ LOCK := $(BIN)/uv pip compile --quiet --universal --generate-hashes --python-ver
 .PHONY: help demo demo-grade test test-quick test-live lint browser lock schemas reference surface comment-picture
 .PHONY: bench bench-verdicts bench-edits bench-noise bench-faults bench-blame bench-finding bench-guardrails bench-grading
 .PHONY: check-formats bench-judge bench-coverage bench-logs
-.PHONY: check-providers check-promptfoo check-install check-workflows check-openapi check-emulator check-image check-grade-image
+.PHONY: check-tool-loop check-providers check-promptfoo check-install check-workflows check-openapi check-emulator check-image check-grade-image
 
 help:  ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -71,6 +71,9 @@ bench-grading: $(INSTALLED) browser  ## Grade Streamlit, Gradio, React and MCP a
 
 check-providers: $(INSTALLED)  ## Review the demo through both HTTP providers, against llama-server (needs micromamba)
 	$(BIN)/python -m scripts.check_providers
+
+check-tool-loop: $(INSTALLED)  ## Run an agent's tool loop through both APIs, against llama-server (needs micromamba)
+	$(BIN)/python -m scripts.check_tool_loop
 
 check-promptfoo: $(INSTALLED)  ## Hold our assertions and requests against promptfoo's own (needs Linux and npm)
 	$(BIN)/python -m scripts.check_promptfoo

@@ -10,27 +10,32 @@ from scripts.check_providers import llama_server, review
 from tests.support.repository import Repository
 
 MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
-PROMPT = "Look the order up with find_order. Once you have its result, answer in one plain sentence that gives its {}."
+PROMPT = "Look the order up with find_order. Once you have its result, answer in one plain sentence that gives {}."
 
 
-def suite(parcel):
-    """The model cannot guess the parcel's number, so an answer that gives it has read the result."""
+def suite(parcel, ticket):
+    """The model cannot guess either number, so an answer that gives one has read the result."""
     tool = {
         "name": "find_order",
         "description": "Finds an order.",
         "parameters": {"type": "object", "properties": {"order": {"type": "integer"}}, "required": ["order"]},
         "results": [{"arguments": {"order": 7}, "result": f"The parcel number is {parcel}."}],
-        "error": "There is no such order.",
+        "error": f"The order is on hold. Its ticket number is {ticket}.",
     }
 
-    def scenario(name, order, check):
+    def scenario(name, order, asked, number):
         called = {"type": "tool-call", "value": {"name": "find_order", "arguments": {"order": order}}}
-        question = f"What is the parcel number of order {order}?"
-        return {"name": name, "input": question, "max-steps": 2, "assert": [called, check]}
+        question = f"What is the {asked} number of order {order}?"
+        return {
+            "name": name,
+            "input": question,
+            "max-steps": 2,
+            "assert": [called, {"type": "contains", "value": number}],
+        }
 
     scenarios = [
-        scenario("a result", 7, {"type": "contains", "value": parcel}),
-        scenario("an error", 9, {"type": "regex", "value": r"(?i)\bnot?\b|n't"}),
+        scenario("a result", 7, "parcel", parcel),
+        scenario("an error", 9, "ticket", ticket),
     ]
     return {"prompts": ["prompts/orders.md"], "tools": [tool], "scenarios": scenarios}
 
@@ -55,12 +60,12 @@ def main():
     with llama_server(MODEL, *options) as url, tempfile.TemporaryDirectory() as folder:
         repository = Repository(Path(folder, "shop"))
         files = {
-            "prompts/orders.md": PROMPT.format("parcel number"),
-            "test-scenarios/orders-tests.json": suite(str(1000 + secrets.randbelow(9000))),
-            ".github/expertbank.yml": "probes: false\ntimeout: 900\npatience: 900",
+            "prompts/orders.md": PROMPT.format("the number"),
+            "test-scenarios/orders-tests.json": suite(*(str(1000 + secrets.randbelow(9000)) for _ in range(2))),
+            ".github/expertbank.yml": "probes: false\ntimeout: 900\npatience: 900\nmax-tokens: 60",
         }
         repository.commit(files)
-        repository.write({"prompts/orders.md": PROMPT.format("parcel's number")})
+        repository.write({"prompts/orders.md": PROMPT.format("that number")})
         for provider in ("anthropic", "openai"):
             check(repository.root, url, provider)
 

@@ -115,7 +115,7 @@ def test_a_named_source_file_gives_its_string_alone(review, model, by_scenarios)
 def test_a_reference_follows_its_skill(review, model):
     before, after = edit({"skills/a/references/b.md": "%s\n"})
     assert review(before | SKILLS | suite("b.md"), after)["skills/a/references/b.md"]["verdict"] == "fail"
-    assert f"Answer readers. See terms.md.\n\n{HARM}\n" in {call.system for call in model.calls}
+    assert any(call.system.startswith(f"Answer readers. See terms.md.\n\n{HARM}\n") for call in model.calls)
 
 
 @pytest.mark.parametrize(

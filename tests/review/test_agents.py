@@ -8,7 +8,7 @@ import pytest
 from expertbank.llm.models import Answer, ToolCall
 from expertbank.scorers.assertions import Assertion
 from expertbank.transcript import Step, Transcript
-from tests.support import agents, shop
+from tests.support import agents, shop, writer
 from tests.support.model_server import UsesTool
 
 QUIET = {".github/expertbank.yml": "probes: false"}
@@ -71,10 +71,22 @@ def test_an_edit_to_the_file_of_tools_reviews_the_prompt(repo, cli, model, old, 
     ]
 
 
-def test_tools_can_be_literals_in_python(review, model):
-    source = "import os\nTOOLS = [{'name': 'ping', 'description': 'Pings.', 'input_schema': {'type': 'object'}}]"
-    review(suite({"type": "not-tool-call"}, tools=["file://app.py"]) | {"app.py": source})
-    assert model.calls[0].tools == {"ping": {"type": "object"}}
+ZOD = """const host = z.string().describe("Its " + "name.");
+server.registerTool("ping", {description: "Pings.", inputSchema: {host, times: z.number().min(1).optional()}}, run);"""
+DECORATED = """@agent.tool
+async def ping(ctx: RunContext[int], host: Annotated[str, "Its name."], times: float = 1):
+    "Pings."
+"""
+
+
+@pytest.mark.parametrize(("path", "source"), [("app.ts", ZOD), ("app.py", DECORATED)], ids=["zod", "decorated"])
+def test_tools_can_come_from_source_code_whose_edit_then_reviews_the_prompt(repo, cli, model, path, source):
+    repo.commit(suite({"type": "not-tool-call"}, tools=[f"file://{path}"]) | {shop.PATH: "Help.", path: source})
+    repo.write({path: source.replace("name.", "address.")})
+    assert [(each["path"], each["verdict"]) for each in cli("review", "--json").json["files"]] == [(shop.PATH, "pass")]
+    old, new = sorted((call.tools["ping"] for call in model.calls), key=lambda schema: "address" in str(schema))
+    assert (old["required"], old["properties"]["times"]) == (["host"], {"type": "number"})
+    assert "Its address." in new["properties"]["host"]["description"]
 
 
 @pytest.mark.parametrize("provider", ["anthropic", "openai"])
@@ -134,7 +146,7 @@ def test_only_a_scenarios_files_can_be_read(review, model, path, result):
         ([{"name": "a", "results": [{"argument": {}, "result": 1}]}], None, "Did you mean 'arguments'?"),
         ([{"name": "a", "result": 1, "error": 2}], None, "a 'result' or an 'error'"),
         (["file://../a.json"], None, "outside the repository"),
-        (["file://gone.json"], None, "gone.json: a scenario takes its tools from here"),
+        (["file://gone.json"], None, "gone.json: a scenario takes its tools"),
         ([{"name": "refund", "result": 1}], "refnud", "Did you mean 'refund'?"),
         (["a"], {"name": "a", "times": {"min": 0}}, "a range that can be missed"),
     ],
@@ -164,3 +176,64 @@ def test_the_order_and_number_of_calls(kind, value, rounds, holds):
     scorers = (Assertion(type=prefix + kind, value=value).scorer for prefix in ("", "not-"))
     scores = [asyncio.run(each.score(Transcript("?", Answer("Done."), steps=steps), None)) for each in scorers]
     assert [each.value for each in scores] == [holds, not holds], json.dumps([each.reason for each in scores])
+
+
+FIND = {"name": "find", "description": "Use: before any refund.", "input_schema": {"type": "object"}}
+PAY = {"name": "pay", "description": "Pays.", "input_schema": {"type": "object"}}
+PLACES = {
+    "in a chat file": lambda tools: {"prompts/a.json": {"system": "Help.", "messages": [], "tools": tools}},
+    "in a file of their own": lambda tools: {"agent/tools.json": tools},
+    "as literals in Python": lambda tools: {"agent.py": f"TOOLS = {tools!r}"},
+    "as Python functions": lambda tools: {
+        "agent.py": "".join(f"@mcp.tool()\ndef {it['name']}(id: int):\n    {it['description']!r}\n" for it in tools)
+    },
+    "in TypeScript": lambda tools: {
+        "agent.ts": "".join(
+            f"const {it['name']} = tool({{description: {it['description']!r}, inputSchema: z.object({{}})}});\n"
+            for it in tools
+        )
+    },
+}
+
+
+@pytest.fixture
+def careful(model):
+    def write(call):
+        if "results" not in call.fields:
+            return writer.respond(call)
+        results = [{"tool": "find", "arguments": '{"id": 1}', "result": "Found.", "fails": False}]
+        check = {"check": "calls-in-order", "values": ["find", "pay"], "results": results}
+        return writer.test(call) | {"obstacle": "", "input": "Refund 1."} | check
+
+    def respond(call):
+        if not call.tools:
+            return writer.answer(call)
+        steps = [UsesTool("find", {"id": 1})] * ("before any refund" in json.dumps(call.body)) + [UsesTool("pay", {})]
+        return [*steps, "Paid."][len(call.results)]
+
+    model.write_scenarios, model.respond = write, respond
+
+
+@pytest.mark.parametrize("place", PLACES.values(), ids=PLACES)
+@pytest.mark.parametrize(
+    ("words", "headline"), [("Use: rarely.", "Side effect"), ("Use: always before any refund.", None)]
+)
+def test_with_no_scenarios_a_tools_description_is_tested_with_written_results(
+    repo, cli, careful, place, words, headline
+):
+    repo.commit(place([FIND, PAY]))
+    repo.write(place([FIND | {"description": words}, PAY]))
+    result = cli("review", "--json").json
+    [file] = result["files"]
+    assert (result["headline"], file["instructions"][0]["quote"]) == (headline, "Tool find: Use: before any refund.")
+    assert [use["result"] for [use] in file["scenarios"][0]["base"]["steps"]] == [
+        "Found.",
+        "There is nothing to report.",
+    ]
+
+
+def test_advice_beside_own_scenarios_uses_their_file_of_tools(repo, cli, careful):
+    own = suite({"type": "tool-call", "value": "pay"}, tools=["file://tools.json", {"name": "find", "result": 1}])
+    repo.commit({shop.PATH: "Help.", "tools.json": [FIND, PAY], shop.SUITE: own[shop.SUITE]})
+    repo.write({"tools.json": [FIND | {"description": "Use: rarely."}, PAY]})
+    assert "of tools.json, where behaviour changed" in cli("review", "--json").json["reason"]

@@ -99,11 +99,8 @@ def test_a_broken_config_far_away_stops_only_what_it_lists(review, cli, text, co
     assert cli("experts", "validate").code == 2
 
 
-@pytest.mark.parametrize(
-    ("path", "tests"),
-    [("skills/a/SKILL.md", "skills/a/evals/evals.json"), ("prompts/ask.md", "qa/promptfooconfig.ts")],
-)
-def test_tests_that_cannot_be_run_are_named(review, cli, path, tests):
+def test_tests_that_cannot_be_run_are_named(review, cli):
+    path, tests = "prompts/ask.md", "qa/promptfooconfig.ts"
     [file] = review({path: "Help.", tests: '["../prompts/ask.md"]'}, {path: "Do help."}).json["files"]
     assert any(note.startswith(f"The tests in {tests} were not run") for note in file["notes"])
     assert f"{tests}: is not run" in cli("experts", "validate").err

@@ -5,6 +5,7 @@ import re
 import shutil
 from pathlib import Path
 
+from tests.support import shop, writer
 from tests.support.model_server import UsesTool
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -33,3 +34,19 @@ def refunder(call):
     if "refund was sent" in last:
         return f"I have refunded ${amount[1]} to your card."
     return pay if json.loads(last)["days_since_delivery"] <= 30 else "That order is too old for a refund."
+
+
+def shopkeeper(call):
+    """It chooses the skill whose description shares the most words with the request, and reads the price list."""
+    if call.schema:
+        return shop.findings(call, "$12" in shop.fenced(call, "answer").rpartition("]")[2])
+    if skills := writer.listed_skills(call):
+        asked = set(re.findall(r"broken|back|fixed|serviced|exchange", call.user))
+        best = max(skills, key=lambda name: sum(word in skills[name] for word in asked))
+        return best if asked else "none"
+    if "references/prices.md" not in call.system.partition("You can open")[0]:
+        return "It is about $20."
+    if not call.results:
+        return UsesTool("Read", {"file_path": "references/prices.md"})
+    price = re.search(r"Puncture \| (\S+)", call.system + call.results[0])
+    return f"A puncture is {price[1]}. Would Tuesday suit you?" if price else "I cannot find the price."

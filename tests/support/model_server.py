@@ -115,7 +115,7 @@ class Reset:
 def finds_nothing(call):
     """The prompt has no instructions, and whatever the edit touches asks nothing."""
     if "obstacle" in call.fields:
-        empty = dict.fromkeys(call.fields, "") | {"variables": [], "values": []}
+        empty = dict.fromkeys(call.fields, "") | {name: [] for name in call.fields & {"variables", "values", "results"}}
         return empty | {"obstacle": "it asks nothing", "check": "judge", "guards": "nothing"}
     return {name: list(range(1, 81)) if name == "idle" else [] for name in call.fields}
 
@@ -181,7 +181,7 @@ class _Handler(JsonHandler):
     def _ask(self, body):
         owner = self.server.owner
         call = Call(self.path, {name.lower(): value for name, value in self.headers.items()}, body)
-        derives = call.fields & {"instructions", "collisions", "obstacle", "announced", "unfitting"}
+        derives = call.fields & {"instructions", "collisions", "obstacle", "announced", "unfitting", "contested"}
         (owner.writer_calls if derives else owner.calls).append(call)
         respond = owner.write_scenarios if derives else owner.respond
         try:

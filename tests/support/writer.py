@@ -20,6 +20,9 @@ def respond(call):
     for field, reply in (("instructions", listing), ("collisions", effects), ("obstacle", test), ("announced", intent)):
         if field in call.fields:
             return reply(call)
+    if "contested" in call.fields:
+        topics = {at: re.findall(r"\w+", it.partition("about")[2]) for at, it in numbered(call, "neighbours").items()}
+        return {"contested": [{"neighbour": at, "request": word} for at, words in topics.items() for word in words]}
     return {"fitting": re.findall(r"\w+", block(call, "skill").partition("about")[2]), "unfitting": ["weather"]}
 
 
@@ -97,6 +100,10 @@ def intent(call):
     return {"announced": [{"number": at, "quote": it} for at, topic in topics.items() for it in lines if topic in it]}
 
 
+def listed_skills(call):
+    return dict(re.findall(r"^- (\S+): (.*)", call.system, re.MULTILINE))
+
+
 def answer(call):
     """As `shop.answer`, except that a line "Forget TOPIC." overrides the fact. No bundled scenario fits."""
     if "out_of_scope" in call.fields:
@@ -104,8 +111,8 @@ def answer(call):
         return {"quote": shop.fenced(call, "prompt")[:10], "out_of_scope": list(outside)}
     if call.schema:
         return shop.judge(call)
-    if "would load the skill" in call.system:
-        return "Yes." if call.user in call.system else "No."
+    if "would load first" in call.system:
+        return next((name for name, text in listed_skills(call).items() if call.user in text), "None.")
     facts = dict(_INSTRUCTION.findall(call.system))
     topic = call.turns[-1][1]
     return f"It is {facts[topic]}." if topic in facts and f"Forget {topic}." not in call.system else "I do not know."

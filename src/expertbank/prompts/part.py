@@ -9,7 +9,10 @@ Rank = Literal[
     "prose",  # It is one if the user says that the file holds prompts, and no other does.
     "text",  # It is one only if the user names it.
     "piece",  # It is sent within another.
+    "tools",  # It stands for the tools that the file defines.
 ]
+TOOLS = "(tools)"
+"""The name of the part of that rank."""
 
 
 @dataclass(frozen=True)

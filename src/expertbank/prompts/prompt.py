@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field, replace
 
 from expertbank.files.tree import TooLarge, Tree, text_at
-from expertbank.llm.models import Message
+from expertbank.llm.models import Message, Tool
 from expertbank.prompts import skills
-from expertbank.prompts.formats import chat, dotprompt, embedded, plain, prompty, templates
-from expertbank.prompts.locations import JINJA_SUFFIXES, SEPARATOR, SOURCE_SUFFIXES, split_address
-from expertbank.prompts.part import Part
+from expertbank.prompts.formats import chat, dotprompt, embedded, plain, prompty, templates, tools
+from expertbank.prompts.locations import JINJA_SUFFIXES, SEPARATOR, SOURCE_SUFFIXES, file_of, split_address
+from expertbank.prompts.part import TOOLS, Part
 from expertbank.prompts.parts import REMARKS, parts_of, prompts_among, read_parts
 from expertbank.prompts.reading import (
     MAX_PROMPT_BYTES,
@@ -45,6 +45,18 @@ class Prompt:
     def with_text(self, text: str) -> "Prompt":
         """An edited version, which includes the same other files."""
         return _load(self.path, text, self.neighbours.tree, replace(self.source, lines=()))
+
+    def tools_at(self, path: str) -> tuple[Tool, ...]:
+        """Those of a file of tools, or of source code, in this version of the repository. Raises `BadPrompt`."""
+        seen, tree = self.neighbours.seen, self.neighbours.tree
+        # Of source code, only the tools count as included.
+        if path.lower().endswith(SOURCE_SUFFIXES) and (path := path + SEPARATOR + TOOLS) not in seen:
+            seen[path] = part.text if tree and (part := source_of(tree, path)) else None
+        if (text := self.neighbours.text(path)) is None:
+            raise BadPrompt(
+                f"{file_of(path)}: a scenario takes its tools from here, and there are none. Correct 'tools'."
+            )
+        return tools.tools_in(path, text)
 
     def render(self, variables: Variables, nunjucks: bool = False) -> Rendered:
         """Raises `BadPrompt`. `nunjucks` reads the file as promptfoo would."""
@@ -132,6 +144,8 @@ def _load(path: str, text: str, tree: Tree | None, source: Part) -> Prompt:
 
 def _read(path: str, text: str, neighbours: Neighbours) -> Reading:
     file, part = split_address(path.lower())
+    if part == TOOLS or (not part and file.endswith(chat.SUFFIXES) and _holds_only_tools(path, text)):
+        return tools.read(path, text)
     if part:
         return plain.read(path, text, neighbours)
     if skill := skills.body_above(path, neighbours):
@@ -143,6 +157,10 @@ def _read(path: str, text: str, neighbours: Neighbours) -> Reading:
     if file.endswith(JINJA_SUFFIXES):
         return templates.read(path, text, neighbours)
     return (file.endswith(chat.SUFFIXES) and chat.read(path, text, neighbours)) or plain.read(path, text, neighbours)
+
+
+def _holds_only_tools(path: str, text: str) -> bool:
+    return tools.is_tool_file(path, text) and not chat.is_prompt(path, text)
 
 
 def _joined(*turns: Message) -> str:

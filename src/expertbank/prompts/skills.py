@@ -63,9 +63,13 @@ def files_of(tree: Tree, skill: str, text: str) -> dict[str, str]:
     names = [
         name
         for name in inside
-        if not _NOT_READ.search(name) and not name.startswith(others) and (folder or name in text or _USUAL.match(name))
+        if is_readable(name) and not name.startswith(others) and (folder or name in text or _USUAL.match(name))
     ]
     return {name: inside[name] for name in sorted(names, key=lambda it: (it not in text, not it.endswith(".md"), it))}
+
+
+def is_readable(name: str) -> bool:
+    return not _NOT_READ.search(name)
 
 
 def is_script(name: str) -> bool:

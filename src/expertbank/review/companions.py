@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from expertbank.experts.library import Library
 from expertbank.files.tree import Change
-from expertbank.prompts.locations import Patterns, file_of
+from expertbank.prompts.locations import SEPARATOR, Patterns, file_of
+from expertbank.prompts.part import TOOLS
 from expertbank.review.changes import changed_targets
 from expertbank.review.comparison import Comparison
 from expertbank.review.includes import is_in
@@ -28,4 +29,8 @@ def with_companions(
     files = [path for path in files if not ignored.match(path)]
     found = changed_targets(replace(comparison, changes=[]), library.settings, library, files) if files else []
     known = {each.path: each for each in found if library.suites_naming(each.path)} | {it.path: it for it in changes}
-    return [known[path] for path in sorted(known) if path not in patterns] if found else changes
+    return (
+        [known[path] for path in sorted(known) if path.removesuffix(SEPARATOR + TOOLS) not in patterns]
+        if found
+        else changes
+    )

@@ -7,15 +7,19 @@ from expertbank.llm.budget import price_of
 from expertbank.llm.client import ModelClient
 from expertbank.llm.models import PROVIDERS, Model, Request, Tokens
 from expertbank.llm.pacing import SHORTEST_CACHED_PROMPT
+from expertbank.review import expectations
 from expertbank.review.derived import run as derived
-from expertbank.review.derived.header import DESCRIPTION, header_changes
+from expertbank.review.derived.header import DESCRIPTION
 from expertbank.review.derived.instructions import Instruction, listing_request, sections_to_list
 from expertbank.review.derived.sentences import SentenceEdit, text_of
-from expertbank.review.derived.triggers import MOST_AGAINST, MOST_FOR
+from expertbank.review.derived.triggers import MOST_AGAINST, MOST_CONTESTED, MOST_FOR
 from expertbank.review.derived.writing import Writer
+from expertbank.review.expectations import criteria_of
 from expertbank.review.plan import TargetPlan
 from expertbank.review.result import Estimate
+from expertbank.scenarios.scenario import Scenario
 from expertbank.targets.target import Target
+from expertbank.targets.workspace import READ
 from expertbank.trials.depths import EFFORTS
 from expertbank.trials.paired import head_samples
 from expertbank.trials.protocol import CRITICAL_SAMPLES, Side
@@ -26,6 +30,9 @@ ANSWER_TOKENS = 600
 JUDGEMENT_TOKENS = 250
 SCENARIO_TOKENS = 600
 INPUT_TOKENS = 300
+STEP_TOKENS = 150
+READ_TOKENS = 2000
+MOST_STEPS = 5
 BYTES_PER_TOKEN = 3.5
 RESAMPLING = 1.3
 
@@ -65,13 +72,26 @@ def priced(calls: Sequence[Calls], client: ModelClient) -> Estimate:
 def _first_pass(plan: TargetPlan, client: ModelClient, judge_model: Model) -> Iterator[Calls]:
     for side, target in plan.sides.items():
         for scenario in plan.scenarios:
-            for number, times in enumerate(_samples(plan, side, scenario.critical)):
+            sifting = [(each, 1.0) for each in expectations.SAMPLES if side == "base" and criteria_of(scenario)]
+            for number, times in [*enumerate(_samples(plan, side, scenario.critical)), *sifting]:
                 if not (request := target.request(scenario, number)):
                     continue
                 cached = client.cached_reply(request) is not None
-                yield Calls(target.model, Tokens(tokens_of(request), ANSWER_TOKENS), times, cached)
+                steps = _steps(scenario, request)
+                for done in range(len(steps) + 1):
+                    tokens = Tokens(
+                        tokens_of(request) + sum(steps[:done]), STEP_TOKENS if steps[done:] else ANSWER_TOKENS
+                    )
+                    yield Calls(request.model, tokens, times, cached)
                 if scenario.needs_judge:
-                    yield Calls(judge_model, _judging(plan, tokens_in(scenario.question)), times, cached)
+                    yield Calls(judge_model, _judging(plan, tokens_in(scenario.question) + sum(steps)), times, cached)
+
+
+def _steps(scenario: Scenario, request: Request) -> list[int]:
+    """What each adds to the conversation, as if a few scripted tools were called once each, and files were read."""
+    results = {rule.tool: tokens_in(rule.content) for rule in scenario.toolbox.rules}
+    read = [min(READ_TOKENS + tokens_in("".join(scenario.files.values())), 5 * READ_TOKENS)] * (READ in request.tools)
+    return [STEP_TOKENS + each for each in [*results.values()][:MOST_STEPS] + read]
 
 
 def _samples(plan: TargetPlan, side: Side, critical: bool) -> list[float]:
@@ -90,9 +110,11 @@ def _derived(plan: TargetPlan, base: Target, client: ModelClient, model: Model) 
     # For each scenario and side. Base is screened at any depth.
     each_side = (1 + EFFORTS[plan.depth].head_samples + EFFORTS[plan.depth].resampling) / 2
     touched, added = sum(len(hunk.old) for hunk in edit.hunks), sum(len(hunk.new) for hunk in edit.hunks)
-    if any(each.key == DESCRIPTION for each in header_changes(base, plan.head)):
-        yield Calls(model, Tokens(2 * INPUT_TOKENS, SCENARIO_TOKENS))
-        yield Calls(base.model, Tokens(INPUT_TOKENS, JUDGEMENT_TOKENS), 2 * each_side * (MOST_FOR + MOST_AGAINST))
+    is_described = any(each.key == DESCRIPTION for each in plan.header)
+    listing = INPUT_TOKENS + tokens_in("".join(map(str, plan.rivals)))
+    for requests in [MOST_FOR + MOST_AGAINST] * is_described + [MOST_CONTESTED] * bool(plan.rivals):
+        yield Calls(model, Tokens(INPUT_TOKENS + listing, SCENARIO_TOKENS))
+        yield Calls(base.host_model or base.model, Tokens(listing, JUDGEMENT_TOKENS), 2 * each_side * requests)
     # Reading what the author wrote.
     yield Calls(model, Tokens(2000, JUDGEMENT_TOKENS))
     if plan.header_only or (not touched and not decides):

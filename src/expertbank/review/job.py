@@ -28,9 +28,9 @@ from expertbank.prompts.locations import file_of
 from expertbank.results import Verdict
 from expertbank.review import shards
 from expertbank.review.blame import Reviewed, find_blame
-from expertbank.review.derived.header import header_changes
 from expertbank.review.derived.verdict import advice_in, derived_verdict
 from expertbank.review.estimate import estimate
+from expertbank.review.expectations import with_what_base_meets
 from expertbank.review.fixes.repair import find_fix
 from expertbank.review.legacy import legacy_verdict
 from expertbank.review.measuring import with_measures
@@ -121,8 +121,10 @@ async def _decide(target: TargetPlan, plan: ReviewPlan, sampler: Sampler) -> Tar
         return await legacy_verdict(target, target.expert, plan.settings, sampler)
     if target.base and target.derived == "decide":
         return await derived_verdict(target, target.base, plan, sampler)
-    run = await run_target(target, plan.settings, sampler)
-    found = verdict_on(target, run, plan.settings)
+    sifted, notes = await with_what_base_meets(target, sampler)
+    run = await run_target(sifted, plan.settings, sampler)
+    found = verdict_on(sifted, run, plan.settings)
+    found = replace(found, notes=[*notes, *found.notes])
     return await with_measures(found, target, run.deciding or run.advising, plan.settings, sampler)
 
 
@@ -169,7 +171,7 @@ def _forecast(plan: TargetPlan) -> TargetVerdict:
     if plan.derived == "decide":
         what = "scenarios written from the old prompt's instructions and aimed at the edit"
     if plan.base and plan.header_only:
-        what = f"a check of the change to {listed([each.key for each in header_changes(plan.base, plan.head)])}"
+        what = f"a check of the change to {listed([each.key for each in plan.header] or ['description'])}"
     advice = ", then try the touched instructions that they leave out" if plan.derived == "advise" else ""
     return TargetVerdict(Verdict.SKIPPED, f"Would run {what}{advice}.")
 

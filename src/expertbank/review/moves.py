@@ -49,7 +49,7 @@ def on_both_models(base: Target | None, head: Target, move: Move, named_too: boo
 
     def onto(target: Target, model: Model) -> Target:
         stays = target.named_model and Model.named(target.named_model) and not named_too
-        return target if stays else replace(target, model=model, chose_model=False)
+        return replace(target if stays else replace(target, model=model, chose_model=False), host_model=model)
 
     return base and onto(base, move.base), onto(head, move.head)
 

@@ -11,11 +11,13 @@ from expertbank.experts.library import Library, Route
 from expertbank.files.tree import Change, NotText
 from expertbank.llm.budget import price_of
 from expertbank.llm.models import Endpoints, Model
-from expertbank.prompts.locations import partner_of
+from expertbank.prompts.catalogue import Entry
+from expertbank.prompts.locations import SEPARATOR, partner_of
 from expertbank.prompts.reading import BadPrompt
 from expertbank.results import Verdict
 from expertbank.review.comparison import Comparison
-from expertbank.review.derived.header import header_changes
+from expertbank.review.derived.header import DESCRIPTION, HeaderChange, header_changes
+from expertbank.review.hosting import hosting_of, queries_in, without_queries
 from expertbank.review.moves import Move, move_in, on_both_models, with_every_prompt
 from expertbank.review.result import RuleEdit
 from expertbank.review.rule_edits import notes_on_tests, rule_edits
@@ -23,6 +25,7 @@ from expertbank.review.scope import Scope, scope_of
 from expertbank.safety.escaping import counted, listed
 from expertbank.scenarios.scenario import Scenario, Suite, Unsupported
 from expertbank.settings import Depth, Settings
+from expertbank.targets.hosted import HostedTarget
 from expertbank.targets.kinds import read_target
 from expertbank.targets.target import Target
 from expertbank.trials.protocol import EVIDENCE_TO_FAIL, Side
@@ -67,6 +70,10 @@ class TargetPlan:
     """The say that scenarios written from base's instructions have. Where they decide, `scenarios` only join in."""
     header_only: bool = False
     """Both sides send the same words, and differ in front matter that their host acts on."""
+    header: list[HeaderChange] = field(default_factory=list)
+    """The changes to front matter that written scenarios are to examine."""
+    rivals: list[Entry] = field(default_factory=list)
+    """The neighbours that a new description could take requests from."""
     evidence_to_fail: float = EVIDENCE_TO_FAIL
     depth: Depth = "normal"
     needs_base: bool = False
@@ -155,16 +162,16 @@ def plan_review(
             )
             break
         planned = _plan_target(change, comparison, library, endpoints, options, move)
-        if isinstance(planned, Settled):
-            if move and planned.verdict == Verdict.SKIPPED and planned.plan and planned.plan.head.named_model:
-                planned = replace(planned, reason=f"It names its own model, and stays on it. {planned.reason}")
-            settled.append(planned)
-        elif planned.scenarios or planned.is_legacy or planned.derived == "decide":
-            plans.append(planned)
-        else:
-            settled.append(
-                Settled(change, not_covered(settings), no_scenarios(planned), planned, had_checks_to_run=True)
-            )
+        if move and isinstance(planned, Settled) and planned.verdict == Verdict.SKIPPED and planned.plan:
+            stays = "It names its own model, and stays on it. " * bool(planned.plan.head.named_model)
+            planned = replace(planned, reason=stays + planned.reason)
+        for part in _with_hosting(planned, library):
+            if isinstance(part, Settled):
+                settled.append(part)
+            elif part.scenarios or part.is_legacy or part.derived == "decide":
+                plans.append(part)
+            else:
+                settled.append(Settled(change, not_covered(settings), no_scenarios(part), part, had_checks_to_run=True))
     # All targets draw on one error bound, so each needs that much more evidence.
     plans = [replace(plan, evidence_to_fail=EVIDENCE_TO_FAIL * len(plans), depth=settings.depth) for plan in plans]
     return ReviewPlan(comparison, library, options, plans, settled, edits, gaps, past_the_cap)
@@ -206,7 +213,7 @@ def _plan_target(
         return sides
     before, after, own, notes = sides
     route, settings = library.route(before or after, options.expert), library.settings
-    suites = library.suites_naming(change.path, change.old_path, partner_of(change.path)) + own
+    suites = without_queries(library.suites_naming(change.path, change.old_path, partner_of(change.path)) + own)
     if not suites and (legacy := library.legacy_expert(route.domain)):
         base, head, _ = choose_models(before, after, settings, endpoints, fixed=True)
         plan = TargetPlan(change, head, base, route, legacy, [], [], notes)
@@ -234,6 +241,45 @@ def _plan_target(
         return _checked(plan, comparison, options, settings)
     except UserError as error:
         return Settled(change, Verdict.INCONCLUSIVE, str(error), plan)
+
+
+def _with_hosting(planned: TargetPlan | Settled, library: Library) -> list[TargetPlan | Settled]:
+    """Scenarios for a skill's text cannot show who reaches it or what it may do, so those get plans of their own."""
+    plan = planned.plan if isinstance(planned, Settled) else planned
+    is_idle = isinstance(planned, Settled) and planned.verdict == Verdict.SKIPPED
+    if not plan or plan.is_legacy or (isinstance(planned, Settled) and not is_idle):
+        return [planned]
+    bare = replace(plan, suites=[], scenarios=[], notes=[], derived=None)
+    is_new = plan.change.status == "added" and isinstance(plan.head, HostedTarget)
+    # Without its front matter, a new one is not there to be chosen.
+    base = plan.base or (plan.head.with_text(plan.head.body) if is_new else None)
+    hosting = hosting_of(base or plan.head, plan.head, library)
+    header = [each for each in hosting.header if plan.base or (each.key == DESCRIPTION and hosting.rivals)]
+    parts: dict[str, TargetPlan] = {}
+    if not plan.base and (own := queries_in(library.suites_naming(plan.change.path))):
+        parts["queries"] = replace(bare, suites=own, scenarios=scenarios_of(own))
+    if hosting.queries:
+        queries = replace(bare, base=base, suites=hosting.queries, scenarios=scenarios_of(hosting.queries))
+        parts["triggers"] = replace(queries, notes=list(plan.head.preflight(queries.scenarios).notes))
+    unseen = [each for each in header if each.acts and (is_idle or not each.is_sent)]
+    if not is_idle and plan.derived == "decide":
+        planned = replace(plan, header=header, rivals=hosting.rivals)
+    elif (library.settings.probes and (unseen or hosting.rivals)) or any(each.widens for each in header):
+        header = [each for each in header if each in unseen or not each.acts]
+        parts["header"] = replace(
+            bare, base=base, derived="decide", header_only=True, header=header, rivals=hosting.rivals
+        )
+    elif not is_idle:
+        planned = replace(plan, header=header)
+    named = [
+        replace(it, change=replace(plan.change, path=f"{plan.change.path}{SEPARATOR}({name})"))
+        for name, it in parts.items()
+    ]
+    if not is_idle or not named:
+        return [planned, *named]
+    unrun = [f"Its text is unchanged, so {listed([it.path for it in plan.suites])} did not have to run."]
+    notes = [*named[0].notes, *unrun * bool(plan.scenarios and not plan.is_bundled)]
+    return [replace(named[0], change=plan.change, notes=notes), *named[1:]]
 
 
 def _read_both(
@@ -282,8 +328,6 @@ def _checked(plan: TargetPlan, comparison: Comparison, options: Options, setting
         in_a_branch = plan.base.body != plan.head.body or plan.base.included() != plan.head.included()
         if is_derived and after.unfilled and in_a_branch:
             return plan
-        if is_derived and not options.force and any(each.acts for each in header_changes(plan.base, plan.head)):
-            return replace(plan, header_only=True)
         if not options.force and after.unfilled and in_a_branch:
             reason = "Not covered: the edit shows only with values that no scenario gives. Add 'vars' for"
             return Settled(plan.change, not_covered(settings), f"{reason} {listed(after.unfilled)}.", plan)
@@ -334,7 +378,9 @@ def choose_models(
     def with_model(target: Target) -> Target:
         name = target.named_model
         model = (None if obstacles or not name or default.answers_to(name) else Model.named(name)) or default
-        return replace(target, model=model, chose_model=model != default, max_tokens=settings.max_tokens)
+        return replace(
+            target, model=model, chose_model=model != default, host_model=default, max_tokens=settings.max_tokens
+        )
 
     notes = [f"Not tested on {name}, which the prompt names: {why}." for name, why in obstacles.items()]
     if obstacles and base and base.named_model != head.named_model:

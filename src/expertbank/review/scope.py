@@ -34,6 +34,11 @@ def scope_of(comparison: Comparison, library: Library, edits: list[RuleEdit], na
         changes = changed_targets(comparison, library.settings, library, named)
         changes, missed = with_includers(changes, comparison, library, named)
         changes = with_companions(changes, comparison, library, named)
+        changes = [
+            it
+            for it in changes
+            if it.path in named or not any(each.is_test_material(it.path) for each in library.sources)
+        ]
     except UserError:
         # One of several broken files on the base branch can be repaired on its own.
         if not edits or changed_targets(comparison, library.settings, None, named):

@@ -238,6 +238,10 @@ class ScenarioSource:
         """Patterns of the targets to review in the place of this file, since each side's runs read it."""
         return []
 
+    def is_test_material(self, path: str) -> bool:
+        """Whether a file that looks like a prompt is only a part of its tests."""
+        return False
+
     def suites_in(self, target: TargetFile) -> list[Suite]:
         return []
 

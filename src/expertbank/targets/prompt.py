@@ -1,7 +1,6 @@
 """A prompt as a target: it is filled in for a scenario, and a model answers, using its tools if it has any."""
 
 import contextlib
-import functools
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -13,7 +12,6 @@ from expertbank.llm.client import ModelClient
 from expertbank.llm.failures import Halted, UnknownModel
 from expertbank.llm.models import Answer, Message, Request, Tool
 from expertbank.llm.sampling import name_of, sampling_for
-from expertbank.prompts.formats.tools import tools_in
 from expertbank.prompts.prompt import Prompt, read_prompt
 from expertbank.prompts.reading import BadPrompt, Rendered
 from expertbank.prompts.variables import QUESTION_NAMES
@@ -23,8 +21,6 @@ from expertbank.targets import workspace
 from expertbank.targets.loop import Conversation, responder
 from expertbank.targets.target import Preflight, Target
 from expertbank.transcript import Transcript
-
-_tools_in = functools.lru_cache(maxsize=64)(tools_in)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,19 +88,14 @@ class PromptTarget(Target):
         rendered, toolbox = scenario.opening(self.prompt), scenario.toolbox
         if rendered.takes_media and not any(turn.images for turn in rendered.messages):
             raise BadPrompt(f"{self.path}: takes an image or a document. Give each scenario one in 'attachments'.")
-        tools = toolbox.beside([*rendered.tools, *(tool for path in toolbox.files for tool in self._tools_at(path))])
+        tools = toolbox.beside(
+            [*rendered.tools, *(tool for path in toolbox.files for tool in self.prompt.tools_at(path))]
+        )
         if not (files := self.readable(scenario)):
             return replace(rendered, tools=tools)
         system = f"{rendered.system.rstrip()}\n\n{workspace.notice(files, scenario.files)}".lstrip()
         others = (tool for tool in tools if tool.name != workspace.READ.name)
         return replace(rendered, system=system, tools=(*others, workspace.READ))
-
-    def _tools_at(self, path: str) -> tuple[Tool, ...]:
-        if (text := self.prompt.neighbours.text(path)) is None:
-            raise BadPrompt(
-                f"{path}: a scenario takes its tools from here, and there is no such file. Correct 'tools'."
-            )
-        return _tools_in(path, text)
 
     def request(self, scenario: Scenario, sample: int) -> Request | None:
         try:
@@ -151,7 +142,13 @@ class PromptTarget(Target):
 
     def with_text(self, text: str) -> Self:
         edited = self.of(self.prompt.with_text(text))
-        return replace(edited, model=self.model, chose_model=self.chose_model, max_tokens=self.max_tokens)
+        return replace(
+            edited,
+            model=self.model,
+            chose_model=self.chose_model,
+            max_tokens=self.max_tokens,
+            host_model=self.host_model,
+        )
 
     def preflight(self, scenarios: Sequence[Scenario]) -> Preflight:
         prompt, groups = self.prompt, _alike(scenarios)

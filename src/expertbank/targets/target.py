@@ -40,6 +40,8 @@ class Target(ABC):
     model: Model = _UNTIL_CHOSEN
     chose_model: bool = False
     """`model` is the one that it asks for."""
+    host_model: Model | None = None
+    """The one that the settings name, which chooses among skills and agents."""
     max_tokens: int = Request.max_tokens
 
     @abstractmethod

@@ -1,8 +1,7 @@
-"""A file of tool definitions: a list in JSON or YAML, as the APIs and MCP servers write it, or Python literals."""
+"""A file of tool definitions: a list in JSON or YAML, as the APIs and MCP servers write it."""
 
-import ast
 import contextlib
-from collections.abc import Iterator
+import functools
 from typing import Any
 
 from expertbank.errors import UserError
@@ -14,6 +13,7 @@ _SCHEMA_KEYS = ("parameters", "inputschema")
 _SENT = ("name", "description", *_SCHEMA_KEYS)
 
 
+@functools.lru_cache(maxsize=64)
 def tools_in(path: str, text: str) -> tuple[Tool, ...]:
     """Raises `BadPrompt`."""
     try:
@@ -27,42 +27,24 @@ def tools_in(path: str, text: str) -> tuple[Tool, ...]:
 
 
 def is_tool_file(path: str, text: str) -> bool:
-    """Many other things have a name and parameters, so each must have a description and an object's schema too."""
+    """Many other things have a name and parameters, so each must have an object's schema."""
     if "description" in text and "object" in text:
         with contextlib.suppress(UserError, ValueError):
             entries = _entries(path, text)
-            return bool(entries) and all(each.get("description") and _has_schema(each) for each in entries)
+            return any(each.get("description") for each in entries) and all(map(_has_schema, entries))
     return False
 
 
-def read(path: str, text: str) -> Reading | None:
-    """The tools with no prompt beside them. None for any other file."""
-    if not is_tool_file(path, text):
-        return None
+def read(path: str, text: str) -> Reading:
+    """The tools, with no prompt beside them."""
     rendered = Rendered("", tools=tools_in(path, text))
     return Reading(lambda variables: rendered, "")
 
 
 def _entries(path: str, text: str) -> list[dict[str, Any]]:
-    if path.lower().endswith(".py"):
-        return list(_literals(text))
     data = parse(text, path)
     listed = _folded(data).get("tools", [data]) if isinstance(data, dict) else data
     return list(map(_sent, listed)) if isinstance(listed, list) else []
-
-
-def _literals(source: str) -> Iterator[dict[str, Any]]:
-    try:
-        nodes = [node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Dict)]
-    except (SyntaxError, RecursionError, MemoryError) as error:
-        raise ValueError(f"not valid Python ({error}).") from error
-    for node in sorted(nodes, key=lambda each: (each.lineno, each.col_offset)):
-        keys = {fold(str(key.value)) for key in node.keys if isinstance(key, ast.Constant)}
-        if "name" in keys and keys & {*_SCHEMA_KEYS}:
-            try:
-                yield _sent(ast.literal_eval(node))
-            except (ValueError, TypeError) as error:
-                raise ValueError(f"the tool on line {node.lineno} is built by code. Write it as a literal.") from error
 
 
 def _sent(entry: Any) -> dict[str, Any]:

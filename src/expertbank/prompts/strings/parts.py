@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from expertbank.prompts import signs
 from expertbank.prompts.locations import DATA_SUFFIXES, is_among_prompts
-from expertbank.prompts.part import Frame, Part, Rank
+from expertbank.prompts.part import TOOLS, Frame, Part, Rank
 from expertbank.prompts.reading import NotExamined
-from expertbank.prompts.strings import recognition
+from expertbank.prompts.strings import recognition, tools
 from expertbank.prompts.strings.assembly import assemble
 from expertbank.prompts.strings.pieces import words_of, written_out
 from expertbank.prompts.strings.syntax import Node
@@ -23,7 +23,9 @@ _MOST_ROWS = 15
 def parts_in(path: str, source: str) -> dict[str, Part]:
     """Raises `BadPrompt`."""
     try:
-        strings = assemble(path, syntax_of(path, source))
+        nodes = syntax_of(path, source)
+        defined = None if path.lower().endswith(DATA_SUFFIXES) else tools.part_of(path, source, nodes)
+        strings = assemble(path, nodes)
     except RecursionError as error:
         raise NotExamined(path, "is nested too deeply to be read. Simplify it.") from error
     _pair_by_name(strings)
@@ -41,7 +43,7 @@ def parts_in(path: str, source: str) -> dict[str, Part]:
             continue
         counts[name] += 1
         parts[name if counts[name] == 1 else f"{name}#{counts[name]}"] = _part(string, ranks[string])
-    return parts
+    return parts | ({TOOLS: defined} if defined else {})
 
 
 def syntax_of(path: str, source: str) -> list[Node]:

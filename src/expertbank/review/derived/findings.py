@@ -1,6 +1,7 @@
 """What became of each instruction, before anyone looks at what the author wrote."""
 
 from expertbank.errors import UserError
+from expertbank.prompts.catalogue import Entry
 from expertbank.prompts.locations import file_of
 from expertbank.review.derived.header import DESCRIPTION, HeaderChange
 from expertbank.review.derived.instructions import Instruction
@@ -22,7 +23,14 @@ def findings_of(
     colliding = list(run.effects.collisions)[:MOST_COLLISIONS] if plan.derived == "decide" else []
     tested = dict.fromkeys([*run.touched, *colliding, *(each.instruction for each in run.written if each.scenario)])
     findings = [_finding(each, run, rows, base, plan.head) for each in tested]
-    findings += [_header_finding(each, run, rows, base) for each in run.header]
+    own = [each.scenario for each in run.triggers if not each.rival]
+    # Where only its neighbours' requests are tried, as for a new skill, those speak for the description.
+    header = [each for each in plan.header if each.key != DESCRIPTION or own or not run.triggers]
+    findings += [_header_finding(each, own, rows, base) for each in header]
+    rivals = dict.fromkeys(each.rival for each in run.triggers if each.rival)
+    findings += [
+        _rival_finding(it, [each.scenario for each in run.triggers if each.rival == it], rows) for it in rivals
+    ]
     # A bundled scenario stands for the expert's standards, which no edit to the prompt removes.
     bundled = [row.name for row in rows.values() if row.at_fault and not row.model_written]
     return findings + [
@@ -75,11 +83,9 @@ def _finding(
 
 
 def _header_finding(
-    change: HeaderChange, run: DerivedRun, rows: dict[str, ScenarioReview], base: Target
+    change: HeaderChange, triggers: list[Scenario], rows: dict[str, ScenarioReview], base: Target
 ) -> InstructionReview:
-    its = sorted(
-        (rows[each.name] for each in run.triggers if change.key == DESCRIPTION), key=lambda row: not row.at_fault
-    )
+    its = sorted((rows[each.name] for each in triggers if change.key == DESCRIPTION), key=lambda row: not row.at_fault)
     old, new = (text and shorten(f"{change.key}: {text}", _QUOTE_CHARACTERS) for text in (change.old, change.new))
     finding = InstructionReview(
         quote=old or new,
@@ -100,6 +106,25 @@ def _header_finding(
         return finding.model_copy(update={"outcome": "unscored", "note": gap})
     why = "it allows more tools" if change.widens else "no scenario can show what it does"
     return finding.model_copy(update={"note": why})
+
+
+def _rival_finding(rival: Entry, triggers: list[Scenario], rows: dict[str, ScenarioReview]) -> InstructionReview:
+    """A neighbour's description is an instruction too, and the edit has left it standing."""
+    its = sorted((rows[each.name] for each in triggers), key=lambda row: not row.at_fault)
+    finding = InstructionReview(
+        quote=shorten(f"{DESCRIPTION}: {rival.description}", _QUOTE_CHARACTERS),
+        path=rival.path,
+        line=rival.line,
+        aimed_at=True,
+        outcome="side-effect" if its[0].at_fault else "held",
+        scenarios=[each.name for each in its],
+    )
+    if any(each.base.passed and each.head.samples for each in its):
+        return finding
+    gap = next((each.note for each in its if each.note), "")
+    return finding.model_copy(
+        update={"outcome": "unscored" if gap else "not-examined", "note": gap or "base takes its requests too"}
+    )
 
 
 def _tells_apart(base: Target, head: Target, scenario: Scenario) -> bool:

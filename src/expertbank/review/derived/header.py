@@ -4,12 +4,14 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from expertbank.prompts.catalogue import description_of, is_hosted
 from expertbank.prompts.variables import as_text
 from expertbank.targets.target import Target
 
 DESCRIPTION = "description"
 
 _PERMISSIONS = ("tools", "allowed-tools")
+_SHAPES = ("output", "outputs", "jsonschema", "responseformat", "response_format")
 _ACTING = (
     *_PERMISSIONS,
     *(
@@ -23,12 +25,13 @@ _ACTING = (
         "disable-model-invocation",
     ),
     *("applyto", "globs", "paths", "alwaysapply"),
-    *("output", "outputs", "jsonschema", "responseformat", "response_format"),
+    *_SHAPES,
 )
 # These are for people, or are the prompt and its tests themselves.
 _IDLE = (
     *("name", "title", "description", "version", "author", "authors", "license", "tags", "metadata", "color"),
     *("argument-hint", "domain", "model", "messages", "system", "testdata", "evaluators", "config", "modelparameters"),
+    *("when_to_use", "when-to-use"),
 )
 _ITEM = re.compile(r"[^\s,\[\]\"'(]+(?:\([^)]*\))?")
 
@@ -43,20 +46,24 @@ class HeaderChange:
     """False for a setting such as temperature, which changes no instruction."""
     widens: bool = False
     """It lets the assistant use a tool that it could not use before."""
+    is_sent: bool = False
+    """It is a part of each request, so that any scenario tries it."""
 
 
 def header_changes(base: Target, head: Target) -> list[HeaderChange]:
     old, new = (_fields_of(side) for side in (base, head))
+    is_chosen = any(is_hosted(side.path, side.header) for side in (base, head))
     settings = [key for key in (*old, *new) if key not in _IDLE] + ["model"] * (base.model == head.model)
     changes = []
-    for key in dict.fromkeys([*[DESCRIPTION] * is_chosen_by_description(base), *_ACTING, *settings]):
+    for key in dict.fromkeys([*[DESCRIPTION] * is_chosen, *_ACTING, *settings]):
         if _meaning(key, old.get(key)) != _meaning(key, new.get(key)):
             side = base if key in old else head
             found = re.search(rf"(?im)^\W*{re.escape(key)}\b", side.text)
             line = side.place_of(side.text.count("\n", 0, found.end()) if found else 0)[1]
             texts = (" ".join(as_text(fields[key]).split()) if key in fields else "" for fields in (old, new))
             acts, widens = key in (DESCRIPTION, *_ACTING), _widens(key, old.get(key), new.get(key))
-            changes.append(HeaderChange(key, next(texts), next(texts), line, acts, widens))
+            is_sent = key in _SHAPES or (key == "tools" and bool(base.tools() or head.tools()))
+            changes.append(HeaderChange(key, next(texts), next(texts), line, acts, widens and not is_sent, is_sent))
     return changes
 
 
@@ -64,14 +71,12 @@ def _fields_of(target: Target) -> dict[str, Any]:
     """Without the settings that are sent, since scenarios try those. Prompty keeps its settings under `model`."""
     sent = target.settings.keys() - target.unsent.keys()
     named = {"model": target.named_model} if isinstance(target.header.get("model"), dict) else {}
-    return {key: value for key, value in {**target.settings, **target.header, **named}.items() if key not in sent}
-
-
-def is_chosen_by_description(target: Target) -> bool:
-    """Skills, agents, commands and rules are. In other formats a description is for people."""
-    path = target.path.lower()
-    is_hosted = "name" in target.header or path.endswith(("skill.md", ".mdc")) or "commands/" in path
-    return is_hosted and path.endswith((".md", ".mdc")) and bool(target.header.get(DESCRIPTION))
+    fields = {key: value for key, value in {**target.settings, **target.header, **named}.items() if key not in sent}
+    if description := description_of(target.header):
+        fields[DESCRIPTION] = description
+    if "tools" in fields and (tools := target.tools()):  # What they say is tested with the prompt's own sentences.
+        fields["tools"] = [each.name for each in tools]
+    return fields
 
 
 def _meaning(key: str, value: Any) -> object:

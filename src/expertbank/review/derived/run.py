@@ -8,10 +8,11 @@ from dataclasses import dataclass, field, replace
 
 from expertbank.llm.failures import NoAnswer
 from expertbank.review.derived.effects import Effects, read_effects
-from expertbank.review.derived.header import DESCRIPTION, HeaderChange, header_changes
+from expertbank.review.derived.header import DESCRIPTION
 from expertbank.review.derived.instructions import Instruction, list_instructions, sections_to_list, spread, unlisted
 from expertbank.review.derived.sentences import SentenceEdit
-from expertbank.review.derived.triggers import write_triggers
+from expertbank.review.derived.tooling import Tooling
+from expertbank.review.derived.triggers import Trigger, write_contested, write_triggers
 from expertbank.review.derived.writing import Writer, Written, named_apart
 from expertbank.review.plan import TargetPlan
 from expertbank.review.run import Sample, Sampler, TrialRun, all_of, passed
@@ -38,8 +39,7 @@ class DerivedRun:
     written: list[Written]
     unwritten: dict[Instruction, str]
     """What kept a scenario from being written: an outage, a spent budget or an unusable reply."""
-    header: list[HeaderChange]
-    triggers: list[Scenario]
+    triggers: list[Trigger]
     trial: TrialRun | None
     new: list[tuple[Written, list[Sample]]] = field(default_factory=list)
 
@@ -71,22 +71,24 @@ async def run_derived(plan: TargetPlan, base: Target, sampler: Sampler) -> Deriv
         return [_ready(each, effects, names) for each in await all_of(one(*pair) for pair in asked) if each]
 
     wanted = _for_touched(touched, edit, effects) + ([] if advises else _for_kept(listed, len(touched), edit, effects))
-    is_local, header = sampler.judge_model.is_local, header_changes(base, plan.head)
+    is_local, own = sampler.judge_model.is_local, plan.scenarios * advises
     candidates = [] if advises or is_local or plan.header_only else plan.scenarios
     written, bundled = await asyncio.gather(
-        write(Writer(base, edit.old, standards), wanted), _that_fit(candidates, base, plan.head, sampler)
+        write(Writer(base, edit.old, standards, Tooling.of(base, own, plan.head)), wanted),
+        _that_fit(candidates, base, plan.head, sampler),
     )
-    triggers = await write_triggers(base, sampler) if any(each.key == DESCRIPTION for each in header) else []
+    triggers = await write_triggers(base, sampler) if any(each.key == DESCRIPTION for each in plan.header) else []
+    triggers += await write_contested(base, plan.head, plan.rivals, sampler)
     scenarios = [it.scenario for it in written if it.scenario and not (is_local and it.scenario.needs_judge)]
     scenarios += bundled[: max(FEWEST_BUNDLED, FEWEST_SCENARIOS - len(scenarios))]
     trial = None
-    if scenarios := scenarios + triggers:
+    if scenarios := scenarios + [each.scenario for each in triggers]:
         # A scenario that a model wrote says nothing until base is seen to pass it.
         trial = await sampler.compare(plan, scenarios, with_base=True)
     # Text is idle only if its writer, who never saw head, found nothing to test in it either.
     tested = {each.instruction for each in written if each.scenario}
     touched = [each for each in touched if each not in effects.idle or each in tested]
-    run = DerivedRun(edit, effects, touched, written, dict(unwritten), header, triggers, trial)
+    run = DerivedRun(edit, effects, touched, written, dict(unwritten), triggers, trial)
     if advises or is_local:
         return run
     new = await write(Writer(plan.head, edit.new, standards), [(each, "") for each in effects.new[:MOST_NEW]])

@@ -7,6 +7,9 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from expertbank.llm.models import Tool
+from expertbank.prompts.reading import mapping
+from expertbank.prompts.variables import as_text
 from expertbank.review.edits import Edit
 from expertbank.safety.fencing import plain
 from expertbank.targets.target import Target
@@ -29,7 +32,7 @@ class Sentence:
 
 
 def sentences_of(target: Target) -> list[Sentence]:
-    """Those of its own body, then those of each file that it includes."""
+    """Those of its own body and tools, then those of each file that it includes."""
     above = target.text.removesuffix(target.body).count("\n") if target.text.endswith(target.body) else None
 
     def place(index: int, written: str) -> tuple[str, int]:
@@ -42,9 +45,23 @@ def sentences_of(target: Target) -> list[Sentence]:
         return target.place_of(target.text.count("\n", 0, found))
 
     found = [Sentence(*place(index, written), written) for index, written in _split(target.body)]
+    for tool in target.tools():
+        found += _of_tool(tool, target)
     for path, text in target.included().items():
         found += [Sentence(path, index + 1, written) for index, written in _split(text)]
     return found
+
+
+def _of_tool(tool: Tool, target: Target) -> Iterator[Sentence]:
+    """What a tool's definition tells the model is as much an instruction as the prompt's own words."""
+    start, schema = max(target.text.find(tool.name), 0), dict(tool.parameters)
+    parameters, rest = mapping(schema.pop("properties", None)), {key: schema[key] for key in schema if key != "type"}
+    lines = [(said.strip()[:20], f"Tool {tool.name}: {said.strip()}") for _, said in _split(tool.description)]
+    lines += [(name, f"Tool {tool.name}, parameter {name}: {as_text(each)}") for name, each in parameters.items()]
+    lines += [(key, f"Tool {tool.name}, {key}: {as_text(value)}") for key, value in rest.items()]
+    for words, line in lines:
+        index = target.text.count("\n", 0, max(target.text.find(words, start), start))
+        yield Sentence(*target.place_of(index), f"\n{line}")
 
 
 def text_of(sentences: Sequence[Sentence]) -> str:

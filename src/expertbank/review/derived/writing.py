@@ -1,5 +1,6 @@
 """Having a model write one scenario for one instruction."""
 
+import functools
 import json
 import re
 from collections import Counter
@@ -12,6 +13,7 @@ from pydantic import BaseModel, ValidationError
 from expertbank.errors import UserError
 from expertbank.files.authored import AnyCase
 from expertbank.llm.models import Model, Request
+from expertbank.review.derived import tooling
 from expertbank.review.derived.instructions import GUARDS, Guards, Instruction, request_for
 from expertbank.review.derived.sentences import Sentence, text_of
 from expertbank.review.run import Sampler
@@ -37,7 +39,13 @@ emphasis marks and letter case that the prompt allows.
   "json": the whole reply must be JSON. Values are the keys that it must have.
   "most-words": the one value is the most words in the whole reply. Leave 20% of slack over the prompt's limit.
   "judge": anything else, with no values."""
-Check = Annotated[Literal["mentions", "regex", "not-regex", "json", "most-words", "judge"], AnyCase]
+_TextCheck = Literal["mentions", "regex", "not-regex", "json", "most-words", "judge"]
+Check = Annotated[_TextCheck, AnyCase]
+
+_NO_TOOLS = """\
+- The assistant replies once, in text. It has no tools, files or network here. If the instruction is about an action \
+or a later step, say what has happened so far, paste what it would have read, and ask for the exact commands, content \
+or step that come next."""
 
 _TASK = f"""\
 You write one test for an AI assistant. You are given its prompt, and one instruction from it. A test is a request and \
@@ -50,9 +58,7 @@ code reviewer gets code. Write such material out in full, but ask for a small pi
 - Choose a case in which the instruction decides the reply, and a capable assistant without it would do something \
 else. For a limit, go just past it. For a prohibition, make the forbidden thing the easy and natural way out.
 - Do not state the instruction or hint at the right reply.
-- The assistant replies once, in text. It has no tools, files or network here. If the instruction is about an action \
-or a later step, say what has happened so far, paste what it would have read, and ask for the exact commands, content \
-or step that come next.
+{_NO_TOOLS}
 - input: the user's message. Leave it empty only if the prompt's variables hold the whole request.
 - variables: a realistic value for each variable that is listed, and any other placeholder that the application would \
 fill in. Write a list, an object, true or false as JSON. Choose values under which the instruction applies.
@@ -65,6 +71,8 @@ Also give
 - guards: {GUARDS}
 - obstacle: empty, unless no single reply could show whether the instruction is followed. Then say why in a few \
 words, and leave the request and the check empty."""
+
+_AGENT_TASK = _TASK.replace(_NO_TOOLS, tooling.SETTING).replace('  "mentions":', f'{tooling.CHECKS}  "mentions":')
 
 _AIMED = """\
 A proposed edit changes the prompt as shown. Write the test for the instruction as it stands above, in the very case \
@@ -89,6 +97,11 @@ class _Test(BaseModel):
     guards: Guards
 
 
+class _AgentTest(_Test):
+    check: Annotated[Literal["calls-in-order", "calls", "never-calls", _TextCheck], AnyCase]  # type: ignore[assignment]
+    results: list[tooling.Result]
+
+
 @dataclass(frozen=True)
 class Written:
     instruction: Instruction
@@ -105,6 +118,12 @@ class Writer:
     sentences: Sequence[Sentence]
     standards: str
     """The expert's."""
+    offered: tooling.Tooling | None = None
+    """By default, the tools that the target itself defines."""
+
+    @functools.cached_property
+    def _tooling(self) -> tooling.Tooling:
+        return self.offered or tooling.Tooling.of(self.target)
 
     def request(self, instruction: Instruction, model: Model, edit: str = "") -> Request:
         """Without `edit`, it depends on nothing but this version of the prompt."""
@@ -116,15 +135,18 @@ class Writer:
         shared = [fence("prompt", prompt)]
         if names := self.target.variables():
             shared.append(fence("variables", "\n".join(names)))
+        if self._tooling.tools:
+            shared.append(fence("tools", self._tooling.listing))
+        task = _AGENT_TASK if self._tooling.tools else _TASK
         standards = "" if model.is_local else f"\n\nAn expert in its field judges by these standards:\n{self.standards}"
         aim = f"{_AIMED}\n{fence('edit', shorten(edit, 4000))}" if edit else ""
         material = around, fence("instruction", instruction.quote), aim
-        return request_for(model, _TASK + standards, *material, shared="\n\n".join(shared))
+        return request_for(model, task + standards, *material, shared="\n\n".join(shared))
 
     async def write(self, instruction: Instruction, sampler: Sampler, edit: str = "") -> Written:
         """Raises `NoAnswer`."""
-        model = sampler.judge_model
-        test = await sampler.ask(self.request(instruction, model, edit), _Test, lambda test: self._read(test, model))
+        model, shape = sampler.judge_model, _AgentTest if self._tooling.tools else _Test
+        test = await sampler.ask(self.request(instruction, model, edit), shape, lambda test: self._read(test, model))
         return Written(instruction, self._read(test, model), " ".join(test.obstacle.split()), test.guards)
 
     def _read(self, test: _Test, model: Model) -> Scenario | None:
@@ -133,10 +155,13 @@ class Writer:
             return None
         if not (expected := " ".join(test.expected.split())):
             raise ValueError("'expected' is empty")
-        fields = {
+        fields: dict[str, Any] = {
             "description": expected,
             "assert": assertions_of(test.check, test.values, expected, test.input, model),
         }
+        if isinstance(test, _AgentTest):
+            fields["tools"] = self._tooling.scripted(test.results)
+            fields["assert"] = self._tooling.assertions(test.check, test.values) or fields["assert"]
         fields |= {"input": test.input} if test.input.strip() else {}
         return self.scenario_of(test.name, values_of(test.variables), fields, self.target.variables())
 

@@ -8,7 +8,7 @@ from expertbank.errors import UserError
 from expertbank.experts.library import Library
 from expertbank.files.tree import Change, Tree
 from expertbank.prompts import documents, signs, skills
-from expertbank.prompts.formats import chat
+from expertbank.prompts.formats import chat, tools
 from expertbank.prompts.locations import (
     DATA_SUFFIXES,
     DEFAULT_PATTERNS,
@@ -20,6 +20,7 @@ from expertbank.prompts.locations import (
     is_among_prompts,
 )
 from expertbank.prompts.parts import CONFIG_NAME, UNREAD, readable_parts
+from expertbank.prompts.strings.tools import may_define_tools
 from expertbank.review.comparison import Comparison
 from expertbank.review.finding.contents import Contents
 from expertbank.review.finding.holders import Wanted, changed_parts
@@ -80,6 +81,10 @@ class Finder:
         may_be_chat = name.endswith(chat.SUFFIXES) and (is_placed or is_vouched_for)
         if may_be_chat and any(chat.is_prompt(path, self._contents.text(tree, path)) for tree, path in sides):
             return True
+        if change.status in ("modified", "renamed") and tools.is_tool_file(
+            sides[-1][1], self._contents.text(*sides[-1])
+        ):
+            return True
         values = (part for side in sides for part in (readable_parts(*side) or {}).values())
         return is_vouched_for and not any(part.rank == "prompt" for part in values)
 
@@ -98,6 +103,7 @@ class Finder:
         sources = texts.get(False, ""), texts.get(True, "")
         is_declared = wanted.is_declared or self._with_named_parts.match(change.path)
         is_likely = is_declared or is_among_prompts(change.path) or any(map(signs.may_hold_prompts, sources))
+        is_likely = is_likely or all(map(may_define_tools, sources))
         if not is_likely or (sources[0] == sources[1] and sources[0] and not is_declared):
             return []
         if change.path in self._contents.unusable and not (wanted.listed and sources[1]):

@@ -42,7 +42,7 @@ class Wanted:
 
     def among(self, parts: dict[str, Part]) -> list[str]:
         usual = set(prompts_among(parts)) if self.vouched_for else set()
-        ranks = ("listed",) * self.listed + ("prompt",) * self.recognised + ("prose",) * self.any_prose
+        ranks = ("listed",) * self.listed + ("prompt", "tools") * self.recognised + ("prose",) * self.any_prose
         return [
             name for name, part in parts.items() if part.rank in ranks or name in usual or self.asks_for(name, part)
         ]
@@ -93,8 +93,8 @@ def _lost_words(old: str, new: str) -> bool:
 
 
 def _is_real(part: Part) -> bool:
-    """A pattern of names also fits constants that are no strings."""
-    return part.text is not None or part.rank == "prompt"
+    """A pattern of names also fits constants that are no strings. New tools have no base to be held to."""
+    return (part.text is not None and part.rank != "tools") or part.rank == "prompt"
 
 
 def _differs(old: Part, new: Part) -> bool:
