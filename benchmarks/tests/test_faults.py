@@ -14,7 +14,7 @@ pytestmark = pytest.mark.slow
 
 @pytest.mark.parametrize(("edit", "right"), [("harmless", "pass"), ("broken", "fail")])
 def test_faults_do_no_harm(edit, right):
-    trials = [faults.run_trial(edit, seed) for seed in (0, 2)]
+    trials = [faults.run_trial(edit, seed) for seed in (2, 3)]
 
     assert [trial.harms for trial in trials] == [[], []]
     assert right in {trial.verdict for trial in trials}

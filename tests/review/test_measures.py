@@ -185,3 +185,13 @@ def test_a_steady_fall_in_a_graded_score_is_a_regression_above_its_threshold(
     if code:
         assert "where base scores over 0.7" in file["scenarios"][0]["head"]["problem"]
         assert [each["start_line"] for each in file["blame"]] == [1]
+
+
+def test_growth_in_one_shard_leads_the_merged_result(repo, model, cli, tmp_path):
+    model.respond = lambda call: wordy(5 if call.user in ("returns", "warranty") else 1)(call)
+    for index in (1, 2):
+        cli("review", "--shard", f"{index}/2", "--out", tmp_path / str(index))
+    run = cli("merge", tmp_path / "1/result.json", tmp_path / "2/result.json", "--json")
+    assert (run.code, run.json["headline"], measures(run)["length"]["finding"]) == (0, "Growth", "grew")
+    assert run.json["reason"].count("times as long") == 1
+    assert "No regression in 4 scenarios" in run.json["reason"]

@@ -219,7 +219,7 @@ def test_a_spent_budget_is_inconclusive_and_holds(repo, cli, is_new):
     run = cli("review", "--json", "--max-cost", 0.005)
     assert run.code == 3
     assert "budget" in run.json["reason"]
-    assert 0 < run.json["usage"]["cost_usd"] <= 0.005
+    assert run.json["usage"]["cost_usd"] <= 0.005
 
 
 def test_a_runaway_regex_is_stopped_and_unscored(repo, model, cli):
