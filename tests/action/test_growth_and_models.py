@@ -34,4 +34,4 @@ def test_growth_is_held_to_bases_limit_and_closes_only_on_scenarios_that_a_perso
     pull = github.open_pull({shop.PATH: shop.PROMPT + "Be kind.\n", shop.SETTINGS: "max-growth: {length: 9}\n"})
     assert (action(pull, auto_close=True).code, pull.state) == (1, state)
     assert "Prompt review: Too much growth" in pull.comment
-    assert "expertbank:accept" in pull.comment
+    assert "If it is intended" in pull.comment

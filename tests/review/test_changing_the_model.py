@@ -85,8 +85,9 @@ def test_an_agent_that_goes_from_opus_to_haiku_runs_on_both(repo, model, cli):
 
 
 def test_a_prompt_with_no_scenarios_is_held_to_its_instructions_on_the_new_model(repo, model, cli):
-    repo.commit({shop.SUITE: None, DESK: None})
+    facts = {f"topic {letter}": "fact" for letter in "abcdefghijkl"}
+    repo.commit({shop.SUITE: None, DESK: None, shop.PATH: shop.prompt(facts=facts)})
     model.write_scenarios = writer.respond
-    model.respond = lambda call: "No idea." if call.model == NEW and not call.schema else writer.answer(call)
+    model.respond = lambda call: "No idea." if (call.model, call.user) == (NEW, "topic h") else writer.answer(call)
     run = cli("review", "--base-model", OLD, "--model", NEW, "--json")
     assert (run.code, run.json["headline"]) == (1, "Side effect")

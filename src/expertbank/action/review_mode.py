@@ -94,7 +94,7 @@ def _blocking(result: ReviewResult) -> list[str] | None:
 
 
 def _notes(result: ReviewResult) -> list[str]:
-    is_open = result.intended or result.headline in ("Side effect", "Needs review")
+    is_open = result.intended or result.headline in ("Side effect", "Too much growth", "Needs review")
     if result.verdict.exit_code and is_open:
         return [f"If it is intended, a maintainer can add the label `{labels.ACCEPT}` to turn the check green."]
     return []

@@ -70,7 +70,8 @@ async def run_derived(plan: TargetPlan, base: Target, sampler: Sampler) -> Deriv
 
         return [_ready(each, effects, names) for each in await all_of(one(*pair) for pair in asked) if each]
 
-    wanted = _for_touched(touched, edit, effects) + ([] if advises else _for_kept(listed, len(touched), edit, effects))
+    wanted = _for_touched(touched, edit, effects)
+    wanted += [] if advises else _for_kept(listed, len(touched), fewest_scenarios(plan), edit, effects)
     is_local, own = sampler.judge_model.is_local, plan.scenarios * advises
     candidates = [] if advises or is_local or plan.header_only else plan.scenarios
     written, bundled = await asyncio.gather(
@@ -98,6 +99,11 @@ async def run_derived(plan: TargetPlan, base: Target, sampler: Sampler) -> Deriv
     return replace(run, unwritten=run.unwritten | risky, new=tried)
 
 
+def fewest_scenarios(plan: TargetPlan) -> int:
+    """Another model touches every instruction."""
+    return MOST_TOUCHED if len({each.model for each in plan.sides.values()}) > 1 else FEWEST_SCENARIOS
+
+
 def _for_touched(touched: list[Instruction], edit: SentenceEdit, effects: Effects) -> list[tuple[Instruction, str]]:
     """Each instruction with what its writer is told of the edit. The first scenario for it comes from base alone."""
     changed = [each for each in touched if each not in effects.same and each not in effects.idle]
@@ -105,12 +111,12 @@ def _for_touched(touched: list[Instruction], edit: SentenceEdit, effects: Effect
 
 
 def _for_kept(
-    listed: list[Instruction], touched: int, edit: SentenceEdit, effects: Effects
+    listed: list[Instruction], touched: int, fewest: int, edit: SentenceEdit, effects: Effects
 ) -> list[tuple[Instruction, str]]:
     colliding = [(each, f"Added: {text}") for each, text in list(effects.collisions.items())[:MOST_COLLISIONS]]
     # The spread is of the whole list, so that it is the same, and cached, whatever the edit.
-    rest = dict.fromkeys(each for each in spread(listed, FEWEST_SCENARIOS) + listed if not edit.touches(each.span))
-    return colliding + [(each, "") for each in list(rest)[: max(FEWEST_SPREAD, FEWEST_SCENARIOS - touched)]]
+    rest = dict.fromkeys(each for each in spread(listed, fewest) + listed if not edit.touches(each.span))
+    return colliding + [(each, "") for each in list(rest)[: max(FEWEST_SPREAD, fewest - touched)]]
 
 
 def _edit_of(instruction: Instruction, edit: SentenceEdit) -> str:
