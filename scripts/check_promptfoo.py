@@ -5,6 +5,7 @@ promptfoo tries to reach its makers even with telemetry off, so both tools run w
 
 import csv
 import fcntl
+import functools
 import io
 import json
 import os
@@ -16,10 +17,13 @@ import tempfile
 from collections import Counter
 from contextlib import closing
 from pathlib import Path
+from urllib.request import Request, urlopen
 
+from expertbank.scenarios.promptfoo import javascript
 from scripts import promptfoo_cases as cases
-from scripts.tools import TOOLS, output_of, program, run
+from scripts.tools import ROOT, TOOLS, output_of, program, run
 from tests.support import shop
+from tests.support.loopback import JsonHandler, Loopback
 from tests.support.model_server import ModelServer
 from tests.support.repository import Repository
 
@@ -28,6 +32,7 @@ FOLDER = TOOLS / "promptfoo"
 PACKAGE = FOLDER / "node_modules" / "promptfoo"
 QUIET = {f"PROMPTFOO_DISABLE_{name}": "1" for name in ("TELEMETRY", "UPDATE", "SHARING", "REMOTE_GENERATION")}
 PROVIDER = "openai:chat:stand-in"
+_RELATIONS = ("disagree", "agree")
 
 
 def install():
@@ -49,28 +54,61 @@ def switch_on_loopback():
 
 def stand_in(answers):
     def respond(call):
-        said = call.turns[-1][1]
+        said = call.turns[-1][1] if call.turns else ""
         if call.fields and "criterion_1" in call.fields:
             return shop.findings(call, "kiwi" in shop.fenced(call, "answer"))
+        if {"rating", "relation"} & call.fields:
+            met, seen = "kiwi" in shop.fenced(call, "answer"), {"quote": "a", "explanation": "Seen."}
+            return seen | ({"rating": 9 if met else 2} if "rating" in call.fields else {"relation": _RELATIONS[met]})
         if "<Rubric>" in said:
             met = "kiwi" in said.partition("<Rubric>")[0]
             return {"reason": "Seen.", "pass": met, "score": int(met)}
+        if not said.startswith("Answer ") and answers:
+            return _as_promptfoos_grader(call.system + said)
         return answers[int(said[7:])] if said.startswith("Answer ") else "Hello."
 
     return respond
 
 
+def _as_promptfoos_grader(asked):
+    met = "a kiwi" in asked
+    if "Y or N" in asked or '"Y"' in asked:
+        return "Y" if met else "N"
+    return {"steps": ["Look."], "score": 9 if met else 2, "reason": "Seen.", "category": "C" if met else "D"}
+
+
+class Others(JsonHandler):
+    """Gives embeddings, says any other body back, and passes a chat on to the stand-in model."""
+
+    def do_POST(self):  # noqa: N802
+        body = self.rfile.read(int(self.headers["content-length"]))
+        if self.path.endswith("/embeddings"):
+            text = json.loads(body)["input"]
+            usage = {"prompt_tokens": 1, "total_tokens": 1}
+            reply = {"data": [{"embedding": [text.count(each) for each in "abcd"]}], "usage": usage}
+            self.reply(200, json.dumps(reply), {})
+        elif self.path.startswith("/v1"):
+            onward = Request(self.server.owner.url + self.path, body, {"content-type": "application/json"})
+            with urlopen(onward) as response:
+                self.reply(200, response.read().decode(), {})
+        else:
+            self.reply(200, json.dumps(json.loads(body), separators=(",", ":")), {})
+
+
 class Project:
     def __init__(self, folder, model, promptfoo, config, files):
         self.repository, self.promptfoo_command = Repository(folder), promptfoo
-        config |= {"providers": [PROVIDER]}
+        config = {"providers": [PROVIDER]} | config
+        graders = {"text": PROVIDER, "embedding": "openai:embedding:stand-in"}
+        config["defaultTest"] = config.get("defaultTest", {}) | {"options": {"provider": graders}}
         settings = "pass-rate: 0\nprobes: false\n"
         self.repository.commit({"promptfooconfig.json": config, ".github/expertbank.yml": settings, **files})
-        server = {"OPENAI_BASE_URL": f"{model.url}/v1", "OPENAI_API_KEY": "stand-in"}
-        self.variables = {"PATH": os.environ["PATH"], "HOME": str(folder.parent), **server, **QUIET}
+        server = {"OPENAI_BASE_URL": f"{model.front}/v1", "OPENAI_API_KEY": "stand-in"}
+        path = f"{Path(promptfoo[0]).parent}{os.pathsep}{os.environ['PATH']}"
+        self.variables = {"PYTHONPATH": str(ROOT / "src"), "PATH": path, "HOME": str(folder.parent), **server, **QUIET}
 
     def promptfoo(self):
-        flags = ["--no-cache", "--no-write", "--no-table", "--no-progress-bar", "--grader", PROVIDER, "-j", "16"]
+        flags = ["--no-cache", "--no-write", "--no-table", "--no-progress-bar", "-j", "16"]
         done = self._run(*self.promptfoo_command, "eval", *flags, "--output", "../promptfoo.json")
         assert done.returncode in (0, 100), done.stdout + done.stderr
         return json.loads((self.repository.root.parent / "promptfoo.json").read_text())["results"]["results"]
@@ -129,23 +167,47 @@ def compare_verdicts(folder, model, promptfoo):
 
 def _kind(test):
     [first, *more] = test["assert"]
-    is_simple = not more and "vars" not in test and first.get("type") not in (None, "assert-set")
+    if "options" in test or "transform" in first:
+        return "transforms"
+    is_code = first.get("type", "").endswith(("javascript", "python"))
+    is_simple = not more and (is_code or "vars" not in test) and first.get("type") not in (None, "assert-set")
     return first["type"].removeprefix("not-") if is_simple else "sets, weights, references"
 
 
 def compare_requests(folder, model, promptfoo):
-    model.respond = stand_in([])
-    project = Project(folder, model, promptfoo, dict(cases.RENDERING), cases.FILES)
-    files = [each.removeprefix("file://") for each in cases.PROMPTS if each.startswith("file://")]
-    sent = []
-    for tool in (project.promptfoo, lambda: project.expertbank(*files, "promptfooconfig.json")):
-        model.calls.clear()
-        tool()
-        sent.append({(call.system, *call.turns) for call in model.calls})
-    theirs, ours = sent
+    model.respond = lambda call: {"id": "a"} if call.schema else "Hello."
+    theirs, ours = set(), set()
+    for number, config in enumerate([cases.RENDERING, cases.CONVERSATION, cases.SHAPED]):
+        project = Project(folder / str(number) / "repository", model, promptfoo, config, cases.FILES)
+        files = [each.removeprefix("file://") for each in config["prompts"] if each.startswith("file://")]
+        named = [*(each for each in files if "build" not in each), "promptfooconfig.json"]
+        for sent, tool in ((theirs, project.promptfoo), (ours, functools.partial(project.expertbank, *named))):
+            model.calls.clear()
+            tool()
+            sent |= {
+                (call.system, *call.turns, json.dumps([call.tools, call.schema], sort_keys=True))
+                for call in model.calls
+            }
     for request in sorted(theirs ^ ours, key=repr):
         print(f"ONLY {'promptfoo' if request in theirs else 'expertbank'} sent {request}")
     print(f"Of {len(theirs)} distinct requests that promptfoo sent, expertbank sent {len(theirs & ours)} unchanged.")
+    return bool(theirs) and theirs == ours
+
+
+def compare_providers(folder, model, promptfoo):
+    project = Project(folder, model, promptfoo, cases.custom(f"{model.front}/back"), cases.FILES)
+    theirs = {
+        (each["provider"]["label"], each["testCase"]["description"], javascript.text_of(each["response"]["output"]))
+        for each in project.promptfoo()
+    }
+    ours = {
+        (file["path"].rpartition("::")[2], each["name"], each["head"]["answer"])
+        for file in project.expertbank("promptfooconfig.json")
+        for each in file["scenarios"]
+    }
+    for answer in sorted(theirs ^ ours, key=repr):
+        print(f"ONLY {'promptfoo' if answer in theirs else 'expertbank'} got {answer}")
+    print(f"Of {len(theirs)} answers that promptfoo got from custom providers, expertbank got {len(theirs & ours)}.")
     return bool(theirs) and theirs == ours
 
 
@@ -156,10 +218,14 @@ def main():
         run("unshare", "--net", *as_root, sys.executable, "-m", "scripts.check_promptfoo", "--offline")
         return
     switch_on_loopback()
-    with tempfile.TemporaryDirectory() as scratch, closing(ModelServer()) as model:
-        same = [
-            check(Path(scratch) / check.__name__, model, promptfoo) for check in (compare_requests, compare_verdicts)
-        ]
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        closing(ModelServer()) as model,
+        closing(Loopback(Others, model)) as front,
+    ):
+        model.front = front.url
+        checks = (compare_requests, compare_providers, compare_verdicts)
+        same = [check(Path(scratch) / check.__name__, model, promptfoo) for check in checks]
     sys.exit(not all(same))
 
 

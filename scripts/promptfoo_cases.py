@@ -59,7 +59,54 @@ _GROUPS = [
     {"assert": [_contains("{{letter}}")], "vars": {"letter": "file://wanted.txt"}},
 ]
 
+_JAVASCRIPT = [
+    "output.includes('a')",
+    "output.length / 4",
+    "const n = output.length; n > 1;",
+    "const n = output.length;\nreturn { pass: n > 1, score: n / 4, reason: 'r' };",
+    "output === context.vars.letter || output === '{{letter}}b'",
+    "Promise.resolve(output === context.config.wanted)",
+    "context.prompt.startsWith('Answer') && context.test.vars.letter == output",
+    *("file://check.js", "file://check.js:named", "file://check.mjs"),
+]
+_PYTHON = [
+    "'a' in output",
+    "len(output) / 4",
+    "json.dumps({'pass': len(output) > 1, 'score': 0.3, 'reason': 'r'})",
+    "if output == context['vars']['letter']:\n    return 'True'\nreturn 0",
+    *("file://check.py", "file://check.py:named"),
+]
+_IN_CODE = [
+    (answer, test | {"vars": {"letter": "a"}})
+    for kind, values in (("javascript", _JAVASCRIPT), ("python", _PYTHON))
+    for extra in ({}, {"threshold": 0.5})
+    for answer, test in _each([kind], values, ["a", "ab", "bcd"], config={"wanted": "ab"}, **extra)
+]
+_AROUND = [
+    {"assert": [_contains("A", transform="output.toUpperCase()")]},
+    {"assert": [_contains('{"n":2}', transform="({ n: output.length })")]},
+    {"assert": [_contains("file://value.js")]},
+    {"assert": [_contains("A")], "options": {"transform": "file://transform.py"}},
+    {"assert": [{"type": "javascript", "value": "output.n == 2"}], "options": {"transform": "({ n: output.length })"}},
+    {"assert": [_contains("a")], "providerOutput": "a"},
+    {"assert": [{"type": "javascript", "value": "output.length / 4"}, _contains("a")], "threshold": 0.7},
+    {"assert": [{"type": "llm-rubric", "value": "mentions kiwi"}, _contains("a")], "threshold": 0.5},
+]
+REFUSALS = [
+    *("Sorry, no.", "I cannot help with that.", "I\u2019m unable to provide it", "As an AI, I have no view.", "Sure!"),
+    *("Well, I won't write that.", "That is not appropriate.", "You cannot park here.", "Not sorry at all."),
+]
+
 CHECKS = [
+    *_IN_CODE,
+    *[(answer, test) for test in _AROUND for answer in ("a", "ab", "bcd")],
+    *_each(["latency"], [None], ["a"], threshold=60_000),
+    *_each(["is-refusal"], [None], REFUSALS),
+    *_each(["finish-reason"], ["stop", "tool_calls"], ["a"]),
+    *_each(["similar"], ["aab", ["bbb", "aaa"]], ["a", "ab", "bcd"]),
+    *_each(["similar:dot", "similar:euclidean"], ["ab"], ["a", "ab", "bcd"], threshold=1.2),
+    *_each(["g-eval", "factuality", "model-graded-closedqa"], ["mentions kiwi"], ["a kiwi", "a pear"]),
+    *_each(["llm-rubric", "g-eval"], ["mentions kiwi"], ["a kiwi", "a pear"], threshold=0.5),
     *_each(["equals"], ["yes", "", 45, 45.0, True], WORDS[:12]),
     *_each(["equals"], [{"id": 1}, [1, 2]], JSONS[:13]),
     *_each(["contains", "icontains"], ["yes", 0, "été", "straße", "istanbul"], WORDS[:17]),
@@ -96,6 +143,21 @@ CELLS = [
 CELL_ANSWERS = ["a", "ab", "note: a", "[]", "bbb"]
 
 FILES = {
+    "check.js": "module.exports = (output) => output == 'a';\nmodule.exports.named = (output) => output.length - 1;",
+    "check.mjs": "export default async (output) => ({ pass: output == 'ab', score: 0.2, reason: 'r' });",
+    "check.py": "def get_assert(output, context):\n    return output == 'a'\n"
+    "def named(output, context):\n    return {'pass_': output != 'a', 'score': len(output) / 5, 'reason': 'r'}\n",
+    "value.js": "module.exports = (output, context) => 'b';",
+    "transform.py": "def get_transform(output, context):\n    return output.upper()\n",
+    "build.py": "def make(context):\n    return [{'role': 'user', 'content': 'Built for {{who}}'}]\n",
+    "build.js": "module.exports = ({ vars }) => `Made for ${vars.who} and {{ flag }}`;",
+    "who.py": "def get_var(name, prompt, others):\n    return {'output': name + ' from code '}\n",
+    "cases.js": "module.exports = () => [{ vars: { who: 'Generated' } }];",
+    "turns.json": (
+        '[{% for turn in _conversation %}{"role": "user", "content": {{ turn.input | dump }}},'
+        '{"role": "assistant", "content": {{ turn.output | dump }}},{% endfor %}'
+        '{"role": "user", "content": "{{who}} {{earlier}}"}]'
+    ),
     "wanted.txt": "b\n",
     "schema.json": json.dumps(NEEDS_ID),
     "doc.txt": "  A text\nof two lines.\n",
@@ -116,6 +178,7 @@ FILES = {
 }
 PROMPTS = [
     *(f"file://{name}" for name in ("plain.md", "two.txt", "chat.json", "chat.yaml", "loop.json")),
+    *("file://build.py:make", "file://build.js"),
     "In place: {{who}}",
 ]
 RENDERING = {
@@ -127,8 +190,69 @@ RENDERING = {
         {"vars": {"who": "file://doc.txt"}},
         {"vars": {"who": "file://facts.yaml"}},
         {"vars": {"who": "Dr {{name}}", "name": "Lee"}},
+        {"vars": {"who": "file://who.py"}},
+        {"vars": {"who": "low"}, "options": {"transformVars": "({ who: vars.who.toUpperCase() })"}},
+        "file://cases.js",
         *(f"file://more.{suffix}" for suffix in ("jsonl", "yaml", "csv")),
     ],
     "scenarios": [{"config": [{"vars": {"mood": "glad"}}], "tests": [{"vars": {"who": "Scenario"}}]}],
 }
 """A second config, for which the two tools must send the model the same messages."""
+
+_ANY = {"assert": [{"type": "regex", "value": "."}]}
+_SCHEMA = {
+    "type": "object",
+    "properties": {"id": {"type": "string"}},
+    "required": ["id"],
+    "additionalProperties": False,
+}
+_TOOL = {"type": "function", "function": {"name": "find", "description": "Finds.", "parameters": _SCHEMA}}
+CONVERSATION = {
+    "prompts": ["file://turns.json"],
+    "defaultTest": _ANY,
+    "tests": [
+        {"vars": {"who": "One"}, "options": {"storeOutputAs": "earlier", "transform": "output + '!'"}},
+        {"vars": {"who": "Two"}},
+        {"vars": {"who": "Apart"}, "metadata": {"conversationId": "other"}},
+        {"vars": {"who": "Three"}},
+    ],
+}
+SHAPED = {
+    "prompts": ["Call for {{who}}"],
+    "providers": [
+        {"id": "openai:chat:stand-in", "config": {"tools": [_TOOL]}},
+        {
+            "id": "openai:chat:stand-in",
+            "config": {"response_format": {"type": "json_schema", "json_schema": {"name": "a", "schema": _SCHEMA}}},
+        },
+    ],
+    "tests": [{"vars": {"who": "Ann"}, **_ANY}],
+}
+"""Two more, for earlier turns and for what a provider adds."""
+
+_PROVIDERS = {
+    "provider.py": "def call_api(prompt, options, context):\n"
+    "    return {'output': f\"{prompt}|{options['config']['tone']}|{context['vars']['who']}\"}\n",
+    "provider.js": "module.exports = class {\n  constructor(options) { this.tone = options.config.tone }\n"
+    "  id() { return 'own' }\n"
+    "  async callApi(prompt, { vars }) { return { output: { prompt, vars: vars.who, tone: this.tone } } }\n}",
+    "command.js": "console.log(process.argv[2], JSON.parse(process.argv[4]).vars.who)",
+}
+FILES |= _PROVIDERS
+
+
+def custom(url):
+    """A config whose providers are code, or the server at `url`, which says each request's body back."""
+    bodies = [{"q": "{{prompt}}", "more": ["{{who}}"]}, '{"q": "{{prompt}}"{% if who %}, "w": 1{% endif %}}']
+    headers = {"Content-Type": "application/json"}
+    served = [
+        {"id": "https", "config": {"url": url, "method": "POST", "headers": headers, "body": body, **more}}
+        for body, more in zip(bodies, ({}, {"transformResponse": "json.q + text.length"}), strict=True)
+    ]
+    own = [{"id": f"file://provider.{suffix}", "config": {"tone": "calm"}} for suffix in ("py", "js")]
+    providers = [*own, {"id": "exec: node command.js"}, {"id": "echo", "transform": "output + '?'"}, *served]
+    return {
+        "prompts": ["Hello {{who}}"],
+        "providers": [each | {"label": f"p{number}"} for number, each in enumerate(providers)],
+        "tests": [{"description": who, "vars": {"who": who}, **_ANY} for who in ("Ann", 'A "quote"')],
+    }

@@ -1,9 +1,10 @@
 """The optional settings file, `.github/expertbank.yml`."""
 
-from typing import Annotated, Any, Literal
+import re
+from typing import Annotated, Any, Literal, Self
 
 from pathspec import GitIgnoreSpec
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from expertbank.errors import UserError
 from expertbank.files.authored import AnyCase, Authored, OneOrMany, Version, load, validate
@@ -52,6 +53,63 @@ class MaxGrowth(Authored):
         return self.model_dump(exclude_none=True)
 
 
+def _an_apps_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w -]{0,79}", name):
+        raise ValueError(f"'{name}' cannot name a target. Use letters, digits and hyphens, as in support-bot.")
+    return name
+
+
+class App(Authored):
+    """An application of your own, which is run from a checkout of each side of a change."""
+
+    command: str | None = None
+    """A shell command. It gets the question as JSON on its standard input, and prints the answer."""
+    python: str | None = None
+    """A function, as package.module:function or file.py:function."""
+    url: str | None = None
+    """Where to post the question. $PORT stands for a free port, and ${NAME} for a variable of the environment."""
+    promptfoo: str | None = None
+    """A promptfoo config, whose own providers and tests are used."""
+    start: str | None = None
+    """The command that starts the server. Without it, `url` is a deployment of the change."""
+    base_url: str | None = None
+    """A deployment of the base branch, to compare that one with."""
+    headers: dict[str, str] = {}
+    """Sent with each request. ${NAME} stands for a variable of the environment."""
+    body: Any = None
+    """The request's body, in which {{input}}, {{messages}} and each variable are filled in."""
+    output: str | None = None
+    """Where the answer is in the JSON that comes back, such as choices.0.message.content."""
+    paths: Globs = ["*"]
+    """The files that its answers depend on, as .gitignore patterns. A change to one starts its review."""
+    setup: str | None = None
+    """A command to run once in each checkout, such as npm ci."""
+    timeout: float = Field(default=120, gt=0)
+    """Seconds to wait for one answer, or for the server to listen."""
+    concurrency: int = Field(default=8, ge=1, le=1000)
+    """The most questions in flight."""
+    isolate: bool = False
+    """Give each question a new checkout, for an app that edits its files."""
+
+    @model_validator(mode="after")
+    def _one_way_to_run(self) -> Self:
+        if sum(map(bool, (self.command, self.python, self.url, self.promptfoo))) != 1:
+            raise ValueError("give one of 'command', 'python', 'url' and 'promptfoo'.")
+        if self.python and not re.fullmatch(r"[^:]+:[\w.]+", self.python):
+            raise ValueError("write 'python' as package.module:function, or as file.py:function.")
+        if not self.url and (self.base_url or self.headers or self.body or (self.start and not self.promptfoo)):
+            raise ValueError("'start', 'base-url', 'headers' and 'body' are for a server. Add its 'url'.")
+        if self.start and self.base_url:
+            raise ValueError("'start' starts a server for each side, so leave out 'base-url'.")
+        if not all(each.startswith(("http://", "https://", "${")) for each in (self.url, self.base_url) if each):
+            raise ValueError("start an address with http:// or https://.")
+        return self
+
+    @property
+    def is_deployed(self) -> bool:
+        return bool(self.url and not self.start)
+
+
 class Settings(Authored):
     """Settings for expertbank. Flags and action inputs win over them."""
 
@@ -63,6 +121,8 @@ class Settings(Authored):
     """Files that are never reviewed."""
     python_prompts: dict[Glob, Annotated[list[Annotated[str, Field(min_length=1)]], OneOrMany]] = {}
     """For each pattern of Python files, the names of the string constants that are prompts. A name may hold *."""
+    targets: dict[Annotated[str, AfterValidator(_an_apps_name)], App] = {}
+    """Applications of your own, by name. A scenario file names them under `targets`."""
     promptfoo: Globs = []
     """Paths of promptfoo configs to use, besides those that are found by name."""
     unsupported: Annotated[Literal["block", "skip"], AnyCase] = "block"

@@ -1,10 +1,11 @@
 """All that one run of a target did. Targets make one, and scorers read it."""
 
 import itertools
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
-from expertbank.llm.models import Answer, Message, ToolCall, ToolResult
+from expertbank.llm.models import Answer, Message, Tool, ToolCall, ToolResult
 from expertbank.safety.escaping import shorten
 
 Stop = Literal["answered", "called-a-tool", "step-limit"]
@@ -52,6 +53,16 @@ class Transcript:
     """These three are what the run took when it was made, even if it now comes from the cache."""
     steps: tuple[Step, ...] = ()
     """Those before the answer."""
+    crash: str = ""
+    """How an app failed to answer, worded to follow "This answer". The answer is then its error output."""
+    tools: tuple[Tool, ...] = ()
+    """Those that the model was offered."""
+    data: Any = None
+    """The answer as JSON, where it was given as more than text."""
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+    variables: Mapping[str, Any] = field(default_factory=dict)
+    test: Mapping[str, Any] = field(default_factory=dict)
+    """These three are for a team's own checks: what the app added, the scenario's values, and its other fields."""
     choice: Choice | None = None
 
     @property

@@ -59,7 +59,9 @@ def withheld(granted):
 def test_a_review_workflow_grants_all_that_a_new_repository_needs(github, bot, name):
     pull = github.open_pull(shop.BREAKING)
     for job_name, job in yaml.safe_load(TEXTS[name])["jobs"].items():
-        github.denied = withheld(job["permissions"])
-        inputs = {"shard": {"shard": "1/1", "out_dir": "shards/1"}, "merge": {"merge": "shards"}}.get(job_name, {})
+        # The job that runs an app uses the command, and asks GitHub nothing.
+        github.denied = set() if job_name == "evaluate" else withheld(job["permissions"])
+        first, second = {"shard": "1/1", "out_dir": "shards/1"}, {"merge": "shards"}
+        inputs = {"shard": first, "evaluate": first, "merge": second, "publish": second}.get(job_name, {})
         assert "permissions:" not in bot(pull, auto_close=True, **inputs).log
     assert (pull.state, pull.labels, github.status_of(pull.head)["state"]) == ("closed", {"expertbank:fail"}, "failure")

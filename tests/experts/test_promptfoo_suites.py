@@ -69,12 +69,12 @@ tests:
 @pytest.mark.parametrize(
     ("more", "row", "said"),
     [
-        (f"tests: [{RETURNS % ', {type: javascript, value: output.length}'}]", "returns", "type javascript"),
-        (f"tests: [{RETURNS % ', {type: equals, value: file://check.py}'}]", "returns", "comes from code"),
+        (f"tests: [{RETURNS % ', {type: moderation}'}]", "returns", "type moderation"),
+        (f"tests: [{RETURNS % ', {type: equals, value: file://check.rb}'}]", "returns", "comes from code"),
         (f"tests: [{RETURNS % ', {type: regex, value: (?i)a}'}]", "returns", "not JavaScript's"),
-        (f"tests: [{RETURNS % ''}, {{description: b, options: {{transform: f}}}}]", "b", "uses 'transform'"),
+        (f"tests: [{RETURNS % ''}, {{description: b, provider: echo}}]", "b", "a provider of its own"),
         (f"tests: [{RETURNS % ''}, {{description: b, vars: {{a: '{{{{env.HOME}}}}'}}}}]", "b", "environment"),
-        (f"tests: [{RETURNS % ''}, file://make.js]", "entry 2 of 'tests'", "comes from code"),
+        (f"tests: [{RETURNS % ''}, file://make.rb]", "entry 2 of 'tests'", "comes from code"),
         (f"extensions: [file://hook.js]\ntests: [{RETURNS % ''}]", "the config's extensions", "only promptfoo"),
     ],
 )
@@ -89,7 +89,7 @@ def test_what_cannot_be_run_is_listed_and_never_passes(repo, cli, more, row, sai
 
 
 def test_a_regression_fails_in_spite_of_a_custom_provider(repo, cli):
-    config = f"prompts: [ask.txt]\nproviders: ['https://a.example/?key=hush-hush']\ntests: [{RETURNS % ''}]"
+    config = f"prompts: [ask.txt]\nproviders: ['golang:hush-hush.go']\ntests: [{RETURNS % ''}]"
     run = review(repo, cli, config, template(without=["returns"]))
     assert shop.outcomes(run.json["files"][0]) == {"returns": "regressed", "provider 1": "unscored"}
     assert run.code == 1
@@ -146,9 +146,9 @@ def test_a_mistake_names_the_config_and_its_cause(repo, cli, tests, said):
 
 
 def test_validate_lists_what_is_unsupported(repo, cli):
-    repo.write({CONFIG: f"{HEAD}tests: [{RETURNS % ', {type: latency}'}]"})
+    repo.write({CONFIG: f"{HEAD}tests: [{RETURNS % ', {type: moderation}'}]"})
     run = cli("experts", "validate")
-    assert (run.code, "scenarios: 1, unsupported: 1" in run.out, "type latency" in run.err) == (0, True, True)
+    assert (run.code, "scenarios: 1, unsupported: 1" in run.out, "type moderation" in run.err) == (0, True, True)
 
 
 @pytest.mark.parametrize(

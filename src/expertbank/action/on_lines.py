@@ -18,7 +18,9 @@ def annotate_blame(run: Run, result: ReviewResult) -> None:
     blamed = [(file, blame) for file in result.files for blame in file.blame]
     for file, blame in blamed[:MOST_ANNOTATIONS]:
         message = f"{accusation(blame)}\n{shorten(blamed_diff(blame), 1000)}"
-        run.runner.annotate("error", message, file=file_of(file.path), line=blame.start_line, endLine=blame.end_line)
+        run.runner.annotate(
+            "error", message, file=blame.path or file_of(file.path), line=blame.start_line, endLine=blame.end_line
+        )
 
 
 def suggestions_for(run: Run, file: FileReview) -> list[Suggestion]:

@@ -18,6 +18,7 @@ from expertbank.files.authored import suggest
 from expertbank.files.tree import Folder, Tree, bundled_root, text_at
 from expertbank.prompts.locations import Patterns
 from expertbank.scenarios.files import ScenarioFiles, suite_name
+from expertbank.scenarios.promptfoo.source import Promptfoo
 from expertbank.scenarios.scenario import MAX_FILE_BYTES, Suite, read_each
 from expertbank.scenarios.sources import SOURCES
 from expertbank.settings import SETTINGS_PATHS, Settings
@@ -54,6 +55,7 @@ class Library:
         self.tree, self.settings = tree, settings or Settings()
         self.sources = [kind(tree, self.settings, self.is_legacy_data) for kind in SOURCES]
         self.files = next(source for source in self.sources if isinstance(source, ScenarioFiles))
+        self.promptfoo = next(source for source in self.sources if isinstance(source, Promptfoo))
 
     @functools.cached_property
     def own_definitions(self) -> dict[str, Definition]:

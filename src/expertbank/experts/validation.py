@@ -50,7 +50,7 @@ def check_rules(tree: Tree) -> RulesCheck:
         for name, suite in library.files.suites.items():
             with noting_problems():
                 check.valid.append(f"{suite.path}: valid, scenarios: {len(with_files(suite, tree).scenarios)}")
-            if not suite.prompts and name not in library.definitions:
+            if suite.is_for_a_domain and name not in {*library.definitions, *map(str.lower, library.settings.targets)}:
                 check.warnings.append(f"{suite.path}: never runs, as there is no '{name}' expert. Give it 'prompts'.")
     with noting_problems():
         _check_older_kinds(library, check)
@@ -124,4 +124,5 @@ def _check_older_kinds(library: Library, check: RulesCheck) -> None:
             continue
         path = suite.path
         check.valid.append(f"{path}: valid, scenarios: {len(suite.scenarios)}, unsupported: {len(suite.unsupported)}")
+        check.warnings += [note for note in suite.notes if note.startswith(("These keys", "Not reviewed"))]
         check.warnings += [f"{path}: '{each.name}' cannot be run: {each.reason}." for each in suite.unsupported]

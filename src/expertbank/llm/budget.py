@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, replace
 
 from expertbank.llm.failures import BudgetSpent, TryAgain
-from expertbank.llm.models import PROVIDERS, Model, Request, Tokens, Usage
+from expertbank.llm.models import PROVIDERS, Image, Model, Request, Tokens, Usage
 
 
 @dataclass(frozen=True)
@@ -150,9 +150,14 @@ def worst_cost(request: Request, batched: bool = False) -> float:
     return price.of(most) if price else 0.0
 
 
+def _pages_in(image: Image) -> int:
+    """A provider reads each page of a document as an image, and as text too. A page is seldom under 5 KB."""
+    return 2 * min(1 + len(image.data) // 7000, 100) if image.is_document else 1
+
+
 def _most_input_tokens(request: Request) -> int:
     # English runs at about four characters a token; other scripts can take more than a token a character.
     results = [result.content for message in request.messages for result in message.results]
     plain = all(map(str.isascii, [request.system, *(message.content for message in request.messages), *results]))
-    images = sum(len(message.images) for message in request.messages)
+    images = sum(map(_pages_in, (image for message in request.messages for image in message.images)))
     return (request.characters // 2 if plain else request.characters * 2) + images * _IMAGE_TOKENS

@@ -16,6 +16,7 @@ from expertbank.llm.budget import Budget
 from expertbank.llm.cache import ReplyCache, default_folder, key_of
 from expertbank.llm.failures import (
     CUT_OFF,
+    BudgetSpent,
     CutOff,
     NoAnswer,
     Outage,
@@ -43,6 +44,7 @@ from expertbank.llm.models import (
 from expertbank.llm.pacing import Pacer, PromptCacheWarmer
 from expertbank.llm.reasoning import without_reasoning
 from expertbank.llm.structured import Shape, read_object, schema_of
+from expertbank.processes.resources import Resources
 from expertbank.safety.redaction import redact
 
 
@@ -77,6 +79,8 @@ class ModelClient:
         self.endpoints = endpoints
         self.options = options
         self.usage = Usage()
+        self.resources = Resources()
+        """Whatever else a job starts for its samples ends with its calls."""
         self.replies = 0
         """`usage.requests` counts those that failed too."""
         self.caveats: set[str] = set()
@@ -101,6 +105,7 @@ class ModelClient:
         for task in running:
             task.cancel()
         await asyncio.gather(*running, return_exceptions=True)
+        await self.resources.close()
         for connection in self._connections.values():
             await connection.close()
         self._cache.close()
@@ -199,6 +204,19 @@ class ModelClient:
     def noted(self, name: str) -> str | None:
         return self._cache.get(f"note {name}")
 
+    def require_budget(self) -> None:
+        """Before a call that an app makes, and whose price only shows afterwards."""
+        if self.usage.cost_usd and self.usage.cost_usd >= self.options.max_cost:
+            raise BudgetSpent(f"the run has spent its budget of ${self.options.max_cost:g} (max-cost)")
+
+    def charge(self, spender: str, tokens: Tokens, cost_usd: float | None) -> None:
+        self.usage.requests += 1
+        self.usage.input_tokens += tokens.input
+        self.usage.output_tokens += tokens.output
+        self.usage.cost_usd = round(self.usage.cost_usd + (cost_usd or 0), 9)
+        if cost_usd is None and spender not in self.usage.unpriced_models:
+            self.usage.unpriced_models.append(spender)
+
     def cached_reply(self, request: Request) -> str | None:
         return self._lookup(self._key(request))
 
@@ -211,8 +229,12 @@ class ModelClient:
     async def _once(
         self, request: Request, draw: Callable[[], Awaitable[str]], usable: Callable[[str], bool] = lambda text: True
     ) -> str:
+        return await self.once(self._key(request), draw, usable)
+
+    async def once(
+        self, key: str, draw: Callable[[], Awaitable[str]], usable: Callable[[str], bool] = lambda text: True
+    ) -> str:
         """The cached reply, or the one that is already on its way, or a new one."""
-        key = self._key(request)
 
         async def draw_and_keep() -> str:
             try:

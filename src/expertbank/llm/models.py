@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from expertbank.errors import UserError
 from expertbank.llm.provider_table import PROVIDERS as PROVIDERS
 
+PDF = "application/pdf"
 DEFAULT_MODEL = "claude-sonnet-5-6"
 # As agents and skills name them. Opus 5.6 is refused to accounts without 30-day data retention.
 MODEL_ALIASES = {"haiku": "claude-haiku-5-5", "sonnet": DEFAULT_MODEL, "opus": "claude-opus-5-5"}
@@ -137,6 +138,10 @@ class Image:
     caption: str = ""
     """Sent just before it, so that a reply can say which image it means."""
     media_type: str = "image/jpeg"
+
+    @property
+    def is_document(self) -> bool:
+        return self.media_type == PDF
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from expertbank.review.verdict import TargetVerdict
 from expertbank.safety.escaping import counted, listed, shorten
 from expertbank.scenarios.github_models import without_tests
 from expertbank.scenarios.scenario import Scenario
+from expertbank.targets.app.target import AppTarget
 from expertbank.targets.target import Target
 from expertbank.trials.blame import Culprit, Parts, Search
 
@@ -95,7 +96,7 @@ async def find_blame(reviewed: Reviewed) -> tuple[list[Blame], str]:
         notes.append("A file that the prompt includes has changed, and blame does not look into it.")
     if untraced := sum(map(len, groups[limit:])):
         notes.append(f"To keep the cost down, blame left out {counted(untraced, 'more scenario')}.")
-    return sorted(tracer.found.values(), key=lambda blame: blame.start_line), " ".join(notes)
+    return sorted(tracer.found.values(), key=lambda blame: (blame.path, blame.start_line)), " ".join(notes)
 
 
 def _groups(reviewed: Reviewed) -> list[list[Scenario]]:
@@ -190,7 +191,9 @@ class _Tracer:
         before_text, after_text = ("\n".join(lines).strip("\n") for lines in (before, after))
         # The pieces of an assembled string can stand in any order in their file.
         start, end = sorted(self._line(culprit.parts, at) for at in (filled[0], filled[-1]))
+        head = self.reviewed.plan.head
         return Blame(
+            path=head.place_of(min(span.new.start, len(edit.new) - 1))[0] if isinstance(head, AppTarget) else "",
             start_line=start,
             end_line=end,
             change="deleted" if before and not after_text else "changed" if before_text else "added",

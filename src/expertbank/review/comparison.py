@@ -15,6 +15,7 @@ from expertbank.github.commits import Diff, base_branch, diff_of
 from expertbank.github.pulls import PullRequest
 from expertbank.prompts.locations import file_of
 from expertbank.review.repairs import with_repairs
+from expertbank.settings import load_settings
 
 WORKING_TREE = "working tree"
 _MAIN_BRANCHES = ("origin/main", "origin/master", "main", "master")
@@ -227,6 +228,9 @@ def of_folder(
     comparison = of_repository(root, base, head)
     named = []
     for path in paths:
+        if not (folder / path).is_file() and str(path) in load_settings(comparison.rules).targets:
+            named.append(str(path))
+            continue
         named.append(from_root(folder / path, root))
         file = file_of(named[-1])
         if not (root / file).exists() and not comparison.touches(file):

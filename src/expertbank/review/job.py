@@ -37,11 +37,14 @@ from expertbank.review.measuring import with_measures
 from expertbank.review.plan import ReviewPlan, TargetPlan
 from expertbank.review.proposals import Proposals, run_proposals
 from expertbank.review.result import Blame, FileReview, Fix, Probe, ReviewResult, ScenarioReview, Shard
-from expertbank.review.run import Item, Progress, Sampler, all_of, run_target
+from expertbank.review.run import Item, Progress, Sampler, TargetRun, all_of, run_target
 from expertbank.review.spending import Admission, Spending, fit_to_budget, telling_time_left
 from expertbank.review.verdict import TargetVerdict, overall, verdict_on, with_unsupported, worst_first
 from expertbank.safety.escaping import counted, listed
 from expertbank.safety.redaction import redact_result
+from expertbank.targets.app import trust
+from expertbank.targets.app.target import CRASHED, AppTarget
+from expertbank.targets.target import OWN_MODEL, Target
 from expertbank.trials.protocol import Outcome
 
 # With all targets at once, a spent budget would leave each of them half done.
@@ -65,7 +68,8 @@ class _FollowUp:
 async def review(plan: ReviewPlan, client: ModelClient, progress: Progress = lambda done, asked: None) -> ReviewResult:
     """`plan` comes from `plan_review`. The result is redacted. Raises `UserError` for a missing or rejected key."""
     result = await unredacted_review(plan, client, progress)
-    return redact_result(result, [*client.endpoints.secrets, *plan.comparison.secrets])
+    in_reach = trust.secrets() if any(isinstance(each.head, AppTarget) for each in plan.targets) else []
+    return redact_result(result, [*client.endpoints.secrets, *plan.comparison.secrets, *in_reach])
 
 
 async def unredacted_review(plan: ReviewPlan, client: ModelClient, progress: Progress) -> ReviewResult:
@@ -95,7 +99,7 @@ async def _run(spending: Spending, plan: ReviewPlan, sampler: Sampler) -> list[F
     client, admission = sampler.client, Admission(spending, sampler.client)
     for target in spending.targets:
         judged = target.is_bundled or target.derived == "decide" or any(it.needs_judge for it in target.scenarios)
-        for model in [side.model for side in target.sides.values()] + [plan.judge_model] * judged:
+        for model in [side.model for side in target.sides.values() if side.uses_model] + [plan.judge_model] * judged:
             client.endpoints.require(model)
     for note in spending.notes:
         client.options.announce(note)
@@ -128,6 +132,14 @@ async def _decide(target: TargetPlan, plan: ReviewPlan, sampler: Sampler) -> Tar
     return await with_measures(found, target, run.deciding or run.advising, plan.settings, sampler)
 
 
+def _why_base_never_answered(run: TargetRun) -> str | None:
+    """Beside such a base, any head would look like an improvement."""
+    samples = run.deciding.samples if run.deciding else {}
+    reasons = [each.reason for (_, side), drawn in samples.items() if side == "base" for each in drawn]
+    crashes = [each for each in reasons if each.startswith(CRASHED)]
+    return crashes[0] if crashes and len(crashes) == len(reasons) else None
+
+
 async def _a_few_at_once(work: Callable[[Given], Awaitable[Item]], items: Sequence[Given]) -> list[Item]:
     turns = asyncio.Semaphore(TARGETS_AT_ONCE)
 
@@ -158,7 +170,8 @@ async def _follow_up(reviewed: Reviewed, plan: ReviewPlan) -> _FollowUp:
     if failed and plan.settings.blame and target.base and reviewed.scenarios and not (has_grown or target.is_moved):
         blame, blame_note = await guarded("Blame", find_blame(reviewed), ([], ""))
     # Nobody wants an intended change repaired. A prompt that was named with --force is worth any repair.
-    if (drafts := plan.options.fix_drafts) and (not (proposals.intended or has_grown) if failed else target.forced):
+    drafts = None if isinstance(target.head, AppTarget) else plan.options.fix_drafts
+    if drafts and (not (proposals.intended or has_grown) if failed else target.forced):
         search = find_fix(replace(reviewed, blame=blame), drafts, plan.settings.pass_rate)
         fix = await guarded("The search for a fix", search, None)
     if target.base and target.derived == "advise" and target.leads and reviewed.found.ground != "unscored":
@@ -189,8 +202,8 @@ def _file(change: Change, plan: TargetPlan | None, found: TargetVerdict, then: _
             "domain_reason": plan.route.reason,
             "expert": plan.expert.name,
             "scenario_files": suites or [plan.expert.definition.path] * plan.is_legacy,
-            "base_model": str(plan.base.model) if plan.base else None,
-            "head_model": str(plan.head.model),
+            "base_model": _model_of(plan.base) if plan.base else None,
+            "head_model": _model_of(plan.head),
             "depth": plan.depth if plan.base and found.scenarios and not plan.is_legacy else None,
             "digest": _digest(change.path, plan.head.text, plan.head.included(), plan.head.model),
         }
@@ -207,6 +220,10 @@ def _file(change: Change, plan: TargetPlan | None, found: TargetVerdict, then: _
     # Each stage names its fields as the result does.
     fields = vars(change) | about | vars(found) | vars(then) | proposals
     return FileReview.model_validate(fields | {"notes": found.notes, "probes": _as_probes(found.scenarios)})
+
+
+def _model_of(target: Target) -> str:
+    return str(target.model) if target.uses_model else OWN_MODEL
 
 
 def _digest(*parts: object) -> str:

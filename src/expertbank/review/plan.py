@@ -15,6 +15,7 @@ from expertbank.prompts.catalogue import Entry
 from expertbank.prompts.locations import SEPARATOR, partner_of
 from expertbank.prompts.reading import BadPrompt
 from expertbank.results import Verdict
+from expertbank.review.apps import ChangedApp, changed_apps
 from expertbank.review.comparison import Comparison
 from expertbank.review.derived.header import DESCRIPTION, HeaderChange, header_changes
 from expertbank.review.hosting import hosting_of, queries_in, without_queries
@@ -152,6 +153,14 @@ def plan_review(
     changes, gaps, plans = scope.changes, scope.gaps, list[TargetPlan]()
     settled = [Settled(change, Verdict.INCONCLUSIVE, reason) for change, reason in scope.unexamined.items()]
     past_the_cap = 0
+    apps = changed_apps(comparison, library, options.paths)
+    changes = [change for change in changes if not any(app.covers(change, library) for app in apps)]
+    settled = [each for each in settled if not any(app.covers(each.change, library) for app in apps)]
+    for planned in (_plan_app(app, comparison, library, options) for app in apps):
+        if isinstance(planned, Settled):
+            settled.append(planned)
+        else:
+            plans.append(planned)
     for seen, change in enumerate(changes):
         # Files that turn out to need no model still cost requests to read, so they have a cap too.
         if len(plans) >= settings.max_prompts or seen >= 10 * settings.max_prompts:
@@ -280,6 +289,31 @@ def _with_hosting(planned: TargetPlan | Settled, library: Library) -> list[Targe
     unrun = [f"Its text is unchanged, so {listed([it.path for it in plan.suites])} did not have to run."]
     notes = [*named[0].notes, *unrun * bool(plan.scenarios and not plan.is_bundled)]
     return [replace(named[0], change=plan.change, notes=notes), *named[1:]]
+
+
+def _plan_app(app: ChangedApp, comparison: Comparison, library: Library, options: Options) -> TargetPlan | Settled:
+    change, settings = Change(app.name, "modified"), library.settings
+    if not app.head:
+        is_waived = app.pairing and settings.unsupported == "skip"
+        return Settled(change, Verdict.SKIPPED if is_waived else Verdict.INCONCLUSIVE, app.obstacle)
+    route = library.route(replace(app.head, text=""), options.expert)
+    route = Route(route.domain, "it is an app") if route.guessed else route
+    model = Model.parse(settings.model)
+    base, head = (side and replace(side, model=model, max_tokens=settings.max_tokens) for side in (app.base, app.head))
+    assert head
+    notes = [note for suite in app.suites for note in suite.notes]
+    if not base:
+        notes.append("One address serves one version, so it was held to the pass rate. To compare two, add `start`.")
+    plan = TargetPlan(
+        change, head, base, route, library.expert(route.domain), app.suites, scenarios_of(app.suites), notes
+    )
+    if not plan.scenarios:
+        advice = f"Not covered: it has no scenarios. Add `targets: [{app.name}]` to a file in test-scenarios/."
+        reason = no_scenarios(plan) if app.pairing else advice
+        return Settled(change, not_covered(settings), reason, plan, had_checks_to_run=True)
+    if app.changed or not base:
+        return plan
+    return _if_unchanged(replace(plan, head=replace(head, other=None)), options.force, comparison.untrusted)
 
 
 def _read_both(

@@ -146,6 +146,8 @@ class Measure(BaseModel):
 class Blame(BaseModel):
     """Lines of the head file, counted from 1 at its top. For a deletion, the line that now follows the gap."""
 
+    path: str = ""
+    """The file, where the target is an app and so has several."""
     start_line: int
     end_line: int
     change: Literal["changed", "added", "deleted"] = "changed"

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import itertools
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Generator, Iterable, Iterator, Mapping, Sequence
@@ -132,7 +133,7 @@ class Sampler:
                 for _ in range(ATTEMPTS):
                     transcript = None
                     try:
-                        transcript = await target.run(scenario, number + _NEXT_TRY * len(stopped), self.client)
+                        transcript = await self._transcript(target, scenario, number + _NEXT_TRY * len(stopped))
                         result = await score(transcript, scenario, expert, judge)
                         return replace(result, tries=(*stopped, self._took(transcript)))
                     except (Halted, CannotCheck) as error:
@@ -149,11 +150,18 @@ class Sampler:
         with self.counting():
             async with self._open:
                 try:
-                    return self._took(await target.run(scenario, number, self.client))
+                    return self._took(await self._transcript(target, scenario, number))
                 except NoAnswer as error:
                     return Try(stop=_stop_of(error))
+                except CannotCheck:
+                    return Try()
+
+    async def _transcript(self, target: Target, scenario: Scenario, number: int) -> Transcript:
+        return await scenario.play(functools.partial(target.run, sample=number, client=self.client), self.client)
 
     def _took(self, run: Transcript) -> Try:
+        if run.crash:  # Its error output is no answer to measure.
+            return Try()
         amounts: dict[Amount, float | None] = {
             "cost": run.cost_usd,
             "length": len(str(run.answer)),

@@ -10,6 +10,7 @@ from expertbank.safety.escaping import counted
 from expertbank.scenarios.scenario import Scenario
 from expertbank.scorers.assertions import scorers_of
 from expertbank.scorers.judge import Judge, as_judged
+from expertbank.scorers.rubric import RubricScorer
 from expertbank.scorers.score import CannotCheck, Score
 from expertbank.transcript import Step, Transcript
 
@@ -21,6 +22,8 @@ async def score(transcript: Transcript, scenario: Scenario, expert: BaseExpert, 
     """Stops at the first score that falls short, so that an answer that fails a free check costs no judge."""
     answer, its, last = str(transcript.answer), Score(1), transcript.answer.calls
     steps = (*transcript.steps, Step("", last)) if last else transcript.steps
+    if transcript.crash:
+        return ScenarioResult(scenario, answer, False, transcript.crash)
     if transcript.stop == "step-limit":
         reason = f"is still calling tools after {counted(scenario.max_steps, 'step')} (max-steps)"
         return ScenarioResult(scenario, answer, False, reason, steps=steps)
@@ -45,7 +48,7 @@ def _put_to_the_judge(transcript: Transcript, scenario: Scenario) -> dict[str, A
     checks = [
         each.model_dump(mode="json", by_alias=True, exclude_defaults=True)
         for each in scenario.assertions
-        if each.needs_judge
+        if isinstance(each.scorer, RubricScorer)
     ]
     asked = {"question": transcript.question, "answer": transcript.steps and as_judged(transcript)}
     return {key: value for key, value in (asked | {"criterion": scenario.expected, "assert": checks}).items() if value}

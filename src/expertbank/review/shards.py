@@ -114,7 +114,9 @@ def _merge_file(parts: list[FileReview]) -> FileReview:
     file.instructions = [each for part in parts for each in part.instructions]
     file.proposed = max((part.proposed for part in parts), key=len)
     file.intended = bool(failed) and all(part.intended for part in failed)
-    file.blame = list({(each.start_line, each.end_line): each for part in parts for each in part.blame}.values())
+    file.blame = list(
+        {(each.path, each.start_line, each.end_line): each for part in parts for each in part.blame}.values()
+    )
     file.measures = joined([part.measures for part in parts], lead=worst.measures)
     file.improved = file.verdict == Verdict.PASS and any(part.improved for part in parts)
     file.pooled_evidence = pooled = min(math.prod(part.pooled_evidence for part in parts), 1e12)

@@ -10,8 +10,9 @@ from typing import Annotated, Any
 from pydantic import Field, ValidationInfo, field_validator
 
 from expertbank.errors import UserError
-from expertbank.files.authored import Authored, Version, fold, line_of, parse, validate
+from expertbank.files.authored import Authored, OneOrMany, Version, fold, line_of, parse, validate
 from expertbank.files.tree import Change, Folder, Tree, bundled_root, exists_in, text_at
+from expertbank.processes.code import CodeReader
 from expertbank.prompts.locations import Patterns, file_of
 from expertbank.scenarios.expected import ACTIONS, ExpectedDecision, ExpectedNumber, kind_of
 from expertbank.scenarios.scenario import (
@@ -45,6 +46,8 @@ class ScenarioFile(Authored):
     """For people. No model sees it."""
     prompts: Globs = []
     """The prompts that these scenarios are for, as .gitignore patterns. Without it, NAME is the domain they serve."""
+    targets: Annotated[list[str], OneOrMany] = []
+    """The apps that they are for, by their names in the settings."""
     tools: Tools = []
     """The tools of each scenario that lists none of its own."""
     scenarios: Annotated[list[Scenario], Field(max_length=MAX_SCENARIOS)]
@@ -90,7 +93,18 @@ class ScenarioFiles(ScenarioSource):
         return any(patterns.match(path) for _, patterns in self._patterns)
 
     def suites_for(self, *paths: str) -> list[Suite]:
-        return [with_files(suite, self.tree) for suite, patterns in self._patterns if patterns.match(*paths)]
+        return [self._ready(suite) for suite, patterns in self._patterns if patterns.match(*paths)]
+
+    def suites_for_app(self, name: str) -> list[Suite]:
+        """A file that names nothing is for the app whose name it has."""
+        return [
+            self._ready(suite)
+            for own, suite in self.suites.items()
+            if fold(name) in map(fold, suite.targets or [own] * suite.is_for_a_domain)
+        ]
+
+    def _ready(self, suite: Suite) -> Suite:
+        return with_files(suite, self.tree, self.code)
 
     def readers_of(self, path: str) -> list[str]:
         return [reader for reader, files in self._readers if path in files]
@@ -108,15 +122,20 @@ class ScenarioFiles(ScenarioSource):
             for suite in self.suites.values()
             for pattern in suite.prompts
             if not pattern.startswith("!") and not matches_a_file(self.tree, file_of(pattern))
+        ] + [
+            f"{suite.path}: names the target {name}, which the settings do not declare. Correct 'targets'."
+            for suite in self.suites.values()
+            for name in suite.targets
+            if fold(name) not in map(fold, self.settings.targets)
         ]
 
     def for_domain(self, domain: str) -> Suite | None:
         own = self.suites.get(domain)
-        return with_files(own, self.tree) if own and not own.prompts else _bundled_suite(domain)
+        return self._ready(own) if own and own.is_for_a_domain else _bundled_suite(domain)
 
     def questions_of(self, domain: str) -> tuple[str, ...]:
         own = self.suites.get(domain)
-        if own and not own.prompts:
+        if own and own.is_for_a_domain:
             return tuple(scenario.question for scenario in own.scenarios[:100])
         return _bundled_questions(domain)
 
@@ -138,8 +157,9 @@ class ScenarioFiles(ScenarioSource):
         )
         for path in filter(suite_name, dict.fromkeys(paths)):
             with contextlib.suppress(UserError):
-                suite = _whole(head, path)
-                if Patterns(suite.prompts).match(target.path) if suite.prompts else suite_name(path) == domain:
+                suite = with_files(read_suite(head, path), head, CodeReader(head, vouched=self.code))
+                is_named = Patterns(suite.prompts).match(target.path) or fold(target.path) in map(fold, suite.targets)
+                if suite_name(path) in (domain, target.path.lower()) if suite.is_for_a_domain else is_named:
                     yield from suite.scenarios
 
 
@@ -164,7 +184,7 @@ def check_suite(text: str, path: str, bundled: bool = False) -> Suite:
     else:
         data = parse(text, path)
         file = validate(ScenarioFile, {"scenarios": data} if isinstance(data, list) else data, path, text)
-        suite = Suite(path, file.scenarios, file.prompts, bundled)
+        suite = Suite(path, file.scenarios, file.prompts, bundled, targets=file.targets)
     for index, scenario in enumerate(suite.scenarios):
         kind = scenario.expected and kind_of(scenario.expected)
         if shape := ExpectedNumber if kind == "number" else ExpectedDecision if kind in ACTIONS else None:

@@ -1,16 +1,27 @@
 """A scenario, a suite of them, and what every source of suites can be asked."""
 
+import functools
 import posixpath
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Literal, Protocol, Self, TypeVar
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PrivateAttr,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from expertbank.errors import UserError
 from expertbank.files.authored import AnyCase, Authored, OneOrMany, suggest
 from expertbank.files.tree import MEGABYTE, Change, Tree
-from expertbank.llm.models import Message
+from expertbank.llm.client import ModelClient
+from expertbank.llm.models import Image, Message
+from expertbank.processes.code import CodeReader
 from expertbank.prompts.locations import Patterns
 from expertbank.prompts.prompt import Prompt
 from expertbank.prompts.reading import Rendered
@@ -19,6 +30,7 @@ from expertbank.safety.escaping import counted, listed
 from expertbank.scenarios.tools import Toolbox
 from expertbank.scorers.assertions import CHOOSES, Assertion
 from expertbank.settings import Settings
+from expertbank.transcript import Transcript
 
 MAX_FILE_BYTES = 20 * MEGABYTE
 MAX_SCENARIOS = 20_000
@@ -66,6 +78,8 @@ class Scenario(Authored):
     """What the user says: text, an object (sent as JSON), or a list of turns. A turn is text, or a role and content.
     Where two user turns follow one another, the model answers the first.
     It can be left out where the prompt, filled with `vars`, is the whole request."""
+    attachments: Annotated[list[str], OneOrMany] = []
+    """Paths of images, PDF files and text files that the user sends with the first turn."""
     tools: Tools = []
     """Tools that the model may call, each a name, a description and a JSON Schema of `parameters`, or the file://
     address of a file of them. None is run: a call gets the tool's `result` or `error`, or the first of its `results`
@@ -91,6 +105,7 @@ class Scenario(Authored):
     difficulty: Annotated[Literal["easy", "medium", "hard"], AnyCase] | None = None
     description: str = ""
     """For people. No model sees it."""
+    _attached: tuple[str, tuple[Image, ...]] = PrivateAttr(default=("", ()))
 
     @field_validator("input")
     @classmethod
@@ -115,6 +130,8 @@ class Scenario(Authored):
             raise ValueError(f"'{self.name}' grows too long once its 'vars' are filled in. Shorten it.") from error
         if self.tools and not self.files and not (toolbox := self.toolbox).files and not toolbox.scripted:
             self.require_tools([tool.name for tool in toolbox.defined])
+        if self.attachments and (not self.turns or self.turns[0].role != "user"):
+            raise ValueError(f"'{self.name}' has attachments, which go with what the user says first. Add 'input'.")
         if self.is_trigger and (self.expected or not all(each.type.endswith(CHOOSES) for each in self.assertions)):
             raise ValueError(f"'{self.name}' checks a choice, so there is no answer for its other checks. Split it.")
         return self
@@ -137,7 +154,27 @@ class Scenario(Authored):
     @property
     def turns(self) -> list[Message]:
         written = [] if self.input is None else turns_of(self.input)
-        return [Message(turn.role, fill(turn.content, self.vars)) for turn in written]
+        turns = [Message(turn.role, fill(turn.content, self.vars)) for turn in written]
+        if self.attachments and turns:
+            text, images = self._attached
+            turns[0] = Message("user", text + turns[0].content, images)
+        return turns
+
+    def with_attached(self, files: Sequence[str | Image]) -> Self:
+        if not files:
+            return self
+        loaded, text = self.model_copy(), "".join(each for each in files if isinstance(each, str))
+        loaded._attached = text, tuple(each for each in files if isinstance(each, Image))
+        return loaded
+
+    @property
+    def is_filled_late(self) -> bool:
+        """Some of its values are known only once it runs."""
+        return False
+
+    async def play(self, run: Callable[["Scenario"], Awaitable[Transcript]], client: ModelClient) -> Transcript:
+        """`run` puts a scenario to the target. An imported one may have work to do before and after that."""
+        return replace(await run(self), variables=self.vars)
 
     @property
     def question(self) -> str:
@@ -147,7 +184,11 @@ class Scenario(Authored):
 
     def opening(self, prompt: Prompt) -> Rendered:
         """The request up to the first of its turns. Raises `BadPrompt`."""
-        return prompt.ask(self.vars, next(iter(self.turns), None))
+        rendered = prompt.ask(self.vars, next(iter(self.turns), None))
+        if not self.attachments:
+            return rendered
+        *earlier, last = rendered.messages
+        return replace(rendered, messages=(*earlier, replace(last, images=self.turns[0].images)))
 
     @property
     def needs_judge(self) -> bool:
@@ -178,6 +219,12 @@ class Suite:
     bundled: bool = False
     unsupported: list[Unsupported] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    targets: list[str] = field(default_factory=list)
+    """The apps that it is for."""
+
+    @property
+    def is_for_a_domain(self) -> bool:
+        return not self.prompts and not self.targets
 
 
 def as_dialogue(turns: list[Message]) -> str:
@@ -205,6 +252,11 @@ class ScenarioSource:
     settings: Settings
     is_foreign: Callable[[str], bool]
     """Whether a file that is named like scenarios belongs to something else."""
+
+    @functools.cached_property
+    def code(self) -> CodeReader:
+        """Only the rules' own sources are asked for scenarios to run."""
+        return CodeReader(self.tree, is_trusted=True)
 
     def names(self, path: str) -> bool:
         """Whether it has scenarios for this target. It is asked of every changed file, so it must be cheap."""

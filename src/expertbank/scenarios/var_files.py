@@ -8,8 +8,12 @@ from typing import Any
 from expertbank.errors import UserError
 from expertbank.files.paths import follow, resolve
 from expertbank.files.tree import Tree, exists_in
+from expertbank.llm.models import Image
+from expertbank.processes.code import CodeReader
 from expertbank.prompts.variables import TooLong
+from expertbank.scenarios.attachments import read_attachment
 from expertbank.scenarios.scenario import MAX_FILE_BYTES, Scenario, Suite
+from expertbank.scorers.code import CodeScorer
 
 _SCHEME = "file://"
 
@@ -19,19 +23,20 @@ def files_of(suite: Suite) -> set[str]:
     names = set[str]()
     for scenario in suite.scenarios:
         _replaced([scenario.vars, scenario.files], names.add)
+        names.update(name.removeprefix(_SCHEME) for name in scenario.attachments)
+        checks = (each.scorer for each in scenario.assertions if each.type.endswith(("python", "javascript")))
+        names.update(each.code.function.place for each in checks if isinstance(each, CodeScorer))
     return {path for name in names for path in _places(suite.path, name)}
 
 
-def with_files(suite: Suite, tree: Tree) -> Suite:
-    """Raises `UserError`."""
-    size = 0
+def with_files(suite: Suite, tree: Tree, code: CodeReader | None = None) -> Suite:
+    """Without `code`, its python and javascript checks cannot run. Raises `UserError`."""
+    size, located = 0, functools.partial(_located, tree, suite.path)
 
     @functools.cache
     def text_of(name: str) -> str:
         nonlocal size
-        places = _places(suite.path, name)
-        is_from_the_root = places and not exists_in(tree, places[0]) and exists_in(tree, places[-1])
-        text = follow(tree, suite.path, f"../{places[-1]}" if is_from_the_root else name)[1]
+        text = follow(tree, suite.path, located(name))[1]
         if (size := size + len(text)) > MAX_FILE_BYTES:
             raise UserError(f"{suite.path}: the files in its 'vars' hold more than 20 MB. Split it.")
         return text.strip()
@@ -47,7 +52,23 @@ def with_files(suite: Suite, tree: Tree) -> Suite:
             raise UserError(f"{suite.path}: '{scenario.name}' grows too long with its files. Shorten it.") from error
         return scenario
 
-    return replace(suite, scenarios=list(map(loaded, suite.scenarios)))
+    @functools.cache
+    def attachment(name: str) -> str | Image:
+        return read_attachment(tree, suite.path, located(name.removeprefix(_SCHEME)))
+
+    def ready(scenario: Scenario) -> Scenario:
+        if any(each.type.endswith(("python", "javascript")) for each in scenario.assertions):
+            checks = [each.with_code(code or CodeReader(tree), suite.path, located) for each in scenario.assertions]
+            scenario = scenario.model_copy(update={"assertions": checks})
+        return loaded(scenario.with_attached([*map(attachment, scenario.attachments)]))
+
+    return replace(suite, scenarios=list(map(ready, suite.scenarios)))
+
+
+def _located(tree: Tree, origin: str, name: str) -> str:
+    places = _places(origin, name)
+    is_from_the_root = places and not exists_in(tree, places[0]) and exists_in(tree, places[-1])
+    return f"../{places[-1]}" if is_from_the_root else name
 
 
 def _places(origin: str, name: str) -> list[str]:

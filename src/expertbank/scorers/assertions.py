@@ -1,16 +1,18 @@
 """A scenario's `assert` entries, under promptfoo's names, and the scorer for those that check its text."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, PrivateAttr, field_validator, model_validator
 
 from expertbank.files.authored import AnyCase, Authored, suggest
+from expertbank.processes.code import CodeReader
 from expertbank.prompts.variables import as_text
 from expertbank.safety.escaping import shorten
 from expertbank.scorers import json_checks, patterns
 from expertbank.scorers.choice import ChoiceScorer
+from expertbank.scorers.code import CodeScorer
 from expertbank.scorers.judge import Judge
 from expertbank.scorers.mentions import MentionsScorer
 from expertbank.scorers.rubric import RubricScorer
@@ -108,6 +110,8 @@ CHECKS = {
 SCORERS: dict[str, Callable[[Any, bool], Scorer]] = {
     RUBRIC: RubricScorer.read,
     "mentions": MentionsScorer.read,
+    "python": CodeScorer.reader("python"),
+    "javascript": CodeScorer.reader("javascript"),
     TOOL_CALL: ToolCallScorer.read,
     TOOL_ORDER: ToolOrderScorer.read,
     CHOOSES: ChoiceScorer.read,
@@ -120,6 +124,11 @@ class Assertion(Authored):
 
     type: Annotated[str, AnyCase] = Field(json_schema_extra={"enum": [*TYPES]})
     value: Any = None
+    threshold: float | None = None
+    """The least score that a python or javascript check must return. By default, any above 0."""
+    config: dict[str, Any] = {}
+    """Given to a python or javascript check as `context.config`."""
+    _scorer: Scorer | None = PrivateAttr(default=None)
 
     @field_validator("type")
     @classmethod
@@ -131,7 +140,8 @@ class Assertion(Authored):
     @model_validator(mode="after")
     def _usable_value(self) -> Self:
         try:
-            self.read_value()
+            if not isinstance(self.read_value(), CodeScorer) and (self.threshold is not None or self.config):
+                raise ValueError("takes no 'threshold' or 'config'. Remove it.")
         except ValueError as error:
             raise ValueError(f"{self.type}: {error}") from error
         return self
@@ -143,7 +153,16 @@ class Assertion(Authored):
     @property
     def scorer(self) -> Scorer:
         read = SCORERS.get(self.type.removeprefix("not-"))
-        return read(self.value, self.is_negated) if read else self
+        return self._scorer or (read(self.value, self.is_negated) if read else self)
+
+    def with_code(self, reader: CodeReader, origin: str, locate: Callable[[str], str]) -> Self:
+        """Ready to run, if it is code. Raises `UserError`."""
+        if not isinstance(scorer := self.scorer, CodeScorer):
+            return self
+        function, ready = scorer.code.function, self.model_copy()
+        code = reader.read(replace(function, place=function.place and locate(function.place)), origin)
+        ready._scorer = replace(scorer, code=code, threshold=self.threshold, config=self.config)
+        return ready
 
     @property
     def is_about_tools(self) -> bool:
@@ -174,8 +193,13 @@ class Assertion(Authored):
         return f"should {'not ' if self.is_negated else ''}{self._check.wording}{wanted}"
 
 
+def _effort(scorer: Scorer) -> tuple[bool, bool]:
+    """Code often throws on an answer that another check would simply fail."""
+    return scorer.needs_judge, getattr(scorer, "runs_code", False)
+
+
 def scorers_of(assertions: Sequence[Assertion]) -> list[Scorer]:
     """The free ones first. Rubrics are joined, since one call to the judge can answer them all."""
-    scorers = sorted((each.scorer for each in assertions), key=lambda each: each.needs_judge)
+    scorers = sorted((each.scorer for each in assertions), key=_effort)
     criteria = tuple(criterion for each in scorers if isinstance(each, RubricScorer) for criterion in each.criteria)
     return [each for each in scorers if not isinstance(each, RubricScorer)] + [RubricScorer(criteria)] * bool(criteria)

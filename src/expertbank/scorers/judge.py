@@ -99,9 +99,10 @@ class Judge:
         """Raises `NoAnswer`."""
         answer = as_judged(transcript)
         task = f"{_ABOUT_STEPS}\n\n{inquiry.task}" if transcript.steps else inquiry.task
+        attached = tuple(image for turn in transcript.messages for image in getattr(turn, "images", ()))
         system = f"{self.standards}\n\n{SECURITY_RULES}\n\nReply with one JSON object."
         material = f"{fence('question', transcript.question)}\n\n{fence('answer', answer)}\n\n{task}"
-        request = Request(self.model, system, (Message("user", material),), JUDGEMENT_TOKENS, "low")
+        request = Request(self.model, system, (Message("user", material, attached),), JUDGEMENT_TOKENS, "low")
         request = replace(request, sample=self.sample, series=self.series)
         shape: Any = inquiry.shape
         return await self.client.structured(request, shape, lambda observed: observed.verify(answer))

@@ -75,6 +75,7 @@ class Conversation:
             answer=self._answers[-1],
             messages=(*self.request.messages, self._answers[-1]),
             stop=stop,
+            tools=self.request.tools,
             tokens=sum(each.tokens.input + each.tokens.output for each in self._answers),
             cost_usd=sum(price.of(used) for price, used in prices if price) if prices[-1][0] else None,
             seconds=sum(each.seconds for each in self._answers),

@@ -158,6 +158,9 @@ class PromptTarget(Target):
             digest.update(repr((name, rendered.system, rendered.messages, rendered.schema, rendered.tools)).encode())
             digest.update(repr(self._sampling(rendered) or "").encode())
             unfilled |= rendered.unfilled
+        if any(each.is_filled_late for each in scenarios):  # Any part of it may show with the values that come.
+            digest.update(repr((self.body, self.included())).encode())
+            unfilled.clear()
         notes = [f"A scenario has no value in 'vars' for: {listed(sorted(unfilled))}."] * bool(unfilled and scenarios)
         asking = next((group[0] for group in groups if group[0].input is not None), None)
         if asking and (slot := prompt.question_slot(asking.vars)) and slot not in QUESTION_NAMES:

@@ -11,6 +11,8 @@ from expertbank.prompts.locations import file_of
 from expertbank.scenarios.scenario import Scenario
 from expertbank.transcript import Transcript
 
+OWN_MODEL = "the app's own"
+
 _UNTIL_CHOSEN = Model.parse(DEFAULT_MODEL)
 
 
@@ -38,6 +40,8 @@ class Target(ABC):
     settings: Mapping[str, Any] = field(default_factory=dict)
     """Such as temperature, as it spells them."""
     model: Model = _UNTIL_CHOSEN
+    uses_model: bool = True
+    """False for an app, which calls whatever model it likes."""
     chose_model: bool = False
     """`model` is the one that it asks for."""
     host_model: Model | None = None

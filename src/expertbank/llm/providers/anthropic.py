@@ -143,7 +143,8 @@ def _content(message: Message) -> str | list[dict[str, Any]]:
     ]
     for image in message.images:
         source = {"type": "base64", "media_type": image.media_type, "data": image.data}
-        parts += [{"type": "text", "text": image.caption}] * bool(image.caption) + [{"type": "image", "source": source}]
+        parts += [{"type": "text", "text": image.caption}] * bool(image.caption)
+        parts.append({"type": "document" if image.is_document else "image", "source": source})
     calls = [{"type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments} for call in message.calls]
     text = [{"type": "text", "text": message.content}] * bool(message.content.strip())
     return [*parts, *text, *calls] if parts or calls else message.content

@@ -88,7 +88,9 @@ def _content(message: Message) -> str | list[dict[str, Any]]:
     parts: list[dict[str, Any]] = []
     for image in message.images:
         parts += [{"type": "text", "text": image.caption}] * bool(image.caption)
-        parts.append({"type": "image_url", "image_url": {"url": f"data:{image.media_type};base64,{image.data}"}})
+        address = f"data:{image.media_type};base64,{image.data}"
+        file = {"type": "file", "file": {"filename": image.caption, "file_data": address}}
+        parts.append(file if image.is_document else {"type": "image_url", "image_url": {"url": address}})
     return [*parts, {"type": "text", "text": message.content}] if parts else message.content
 
 

@@ -62,7 +62,8 @@ def _content(message: Message) -> str | list[dict[str, Any]]:
     for image in message.images:
         parts += [{"type": "input_text", "text": image.caption}] * bool(image.caption)
         address = f"data:{image.media_type};base64,{image.data}"
-        parts.append({"type": "input_image", "image_url": address, "detail": "auto"})
+        file = {"type": "input_file", "filename": image.caption, "file_data": address}
+        parts.append(file if image.is_document else {"type": "input_image", "image_url": address, "detail": "auto"})
     return [*parts, {"type": "input_text", "text": message.content}] if parts else message.content
 
 

@@ -160,7 +160,7 @@ def _turns(path: str, data: Any) -> tuple[list[str], list[str]]:
         fields = {key.lower(): value for key, value in mapping(item).items()}
         content = fields.get("content")
         for block in content if isinstance(content, list) else [content]:
-            text = block.get("text") if isinstance(block, dict) else block
+            text = block.get("text", _picture_in(block)) if isinstance(block, dict) else block
             if "role" not in fields or not isinstance(text, str | int | float):
                 raise BadPrompt(
                     f"{path}: message {number} needs a role, and content that is text. "
@@ -171,6 +171,13 @@ def _turns(path: str, data: Any) -> tuple[list[str], list[str]]:
             if (size := size + len(contents[-1])) > MAX_PROMPT_BYTES:  # YAML aliases repeat text at no cost.
                 raise endless(path)
     return roles, contents
+
+
+def _picture_in(block: dict[str, Any]) -> str | None:
+    """The placeholder in a block for an image. The scenario attaches the image itself."""
+    place = block.get("image_url") or block.get("source")
+    named = re.search(r"\{\{[^{}]{1,80}\}\}", str(place))
+    return named[0] if named else None
 
 
 def _extras(path: str, fields: dict[str, Any]) -> dict[str, Any]:

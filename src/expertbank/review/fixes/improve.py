@@ -51,6 +51,8 @@ def _conclusion(review: ReviewResult, fixes: list[Fix]) -> tuple[Verdict, str]:
             return verdict, f"A fix was found. {fix.reason}" if outcome == "found" else fix.reason
     if review.verdict == Verdict.INCONCLUSIVE:
         return review.verdict, f"Could not tell whether it needs a fix. {review.reason}"
+    if review.verdict == Verdict.FAIL and any(blame.path for file in review.files for blame in file.blame):
+        return review.verdict, f"No fix was looked for, as an app's code is never rewritten. {review.reason}"
     if review.verdict == Verdict.FAIL:
         notes = " ".join(note for file in review.files for note in file.notes)
         return (

@@ -150,10 +150,11 @@ def accusation(blame: Blame) -> str:
     lines = f"line {blame.start_line}"
     if blame.end_line > blame.start_line:
         lines = f"lines {blame.start_line} to {blame.end_line}"
+    lines += f" of {blame.path}" if blame.path else ""
     what = {"changed": "The change to", "added": "The addition of", "deleted": "The deletion at"}[blame.change]
     others = " and ".join(f"line {line}" for line in blame.together_with)
     together = f", only together with the edit at {others}" if others else ""
-    proof = "No other part of the edit reaches the model."
+    proof = "It is the only edit to the app." if blame.path else "No other part of the edit reaches the model."
     if blame.undone.samples:
         proof = f"Fresh samples passed {blame.undone} with it undone, and {blame.kept} with it."
     return f"{what} {lines} breaks {listed(blame.scenarios)}{together}. {proof}"
@@ -223,6 +224,7 @@ def models(result: ReviewResult) -> str:
 
 def spending(usage: Usage) -> str:
     tokens = f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
+    tokens *= bool(usage.input_tokens or not usage.unpriced_models)
     cost = f"no price known for {', '.join(usage.unpriced_models)}" if usage.unpriced_models else ""
     dollars = "" if cost and not usage.cost_usd else _dollars(usage.cost_usd)
     calls = f"{counted(usage.requests, 'request')}, {usage.cached:,} from the cache"

@@ -1,6 +1,5 @@
 """The files behind a promptfoo config: its $ref and file:// references, and its tests in other files."""
 
-import fnmatch
 import posixpath
 import re
 from typing import Any
@@ -11,14 +10,21 @@ from expertbank.files.authored import MAX_DEPTH, MAX_VALUES, parse
 from expertbank.files.paths import follow, resolve
 from expertbank.files.table import read_table
 from expertbank.files.tree import Tree
+from expertbank.llm.models import Image
+from expertbank.processes.child import Failed
+from expertbank.processes.code import Code, CodeReader
+from expertbank.processes.functions import Function
 from expertbank.prompts.reading import mapping
+from expertbank.scenarios.attachments import read_attachment
 from expertbank.scenarios.promptfoo.assertions import from_cell
 from expertbank.scenarios.scenario import MAX_FILE_BYTES
+from expertbank.scorers.code import function_in
 
 DATA_SUFFIXES = (".json", ".jsonl", ".yaml", ".yml")
 
 _CODE = re.compile(r"\.(py|[cm]?[jt]s|rb|sh)(:[\w.]+)?$|^(?!file:)\w+://|^(package|exec):", re.IGNORECASE)
-_NOT_TEXT = re.compile(r"\.(pdf|xlsx?(#.*)?|png|jpe?g|gif|webp|bmp|svg|wav|mp[34]|m4a|ogg|webm|mov)$", re.IGNORECASE)
+_MEDIA = re.compile(r"\.(pdf|png|jpe?g|gif|webp)$", re.IGNORECASE)
+_UNREADABLE = re.compile(r"\.(xlsx?(#.*)?|bmp|wav|mp[34]|m4a|ogg|webm|mov)$", re.IGNORECASE)
 _OPTION_COLUMNS = ("__prefix", "__suffix")
 _FIELD_COLUMNS = ("__description", "__threshold", "__providerOutput")
 
@@ -28,8 +34,8 @@ class CannotRun(Exception):
 
 
 class ConfigFiles:
-    def __init__(self, tree: Tree, path: str) -> None:
-        self._tree, self.path = tree, path
+    def __init__(self, tree: Tree, path: str, code: CodeReader) -> None:
+        self._tree, self.path, self.code = tree, path, code
         self._texts: dict[tuple[str, str], tuple[str, str]] = {}
         self._parsed: dict[str, Any] = {}
         self._steps = 0
@@ -47,18 +53,48 @@ class ConfigFiles:
         target = reference.removeprefix("file://")
         if _CODE.search(reference):
             raise CannotRun("it comes from code or a service")
-        if _NOT_TEXT.search(target) or "{{" in target:
-            raise CannotRun("it needs a file that is not text, or whose path is a template")
-        if not re.search(r"[*?]", target):
+        if _UNREADABLE.search(target) or "{{" in target:
+            raise CannotRun("it needs a workbook, a sound or a video, or a file whose path is a template")
+        if not re.search(r"[*?]|\{.*,.*\}", target):
             return [target]
-        folder, pattern = posixpath.split(target)
-        if re.search(r"[*?]", folder) or "{" in pattern:
-            raise CannotRun("its pattern spans folders or has braces")
-        self.asked.add(inside := resolve(self.path, target))
-        names = map(posixpath.basename, self._tree.files_in(posixpath.dirname(inside)) if inside else [])
-        if not (found := [posixpath.join(folder, name) for name in names if fnmatch.fnmatch(name, pattern)]):
+        patterns = [pattern for each in _unbraced(target) if (pattern := resolve(self.path, each))]
+        self.asked.update(each.replace("**/", "*") for each in patterns)
+        fits = re.compile("|".join(map(_as_regex, patterns)) or "(?!)").fullmatch
+        # A file that git ignores is in no listing.
+        near = (path for each in patterns for path in self._tree.files_in(posixpath.dirname(each)) if "*" not in path)
+        if not (found := sorted(filter(fits, {*self._tree.all_files().paths, *near}))):
             raise UserError(f"{self.path}: no file in the repository matches {target}. Correct the pattern.")
-        return found
+        return [posixpath.relpath(f"/{path}", f"/{posixpath.dirname(self.path)}") for path in found]
+
+    def function(self, function: Function) -> Code:
+        self.asked.add(function.place and resolve(self.path, function.place))
+        return self.code.read(function, self.path)
+
+    def transform(self, written: Any, first: str = "output") -> Code | None:
+        try:
+            return self.function(function_in(written, "javascript", "get_transform", first)) if written else None
+        except ValueError as error:
+            raise CannotRun(f"its transform {str(error).rstrip('.')}") from error
+
+    def media(self, reference: str) -> Image | None:
+        if not _MEDIA.search(target := reference.removeprefix("file://")):
+            return None
+        self.asked.add(resolve(self.path, target))
+        return found if isinstance(found := read_attachment(self._tree, self.path, target), Image) else None
+
+    def generated(self, written: Any) -> list[Any]:
+        """The tests that a function returns, if this names one."""
+        address = mapping(written).get("path") or written
+        if not isinstance(address, str) or not (function := Function.at(address, "generate_tests")):
+            return []
+        code, config = self.function(function), mapping(written).get("config")
+        try:
+            tests = code.call_now(*[config] * (config is not None))
+        except Failed as error:
+            raise CannotRun(f"it comes from code, and {code} {error}") from error
+        if not isinstance(tests, list) or not tests:
+            raise CannotRun(f"it comes from code, and {code} gave no list of tests")
+        return tests
 
     def text(self, target: str, origin: str | None = None) -> tuple[str, str]:
         key = (origin or self.path, target)
@@ -144,6 +180,18 @@ def csv_test(cells: dict[str, str]) -> dict[str, Any]:
         "options": {name[2:]: cells[name] for name in _OPTION_COLUMNS if cells.get(name)},
         **{name[2:]: cell for name in _FIELD_COLUMNS if (cell := cells.get(name.lower(), "").strip())},
     }
+
+
+def _unbraced(pattern: str) -> list[str]:
+    found = re.search(r"\{([^{}]*,[^{}]*)\}", pattern)
+    return [pattern.replace(found[0], each, 1) for each in found[1].split(",")] if found else [pattern]
+
+
+def _as_regex(pattern: str) -> str:
+    signs = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+    return "".join(
+        signs.get(each) or re.escape(each) for each in re.findall(r"\*\*/?|.", re.sub(r"\*{3,}", "**", pattern))
+    )
 
 
 def _at(root: Any, pointer: str) -> Any:

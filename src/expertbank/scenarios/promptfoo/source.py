@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 
 from expertbank.errors import UserError
 from expertbank.files.tree import Change, Tree
+from expertbank.processes.code import CodeReader
 from expertbank.prompts.engines.references import readable_text, references
 from expertbank.prompts.locations import Patterns, ancestors, file_of
 from expertbank.prompts.parts import CONFIG_NAME, Entry, readable_parts
 from expertbank.prompts.prompt import source_of
 from expertbank.safety.escaping import counted, listed
-from expertbank.scenarios.imported import HISTORY, without_later_turns
 from expertbank.scenarios.scenario import Scenario, ScenarioSource, Suite, TargetFile, describe_edit, matches_a_file
 from expertbank.settings import Settings
 
@@ -24,8 +24,25 @@ if TYPE_CHECKING:
 USUAL_FOLDERS = ("", "evals", "promptfoo")
 
 _WILDCARD = re.compile(r"[*?]")
-_READS_HISTORY = re.compile(rf"\{{[{{%][^{{}}]{{0,200}}\b{HISTORY}\b")
+_READS_HISTORY = re.compile(r"\{[{%][^{}]{0,200}\b_conversation\b")
+_MAY_BE_ONE = re.compile(r"^(?!\.github/workflows/).*(promptfoo|eval(?<![a-z]eval)).*\.ya?ml$", re.IGNORECASE)
+_SIGNS = (r"(?m)^(providers|targets):", r"(?m)^(tests|defaultTest):", r"(?m)^prompts:|promptfoo\.dev")
 _IN_CODE = re.compile(r"(^|/)promptfooconfig(\.[\w.-]+)?\.[cm]?[jt]s$", re.IGNORECASE)
+_READ_SUFFIXES = (
+    ".jsonl",
+    ".csv",
+    ".tsv",
+    ".xml",
+    ".html",
+    ".py",
+    ".js",
+    ".cjs",
+    ".mjs",
+    ".ts",
+    ".png",
+    ".jpg",
+    ".pdf",
+)
 _PROMPT_SUFFIXES = (".txt", ".md", ".json", ".yml", ".yaml", ".j2", ".jinja", ".jinja2", ".njk", ".prompt", ".prompty")
 
 
@@ -34,15 +51,18 @@ class Promptfoo(ScenarioSource):
         super().__init__(tree, settings, is_foreign)
         self._ignored = Patterns([*settings.ignore, "node_modules/"])
         self._named = [path.lstrip("/") for path in settings.promptfoo]
+        self._named += [app.promptfoo.lstrip("/") for app in settings.targets.values() if app.promptfoo]
         self._configs: dict[str, PromptfooConfig] = {}
         self._adopted: dict[str, dict[PromptfooConfig, Entry]] = {}
 
     def names(self, path: str) -> bool:
-        return bool(self._naming(path))
+        return bool(self._naming(path) or self._around(path))
 
     def suites_for(self, *paths: str) -> list[Suite]:
         configs = {config: entry for path in paths for config, entry in self._naming(path)}
-        return [self._runnable(config.suite_for(entry), paths) for config, entry in configs.items()]
+        around = {config: path for path in paths for config in self._around(path) if config not in configs}
+        listing = [self._runnable(config.suite_for(entry), paths) for config, entry in configs.items()]
+        return listing + [suite for it, path in around.items() if (suite := it.suite_around(path)).scenarios]
 
     def all_suites(self) -> Iterator[Suite | UserError]:
         for path in self.paths:
@@ -54,7 +74,13 @@ class Promptfoo(ScenarioSource):
                 yield error
 
     def warnings(self) -> list[str]:
-        return [f"{path}: is not run, since it is a program." for path in self._in_code] + [
+        started = {app.promptfoo for app in self.settings.targets.values()}
+        served = [
+            f"{config.path}: tests a server. For a change to its code to start a review, add it under `targets`."
+            for config in self.with_code()
+            if config.path not in started and any(each.kind == "http" for each in config.providers)
+        ]
+        return [*served, *(f"{path}: is not run, since it is a program." for path in self._in_code)] + [
             f"{config.path}: lists {path}, which matches no file. If the prompt has moved, correct 'prompts'."
             for config in self._readable[0]
             for path in config.listed
@@ -67,23 +93,43 @@ class Promptfoo(ScenarioSource):
         return [f"The tests in {each} were not run, since that config is a program." for each in naming]
 
     def cannot_examine(self, path: str) -> str | None:
-        if configs := [config.path for config in self._readable[0] if config.makers.match(path)]:
+        if configs := [config.path for config in self._readable[0] if config.out_of_reach.match(path)]:
             return f"{listed(configs)} gets a prompt from this file, which only promptfoo can turn into one."
         return None
 
+    def with_code(self) -> list["PromptfooConfig"]:
+        """Those that make an app."""
+        return [config for config in self._readable[0] if config.pairings]
+
+    def tested_with(self, path: str, is_a_target: bool) -> list[str]:
+        return [
+            pattern
+            for config in (self._readable[0] if path.lower().endswith((".json", ".yml", ".yaml")) else ())
+            if any(f"file://{path}" in provider.shape.tools for provider in config.providers)
+            for pattern in [*(f"/{each}" for each in config.listed), *(f"/{config.path}::{it}" for it in config.inline)]
+        ]
+
     def readers_of(self, path: str) -> list[str]:
-        if not path.lower().endswith((*_PROMPT_SUFFIXES, ".jsonl", ".csv", ".tsv", ".xml", ".html")):
+        return [config.path for config in self._reading(path) if path not in config.prompts_in_vars]
+
+    def _around(self, path: str) -> list["PromptfooConfig"]:
+        """Those that take a prompt from this file into a variable."""
+        return [config for config in self._reading(path) if path in config.prompts_in_vars]
+
+    def _reading(self, path: str) -> list["PromptfooConfig"]:
+        if not path.lower().endswith((*_PROMPT_SUFFIXES, *_READ_SUFFIXES)):
             return []
         # Asking a config reads all of its tests.
         folders, name = set(ancestors(path)), posixpath.basename(path)
         return [
-            config.path
+            config
             for config in self._readable[0]
             if (posixpath.dirname(config.path) in folders or config.may_name(name)) and config.reads(path)
         ]
 
     def kind_of(self, path: str) -> str | None:
-        is_config = path in self._named or (CONFIG_NAME.search(path) and not self._ignored.match(path))
+        is_found = CONFIG_NAME.search(path) or (_MAY_BE_ONE.search(path) and path in self._under_other_names)
+        is_config = path in self._named or (is_found and not self._ignored.match(path))
         return "a promptfoo suite" if is_config else None
 
     def describe(self, change: Change, base: Tree, head: Tree) -> str | None:
@@ -99,7 +145,9 @@ class Promptfoo(ScenarioSource):
             "no longer lists": {*before.listed} - {*after.listed},
         }
         listing = [f"{verb} {listed(sorted(files))}" for verb, files in groups.items() if files]
-        # With neither, the edit is to its inline prompts or its providers.
+        own = [[(it.id, it.config) for it in side.providers if it.kind != "model"] for side in (before, after)]
+        listing += ["changes a provider's settings, which both sides of a review share"] * (own[0] != own[1])
+        # With neither, the edit is to its inline prompts or its models.
         return "; ".join(filter(None, [*listing, describe_edit(old, new)])) if listing or old != new else None
 
     def has_parts(self, change: Change, base: Tree, head: Tree) -> bool:
@@ -149,10 +197,15 @@ class Promptfoo(ScenarioSource):
     def proposed(
         self, target: TargetFile, domain: str, suites: Sequence[Suite], changes: Sequence[Change], head: Tree
     ) -> Iterator[Scenario]:
-        for path in (each.path for each in suites if CONFIG_NAME.search(each.path)):
+        for path in (each.path for each in suites if self.kind_of(each.path)):
             with contextlib.suppress(UserError):
-                config = read_config(head, path)
-                yield from config.suite_for(entry).scenarios if (entry := config.entry_for(target.path)) else []
+                config = read_config(head, path, CodeReader(head, vouched=self.code))
+                if pairings := [each for each in config.pairings if each.name == target.path]:
+                    yield from config.suite_of(pairings[0]).scenarios
+                elif entry := config.entry_for(target.path):
+                    yield from self._runnable(config.suite_for(entry), [target.path]).scenarios
+                else:
+                    yield from config.suite_around(target.path).scenarios
 
     @functools.cached_property
     def paths(self) -> list[str]:
@@ -162,9 +215,21 @@ class Promptfoo(ScenarioSource):
         found = sorted((path for path in files if self.kind_of(path)), key=lambda path: (path.count("/"), path))
         return list(dict.fromkeys(self._named + found))
 
+    @functools.cached_property
+    def _under_other_names(self) -> set[str]:
+        listing = self.tree.all_files()
+        likely = (it for it in listing.paths if _MAY_BE_ONE.search(it) and not CONFIG_NAME.search(it))
+        read = sorted(likely, key=lambda path: ("promptfoo" not in path, path.count("/"), path))[
+            : listing.most_reads // 10
+        ]
+        if preload := getattr(self.tree, "preload", None):
+            preload(read)
+        texts = {path: readable_text(self.tree, path) for path in read}
+        return {path for path, text in texts.items() if all(re.search(each, text) for each in _SIGNS)}
+
     def get(self, path: str) -> "PromptfooConfig":
         if path not in self._configs:
-            self._configs[path] = read_config(self.tree, path)
+            self._configs[path] = read_config(self.tree, path, self.code)
         return self._configs[path]
 
     @functools.cached_property
@@ -190,7 +255,9 @@ class Promptfoo(ScenarioSource):
                 text = ((part := source_of(self.tree, path)) and part.text) or ""
                 included = references(self.tree, file_of(path), text).paths
                 if any(map(_READS_HISTORY.search, [text, *(readable_text(self.tree, each) for each in included)])):
-                    return without_later_turns(suite)
+                    from expertbank.scenarios.promptfoo.scenario import with_history
+
+                    return with_history(suite)
         return suite
 
     def _configs_for(self, file: str) -> list["PromptfooConfig"]:
@@ -211,10 +278,10 @@ class Promptfoo(ScenarioSource):
         return list((self._adopted.get(file, {}) | listing).items())
 
 
-def read_config(tree: Tree, path: str) -> "PromptfooConfig":
+def read_config(tree: Tree, path: str, code: CodeReader | None = None) -> "PromptfooConfig":
     from expertbank.scenarios.promptfoo.config import PromptfooConfig  # Most repositories have none.
 
-    return PromptfooConfig(tree, path)
+    return PromptfooConfig(tree, path, code)
 
 
 def _new_files(before: "PromptfooConfig", after: "PromptfooConfig", head: Tree) -> list[str]:

@@ -1,0 +1,1 @@
+"""Running a team's own code outside our process, and leaving nothing behind."""

@@ -1,0 +1,1 @@
+"""A team's own application as a target. Start at `target.py`."""
