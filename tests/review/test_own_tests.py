@@ -77,12 +77,12 @@ def test_a_file_in_vars_is_held_to_the_usual_limits(review, cli, model, address,
     ("listed", "path"),
     [("file://build.py:make", "qa/build.py"), ("../lib/*.js", "lib/a.js"), ("exec:./make --fast", "qa/make")],
 )
-def test_a_prompt_that_a_program_makes_is_named_and_never_run(review, repo, listed, path):
-    source = "open('ran', 'w')\ndef make(context):\n    return %d\n"
-    run = review({"qa/promptfooconfig.yaml": CONFIG % listed, path: source % 45}, {path: source % 9})
-    [file] = run.json["files"]
-    assert (run.code, file["path"], file["reason"].startswith("Not examined:")) == (3, path, True)
-    assert not list(repo.root.rglob("ran"))
+def test_the_action_names_a_prompt_that_a_program_makes_and_never_runs_it(submit, tmp_path, listed, path):
+    source = f"open({str(tmp_path / 'ran')!r}, 'w')\ndef make(context):\n    return %d\n"
+    ran, status = submit({"qa/promptfooconfig.yaml": CONFIG % listed, path: source % 45}, {path: source % 9})
+    [file] = ran.result["files"]
+    assert (status["state"], file["path"], file["reason"].startswith("Not examined:")) == ("error", path, True)
+    assert not (tmp_path / "ran").exists()
 
 
 def test_a_config_is_found_wherever_it_is(review, cli):
@@ -116,12 +116,11 @@ tests:
 
 
 @pytest.mark.parametrize("history", [HISTORY, "{% include 'history.njk' %}"])
-def test_a_test_that_builds_on_earlier_answers_is_unsupported(review, cli, history):
-    files = {"promptfooconfig.yaml": TURNS, "ask.txt": history + "45 days {{q}}", "history.njk": HISTORY}
-    run = review(files, {"ask.txt": "Now 45 days {{q}}" + history})
-    [file] = run.json["files"]
-    assert (run.code, shop.outcomes(file)) == (3, {"one": "same", "two": "unscored", "apart": "same"})
-    assert ("_conversation" in str(file["notes"]), "unsupported: 1" in cli("experts", "validate").out) == (False, True)
+def test_an_edit_that_breaks_the_second_turn_of_a_conversation_fails(review, history):
+    ask = "{%% if q != 'b' %%}45 days{%% else %%}%s{%% endif %%}"
+    files = {"promptfooconfig.yaml": TURNS, "ask.txt": ask % history, "history.njk": HISTORY}
+    [file] = review(files, {"ask.txt": ask % HISTORY.replace("turn.output", "loop.index")}).json["files"]
+    assert (file["verdict"], shop.outcomes(file)) == ("fail", {"one": "same", "two": "regressed", "apart": "same"})
 
 
 def test_an_edit_that_starts_to_read_earlier_answers_is_no_pass(review):
@@ -189,13 +188,13 @@ def test_a_repair_judges_a_prompt_only_if_it_leaves_the_words_alone(submit, edit
 
 
 def test_a_dry_run_says_what_cannot_be_run(review):
-    config = (CONFIG % "ask.txt").replace("45 days}", "45 days}, {type: latency}")
+    config = (CONFIG % "ask.txt").replace("45 days}", "45 days}, {type: moderation}")
     run = review({"promptfooconfig.yaml": config, "ask.txt": "{{q}}"}, {"ask.txt": "So {{q}}"}, "--dry-run")
     said = " ".join(run.out.split())
-    assert (run.code, "A real run cannot pass" in said, "type latency" in said) == (0, True, True)
+    assert (run.code, "A real run cannot pass" in said, "type moderation" in said) == (0, True, True)
 
 
 def test_a_config_with_no_test_to_run_gets_no_note_about_a_variable(review):
-    config = (CONFIG % "ask.txt").replace("contains", "javascript")
+    config = (CONFIG % "ask.txt").replace("contains", "moderation")
     run = review({"promptfooconfig.yaml": config, "ask.txt": "{{q}}"}, {"ask.txt": "So {{q}}"})
     assert (run.code, "no value" in json.dumps(run.json)) == (3, False)

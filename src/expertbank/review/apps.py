@@ -10,7 +10,7 @@ from expertbank.errors import UserError
 from expertbank.experts.library import Library
 from expertbank.files.tree import Change, Tree
 from expertbank.processes.checkout import Version, version_of
-from expertbank.prompts.locations import Patterns, file_of
+from expertbank.prompts.locations import SOURCE_SUFFIXES, Patterns, file_of
 from expertbank.prompts.prompt import source_of
 from expertbank.review.comparison import Comparison
 from expertbank.review.includes import is_in
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from expertbank.scenarios.promptfoo.config import Pairing
 
 _MOST_FILES_TO_BLAME = 200
+_HOSTED = Patterns(["SKILL.md", "**/agents/**/*.md", "**/commands/**/*.md"])
 # Another version of a library can change the answers, so the cache must not outlast one.
 _LOCKS = Patterns(
     ["requirements*.txt", "pyproject.toml", "package.json", "*.lock", "package-lock.json", "pnpm-lock.yaml", "go.sum"]
@@ -52,6 +53,9 @@ class ChangedApp:
         """The app's own tests show what an edit does to it better than its prompt could, sent alone."""
         is_tested = self.head and any(suite.scenarios for suite in self.suites)
         path, pairing = change.old_path or change.path, self.pairing
+        # An app that depends on every file does not for that use every prompt, and no app shows who reaches a skill.
+        if ("*" in self.app.paths and not file_of(path).endswith(SOURCE_SUFFIXES)) or _HOSTED.match(path):
+            return False
         # Each of the prompts that are written in a config has an app of its own.
         is_its_own = pairing and (path == pairing.prompt or file_of(path) == pairing.config)
         if not is_tested or not (pairing and path == pairing.prompt if is_its_own else file_of(path) in self.changed):

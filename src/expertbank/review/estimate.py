@@ -52,7 +52,11 @@ def estimate(plans: Sequence[TargetPlan], client: ModelClient, judge_model: Mode
     ]
     # Only running a legacy expert tells what it asks.
     is_known = all(plan.scenarios or plan.derived for plan in plans)
-    return priced(calls, client).model_copy(update={} if is_known else {"cost_usd": None})
+    # The same holds for an app, but for how often it is asked.
+    runs = sum(len(plan.scenarios) * 2 for plan in plans if not plan.head.uses_model)
+    whole = priced(calls, client)
+    cost = whole.cost_usd if is_known and not runs else None
+    return whole.model_copy(update={"requests": whole.requests + runs, "cost_usd": cost})
 
 
 def priced(calls: Sequence[Calls], client: ModelClient) -> Estimate:

@@ -37,7 +37,7 @@ from expertbank.review.measuring import with_measures
 from expertbank.review.plan import ReviewPlan, TargetPlan
 from expertbank.review.proposals import Proposals, run_proposals
 from expertbank.review.result import Blame, FileReview, Fix, Probe, ReviewResult, ScenarioReview, Shard
-from expertbank.review.run import Item, Progress, Sampler, TargetRun, all_of, run_target
+from expertbank.review.run import Item, Progress, Sampler, all_of, run_target
 from expertbank.review.spending import Admission, Spending, fit_to_budget, telling_time_left
 from expertbank.review.verdict import TargetVerdict, overall, verdict_on, with_unsupported, worst_first
 from expertbank.safety.escaping import counted, listed
@@ -110,6 +110,10 @@ async def _run(spending: Spending, plan: ReviewPlan, sampler: Sampler) -> list[F
             # The cache may hold all that it takes, so even one that is not covered is tried.
             with contextlib.nullcontext(None) if covered else spending_nothing() as refused:
                 found = await _decide(target, plan, sampler)
+                if isinstance(target.head, AppTarget) and (why := _why_base_never_answered(found)):
+                    note = f"Held to the pass rate, since the base version never answered: it {why}."
+                    target = replace(target, base=None, notes=[*target.notes, note])
+                    found = await _decide(target, plan, sampler)
         if refused and found.verdict != Verdict.FAIL:
             found = TargetVerdict(Verdict.INCONCLUSIVE, admission.why_not(its), ground="unscored")
         return Reviewed(target, found, sampler)
@@ -132,12 +136,11 @@ async def _decide(target: TargetPlan, plan: ReviewPlan, sampler: Sampler) -> Tar
     return await with_measures(found, target, run.deciding or run.advising, plan.settings, sampler)
 
 
-def _why_base_never_answered(run: TargetRun) -> str | None:
+def _why_base_never_answered(found: TargetVerdict) -> str | None:
     """Beside such a base, any head would look like an improvement."""
-    samples = run.deciding.samples if run.deciding else {}
-    reasons = [each.reason for (_, side), drawn in samples.items() if side == "base" for each in drawn]
-    crashes = [each for each in reasons if each.startswith(CRASHED)]
-    return crashes[0] if crashes and len(crashes) == len(reasons) else None
+    problems = [each.base.problem for each in found.scenarios if each.base.samples]
+    is_dead = problems and all(each.startswith(CRASHED) for each in problems)
+    return problems[0].removeprefix(CRASHED) if is_dead else None
 
 
 async def _a_few_at_once(work: Callable[[Given], Awaitable[Item]], items: Sequence[Given]) -> list[Item]:
@@ -176,7 +179,15 @@ async def _follow_up(reviewed: Reviewed, plan: ReviewPlan) -> _FollowUp:
         fix = await guarded("The search for a fix", search, None)
     if target.base and target.derived == "advise" and target.leads and reviewed.found.ground != "unscored":
         advice = await guarded("Advice", derived_verdict(target, target.base, plan, reviewed.sampler), None)
+    for each in target.advised if target.leads and reviewed.found.ground != "unscored" else ():
+        more = each.base and await guarded("Advice", derived_verdict(each, each.base, plan, reviewed.sampler), None)
+        advice = _joined(advice, more) if more else advice
     return _FollowUp(proposals, blame, blame_note, fix, advice, notes)
+
+
+def _joined(first: TargetVerdict | None, second: TargetVerdict) -> TargetVerdict:
+    lists = ("scenarios", "instructions", "notes")
+    return replace(second, **{name: getattr(first, name, []) + getattr(second, name) for name in lists})
 
 
 def _forecast(plan: TargetPlan) -> TargetVerdict:

@@ -1,6 +1,7 @@
 """Working out, with no model, what reviewing each changed target takes. A dry run ends here."""
 
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -79,6 +80,8 @@ class TargetPlan:
     depth: Depth = "normal"
     needs_base: bool = False
     """At any depth: neither a limit on growth nor what another model saves can be told without it."""
+    advised: Sequence["TargetPlan"] = ()
+    """For an app, its edited prompts. Each is sent alone, for advice on what the app's scenarios leave out."""
     leads: bool = True
     """False for all but one of the shards that share this target."""
 
@@ -150,17 +153,16 @@ def plan_review(
         library.require_domain(options.expert, "--expert")
     scope = scope_of(comparison, library, edits, options.paths)
     scope, move = _with_move(scope, comparison, library, endpoints, options)
-    changes, gaps, plans = scope.changes, scope.gaps, list[TargetPlan]()
-    settled = [Settled(change, Verdict.INCONCLUSIVE, reason) for change, reason in scope.unexamined.items()]
-    past_the_cap = 0
     apps = changed_apps(comparison, library, options.paths)
-    changes = [change for change in changes if not any(app.covers(change, library) for app in apps)]
-    settled = [each for each in settled if not any(app.covers(each.change, library) for app in apps)]
-    for planned in (_plan_app(app, comparison, library, options) for app in apps):
-        if isinstance(planned, Settled):
-            settled.append(planned)
-        else:
-            plans.append(planned)
+    covered = {it: app.name for app in apps for it in (*scope.changes, *scope.unexamined) if app.covers(it, library)}
+    changes, gaps, past_the_cap = [it for it in scope.changes if it not in covered], scope.gaps, 0
+    of_apps = [
+        _with_advice(_plan_app(it, comparison, library, options), covered, comparison, library, endpoints, options)
+        for it in apps
+    ]
+    plans = [each for each in of_apps if isinstance(each, TargetPlan)]
+    settled = [Settled(it, Verdict.INCONCLUSIVE, why) for it, why in scope.unexamined.items() if it not in covered]
+    settled += [each for each in of_apps if isinstance(each, Settled)]
     for seen, change in enumerate(changes):
         # Files that turn out to need no model still cost requests to read, so they have a cap too.
         if len(plans) >= settings.max_prompts or seen >= 10 * settings.max_prompts:
@@ -240,7 +242,7 @@ def _plan_target(
     notes += [*model_notes, *_untested_settings(base, head), *(note for suite in suites for note in suite.notes)]
     plan = TargetPlan(change, head, base, route, library.expert(route.domain), suites, scenarios_of(suites), notes)
     plan = replace(plan, needs_base=bool(base and (settings.max_growth.limits or base.model != head.model)))
-    if settings.probes and base and all(each.bundled for each in suites):
+    if settings.probes and base and not any(map(_has_own_tests, suites)):
         plan = replace(plan, derived="decide")
     elif (
         settings.probes and base and options.advice and not Model.parse(settings.judge_model or settings.model).is_local
@@ -289,6 +291,32 @@ def _with_hosting(planned: TargetPlan | Settled, library: Library) -> list[Targe
     unrun = [f"Its text is unchanged, so {listed([it.path for it in plan.suites])} did not have to run."]
     notes = [*named[0].notes, *unrun * bool(plan.scenarios and not plan.is_bundled)]
     return [replace(named[0], change=plan.change, notes=notes), *named[1:]]
+
+
+def _with_advice(
+    app: TargetPlan | Settled,
+    covered: dict[Change, str],
+    comparison: Comparison,
+    library: Library,
+    endpoints: Endpoints,
+    options: Options,
+) -> TargetPlan | Settled:
+    settings = library.settings
+    judge = Model.parse(settings.judge_model or settings.model)
+    if isinstance(app, Settled) or judge.is_local or not (options.advice and endpoints.can_reach(judge)):
+        return app
+    own = [change for change, name in covered.items() if name == app.change.path][: settings.max_prompts]
+    advised = [
+        replace(each, derived="advise", scenarios=app.scenarios, suites=app.suites)
+        for each in (_plan_target(change, comparison, library, endpoints, options, None) for change in own)
+        if isinstance(each, TargetPlan) and each.derived == "decide"
+    ]
+    return replace(app, advised=advised)
+
+
+def _has_own_tests(suite: Suite) -> bool:
+    """A promptfoo config may only lay answers out side by side, and check nothing."""
+    return not suite.bundled and bool(suite.scenarios or suite.unsupported)
 
 
 def _plan_app(app: ChangedApp, comparison: Comparison, library: Library, options: Options) -> TargetPlan | Settled:

@@ -11,7 +11,7 @@ from expertbank.prompts.locations import file_of
 from expertbank.scenarios.scenario import Scenario
 from expertbank.transcript import Transcript
 
-OWN_MODEL = "the app's own"
+OWN_MODEL = "your app"
 
 _UNTIL_CHOSEN = Model.parse(DEFAULT_MODEL)
 
