@@ -117,7 +117,7 @@ tests:
 
 @pytest.mark.parametrize("history", [HISTORY, "{% include 'history.njk' %}"])
 def test_an_edit_that_breaks_the_second_turn_of_a_conversation_fails(review, history):
-    ask = "{%% if q != 'b' %%}45 days{%% else %%}%s{%% endif %%}"
+    ask = "Say {%% if q != 'b' %%}45 days{%% else %%}%s{%% endif %%}"
     files = {"promptfooconfig.yaml": TURNS, "ask.txt": ask % history, "history.njk": HISTORY}
     [file] = review(files, {"ask.txt": ask % HISTORY.replace("turn.output", "loop.index")}).json["files"]
     assert (file["verdict"], shop.outcomes(file)) == ("fail", {"one": "same", "two": "regressed", "apart": "same"})

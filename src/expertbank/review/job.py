@@ -180,7 +180,8 @@ async def _follow_up(reviewed: Reviewed, plan: ReviewPlan) -> _FollowUp:
     if target.base and target.derived == "advise" and target.leads and reviewed.found.ground != "unscored":
         advice = await guarded("Advice", derived_verdict(target, target.base, plan, reviewed.sampler), None)
     for each in target.advised if target.leads and reviewed.found.ground != "unscored" else ():
-        more = each.base and await guarded("Advice", derived_verdict(each, each.base, plan, reviewed.sampler), None)
+        step = derived_verdict(each, each.sides["base"], plan, reviewed.sampler)
+        more = await guarded("Advice", step, None)
         advice = _joined(advice, more) if more else advice
     return _FollowUp(proposals, blame, blame_note, fix, advice, notes)
 

@@ -340,7 +340,7 @@ def _plan_app(app: ChangedApp, comparison: Comparison, library: Library, options
         reason = no_scenarios(plan) if app.pairing else advice
         return Settled(change, not_covered(settings), reason, plan, had_checks_to_run=True)
     if app.changed or not base:
-        return plan
+        return replace(plan, needs_base=bool(base and settings.max_growth.limits))
     return _if_unchanged(replace(plan, head=replace(head, other=None)), options.force, comparison.untrusted)
 
 
