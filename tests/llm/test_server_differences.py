@@ -1,6 +1,7 @@
 """Servers that speak one API still differ in fields, endings, reasoning and errors."""
 
 import json
+import threading
 from dataclasses import replace
 
 import pytest
@@ -147,6 +148,19 @@ def test_a_moderated_input_costs_only_its_own_sample(vendor, model):
 def test_a_prompt_that_ollama_cut_gives_no_answer(vendor):
     error = ask(vendor("ollama"), system="Loans last 21 days. " * 1000)
     assert (type(error), "OLLAMA_CONTEXT_LENGTH" in str(error)) == (Halted, True)
+
+
+def test_ollama_gets_few_calls_at_once_so_that_none_times_out_in_its_queue(vendor, model):
+    chosen, room = Model.parse(vendor("ollama").kind.model), threading.Semaphore(4)
+
+    def respond(call):
+        if had_room := room.acquire(blocking=False):
+            threading.Event().wait(0.05)
+            room.release()
+        return str(had_room)
+
+    model.respond = respond
+    assert complete(*(replace(ASK, model=chosen, sample=n) for n in range(13)))[0] == ["True"] * 13
 
 
 def test_thinking_that_is_counted_only_in_the_total_is_paid_for(vendor):

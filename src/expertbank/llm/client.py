@@ -89,9 +89,7 @@ class ModelClient:
         self._budget = Budget(options.max_cost, self.usage)
         self._warmer = PromptCacheWarmer()
         self._connections: dict[str, Connection] = {}
-        self._pacers: dict[Model, Pacer] = defaultdict(
-            lambda: Pacer(options.concurrency, options.patience, options.announce)
-        )
+        self._pacers: dict[Model, Pacer] = {}
         self._deadline = time.monotonic() + 60 * options.minutes if options.minutes else None
         self._first_calls: dict[Model, FirstCall] = defaultdict(FirstCall)
         self._in_flight: dict[str, asyncio.Task[str]] = {}
@@ -312,11 +310,17 @@ class ModelClient:
 
         try:
             async with contextlib.nullcontext(request) if batched else self._warmer.warmed(request) as warmed:
-                return await self._pacers[request.model].run(attempt)
+                return await self._pacer(request.model).run(attempt)
         except (NoAnswer, UserError) as error:
             # Some servers repeat the key in their error message.
             error.args = (redact(str(error), self.endpoints.secrets),)
             raise
+
+    def _pacer(self, model: Model) -> Pacer:
+        if model not in self._pacers:
+            most = min(filter(None, [self.options.concurrency, PROVIDERS[model.provider].most_at_once]))
+            self._pacers[model] = Pacer(most, self.options.patience, self.options.announce)
+        return self._pacers[model]
 
     def _connection(self, model: Model) -> Connection:
         name = str(model) if model.is_local else model.provider
