@@ -63,6 +63,9 @@ bench-judge: $(INSTALLED)  ## Measure the judge on LLMBar (needs a key, or FLAGS
 bench-finding: $(INSTALLED)  ## Measure which real commits are taken for prompt edits: EDITS=a.tsv CLONES=folder
 	$(BIN)/python -m benchmarks.finding $(or $(EDITS),benchmarks/finding.tsv) $(CLONES)
 
+bench-promptfoo: $(INSTALLED)  ## Count the public promptfoo configs that are planned whole: CLONES=folder
+	$(BIN)/python -m benchmarks.promptfoo benchmarks/promptfoo.tsv $(CLONES)
+
 bench-guardrails: $(INSTALLED)  ## Measure the injection guard on the standard library and on model-written examples
 	$(BIN)/python benchmarks/guardrails.py
 
