@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 from pathlib import Path
 
 from tests.support import shop, writer
@@ -11,12 +10,15 @@ from tests.support.model_server import UsesTool
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
+def files_of(name, side):
+    folder = EXAMPLES / name / side
+    return {file.relative_to(folder).as_posix(): file.read_text() for file in folder.rglob("*") if file.is_file()}
+
+
 def edit_example(repo, name, edit="after"):
     """Commits the example, and leaves one of its edits in the working tree."""
-    shutil.copytree(EXAMPLES / name / "before", repo.root, dirs_exist_ok=True, copy_function=shutil.copy)
-    repo.commit({})
-    if edit:
-        shutil.copytree(EXAMPLES / name / edit, repo.root, dirs_exist_ok=True, copy_function=shutil.copy)
+    repo.commit(files_of(name, "before"))
+    repo.write(files_of(name, edit) if edit else {})
 
 
 def refunder(call):
