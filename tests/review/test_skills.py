@@ -52,7 +52,7 @@ def test_the_example_that_takes_its_neighbours_requests_fails_with_its_cause(exa
     run = example("after")
     [file] = run.json["files"]
     assert (run.code, file["path"], [each["start_line"] for each in file["blame"]]) == (1, REPAIRS, [3])
-    assert at_fault(run) == ["left to returns: The pump I bought arrived broken. I want to send it back."]
+    assert at_fault(run) == ['leaves "The pump I bought arrived broken. I want to send it ba…" to returns']
     assert (model.writer_calls, any(call.tools for call in model.calls)) == ([], False)
 
 
@@ -150,6 +150,7 @@ FORMATS = {
         1,
         "checks a file",
     ),
+    "empty": ({EVALS: ""}, 0, "should hold 'evals'"),
     "broken": ({EVALS: '{"evals": [}'}, 0, "not valid JSON"),
     "waza": (
         {"evals/a/eval.yaml": "tasks: [tasks/*.yaml]", "evals/a/tasks/t.yaml": TASK, "evals/a/fixtures/x.txt": "x"},
@@ -201,6 +202,11 @@ def test_own_queries_decide_on_a_description_and_leave_the_text_to_written_scena
         ("skills/a/SKILL.md::(triggers)", "fail"),
         ("skills/a/SKILL.md", "inconclusive"),
     ]
+
+
+def test_evals_that_check_nothing_are_named(review):
+    [file] = review(A | {EVALS: [{"prompt": "hours"}]}, EDITED).json["files"]
+    assert file["notes"] == [f"Tests in {EVALS} that check nothing were not run: 1."]
 
 
 def test_an_edit_to_evals_is_an_edit_to_the_rules(review, cli):

@@ -62,7 +62,7 @@ def _left_to(rival: Entry, library: Library) -> list[Suite]:
             notes=[],
             scenarios=[
                 each.model_copy(
-                    update={"name": f"left to {rival.name}: {each.name.removeprefix('chosen: ')}", "assertions": check}
+                    update={"name": f"leaves {each.name.removeprefix('takes ')} to {rival.name}", "assertions": check}
                 )
                 for each in suite.scenarios
                 if any(it.type == CHOOSES and not it.value for it in each.assertions)

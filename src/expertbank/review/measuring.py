@@ -35,7 +35,8 @@ async def with_measures(
     found: TargetVerdict, plan: TargetPlan, trial: TrialRun | None, settings: Settings, sampler: Sampler
 ) -> TargetVerdict:
     """`found` is what the scenarios alone showed in `trial`. Measures can make it worse, and never better."""
-    if not trial or not plan.base:
+    # The answer to a trigger query is a name, whose length and cost say nothing of the skill.
+    if not trial or not plan.base or all(each.is_trigger for each in trial.scenarios):
         return found
     decision, has_failed = trial.decision, found.verdict == Verdict.FAIL
     measures = await _measure(plan, trial, settings, sampler, follow_up=not has_failed)

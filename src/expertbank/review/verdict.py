@@ -253,7 +253,8 @@ def _overall(
         asked = f" The edit changes what is asked in {listed(quiet)}, which lost no scenario." if quiet else ""
         better = [file.path for file in files if file.improved]
         asked += f" A confirmed improvement: {listed(better)}." if better else ""
-        return verdict, None, f"{counted(len(alike), 'prompt')} passed{skipped}.{asked}{_unexamined(files)}"
+        prompts = {file.path.removesuffix("::(triggers)").removesuffix("::(header)") for file in alike}
+        return verdict, None, f"{counted(len(prompts), 'prompt')} passed{skipped}.{asked}{_unexamined(files)}"
     else:
         reason = f"{lead.path}: {lead.reason.removeprefix(f'{lead.path}: ')}"
     more = f" ({len(alike) - 1} more below.)" if len(alike) > 1 else ""

@@ -75,12 +75,19 @@ class Case:
     def add_to(self, found: Import) -> None:
         if not self.prompt.strip():
             self.give_up("it has no prompt")
-        name = shorten(self.name, 120) or name_from({"": self.prompt})
+        name = shorten(self.name, 120) or quoted(self.prompt)
         if self.triggers is not None and self.prompt.strip():
             choice = Assertion(type=CHOOSES if self.triggers else f"not-{CHOOSES}")
-            found.add(f"{'chosen' if self.triggers else 'passed over'}: {name}", [choice], [], input=self.prompt)
+            found.add(
+                f"{'takes' if self.triggers else 'leaves'} {quoted(self.prompt)}", [choice], [], input=self.prompt
+            )
         if self.assertions or self.obstacles or self.triggers is None:
             found.add(name, self.assertions * self.is_runnable, self.obstacles, input=self.prompt, files=self.files)
+
+
+def quoted(prompt: str) -> str:
+    """To name a test by."""
+    return f'"{shorten(name_from({"": prompt}), 55)}"'
 
 
 def load(tree: Tree, path: str) -> Any:

@@ -7,8 +7,8 @@ from expertbank.errors import UserError
 from expertbank.files.authored import fold
 from expertbank.files.tree import Tree
 from expertbank.safety.escaping import shorten
-from expertbank.scenarios.imported import Import, name_from
-from expertbank.scenarios.skill_evals.cases import Case, first_of, items_of, keys_of, load, text_in, truth_of
+from expertbank.scenarios.imported import Import
+from expertbank.scenarios.skill_evals.cases import Case, first_of, items_of, keys_of, load, quoted, text_in, truth_of
 from expertbank.scorers.assertions import RUBRIC
 
 _BY_CODE = {"contains": "contains", "notcontains": "not-contains", "regex": "regex", "notregex": "not-regex"}
@@ -22,13 +22,15 @@ def read(tree: Tree, path: str, folder: str, found: Import) -> None:
     entries = items_of(first_of(fields, "evals", "tests", "testcases", "cases", "queries") if fields else data)
     for key, wanted in (("shouldtrigger", True), ("shouldnottrigger", False)):
         entries += [(keys_of(it) or {"query": it}) | {"shouldtrigger": wanted} for it in items_of(fields.get(key))]
-    if not all(isinstance(each, dict) for each in entries) or (fields and not entries and "evals" not in fields):
+    if not all(isinstance(each, dict) for each in entries) or not (entries or data == [] or "evals" in fields):
         raise UserError(f"{path}: should hold 'evals', a list of objects that each have a 'prompt'. Correct it.")
     for entry in map(keys_of, entries):
         prompt = text_in(entry, "prompt", "query", "input")
-        label = text_in(entry, "name", "evalname", "slug") or name_from({"": prompt})
+        label = text_in(entry, "name", "evalname", "slug") or quoted(prompt)
         number = text_in(entry, "id")
-        case = Case(f"{number}: {label}" if number else label, prompt, triggers=truth_of(entry.get("shouldtrigger")))
+        case = Case(
+            f"eval {number}, {label}" if number else label, prompt, triggers=truth_of(entry.get("shouldtrigger"))
+        )
         expectations = [
             it for key in ("expectations", "assertions", "expectedbehavior") for it in items_of(entry.get(key))
         ]

@@ -30,6 +30,12 @@ class SkillEvals(ScenarioSource):
         return False  # What these are for is found by its place.
 
     def suites_for(self, *paths: str) -> list[Suite]:
+        return [suite for suite in self._found_for(*paths) if suite.scenarios or suite.unsupported]
+
+    def notes_for(self, path: str, head: Tree) -> list[str]:
+        return [note for it in self._found_for(path) if not it.scenarios and not it.unsupported for note in it.notes]
+
+    def _found_for(self, *paths: str) -> list[Suite]:
         """A file that cannot be read is a test that cannot be run: it was not written for expertbank."""
         for path in (path for path in paths if path in self._paths):
             suites, owner = [], skills.skill_of(self.tree, path) or path
@@ -42,7 +48,7 @@ class SkillEvals(ScenarioSource):
                 suites = [
                     replace(it, scenarios=[each for each in it.scenarios if not each.is_trigger]) for it in suites
                 ]
-            return [suite for suite in suites if suite.scenarios or suite.unsupported]
+            return suites
         return []
 
     def all_suites(self) -> Iterator[Suite | UserError]:
