@@ -129,6 +129,29 @@ def test_a_crash_or_a_hang_on_head_alone_is_a_regression(review, edit, said, sho
     assert "expertbank-" not in head["answer"]
 
 
+def test_a_server_that_errs_shows_what_it_logged_for_that_request(review):
+    source = SERVER.replace(
+        "        self.send_response(200)", "        self.send_error(500)\n        1 / 0\n        pass"
+    )
+    [file] = review(files("server"), {"app/server.py": source}, "--no-blame").json["files"]
+    assert "HTTP 500 (ZeroDivisionError" in file["scenarios"][0]["head"]["problem"]
+
+
+def test_setup_runs_in_each_checkout_and_an_isolated_app_never_sees_its_own_edits(review):
+    target = {"command": "cat note && echo used > note", "setup": "echo 45 days > note", "isolate": True}
+    sheet = {shop.SUITE: None, "test-scenarios/a-tests.csv": "targets,input,equals\nbot,a,45 days\n,b,45 days\n"}
+    before = {path: each for path, each in (files(**target, concurrency=1) | sheet).items() if each}
+    [file] = review(before, TIDIED).json["files"]
+    assert (file["verdict"], [each["head"]["answer"] for each in file["scenarios"]]) == ("pass", ["45 days"] * 2)
+
+
+def test_the_runs_time_limit_stops_an_app(review):
+    before = files(command="sleep 60")
+    before[shop.SETTINGS]["time-limit"] = 0.01
+    run = review(before, TIDIED)
+    assert (run.code, "time limit" in run.json["reason"]) == (3, True)
+
+
 def test_a_crash_on_both_sides_is_a_set_up_error(review):
     run = review(files() | {"app/main.py": "import missing_package\n"}, TIDIED)
     assert (run.code, "set-up error" in run.json["reason"], "missing_package" in run.json["reason"]) == (3, True, True)

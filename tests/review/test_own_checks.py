@@ -88,6 +88,14 @@ def test_the_action_runs_the_base_branchs_checks_and_never_a_pull_requests(actio
     assert not (tmp_path / "ran").exists()
 
 
+def test_code_that_a_change_brings_to_generate_tests_never_runs(review, tmp_path):
+    """A rename has the change's own config read, to see whether it still names the prompt."""
+    config = {"prompts": ["file://bot/prompt.md"], "tests": "file://make.py"}
+    brought = {"promptfooconfig.json": config, "make.py": f"open({str(tmp_path / 'ran')!r}, 'w')"}
+    run = review(QUICK | shop.FILES, brought | {shop.PATH: None, "bot/prompt.md": shop.PROMPT + "Be brief."})
+    assert (run.json["files"][0]["old_path"], (tmp_path / "ran").exists()) == (shop.PATH, False)
+
+
 def test_a_rewritten_scenario_may_use_a_check_that_the_base_branch_has(review):
     check = {"type": "python", "value": "context['vars']['days'] in output"}
     before, after = (checked_by(check, vars={"days": days}) for days in ("45", "30"))

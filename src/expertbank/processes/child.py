@@ -46,6 +46,12 @@ class Child:
         """The end of its error output, or of the other if that is empty."""
         return _tail(self.err) or _tail(self.out)
 
+    def mark(self) -> tuple[int, int]:
+        return _size(self.err), _size(self.out)
+
+    def errors_since(self, mark: tuple[int, int]) -> str:
+        return _tail(self.err, mark[0]) or _tail(self.out, mark[1])
+
     def failure(self) -> Failed:
         code = self.process.returncode or 0
         return Failed(f"was ended by signal {-code}" if code < 0 else f"exited with code {code}", self.last_errors())
@@ -116,7 +122,7 @@ def _size(file: IO[bytes]) -> int:
     return os.fstat(file.fileno()).st_size
 
 
-def _tail(file: IO[bytes]) -> str:
-    file.seek(start := max(_size(file) - _SHOWN_BYTES, 0))
+def _tail(file: IO[bytes], after: int = 0) -> str:
+    file.seek(start := max(_size(file) - _SHOWN_BYTES, after))
     text = file.read(_SHOWN_BYTES).decode(errors="replace")
-    return (text.partition("\n")[2] or text if start else text).strip()
+    return (text.partition("\n")[2] or text if start > after else text).strip()

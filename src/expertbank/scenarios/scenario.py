@@ -255,8 +255,7 @@ class ScenarioSource:
 
     @functools.cached_property
     def code(self) -> CodeReader:
-        """Only the rules' own sources are asked for scenarios to run."""
-        return CodeReader(self.tree, is_trusted=True)
+        return CodeReader(self.tree)
 
     def names(self, path: str) -> bool:
         """Whether it has scenarios for this target. It is asked of every changed file, so it must be cheap."""

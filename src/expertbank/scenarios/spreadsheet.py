@@ -13,7 +13,7 @@ from expertbank.scenarios.promptfoo.assertions import from_cell
 from expertbank.scenarios.scenario import MAX_SCENARIOS, Scenario, Suite
 from expertbank.scorers.assertions import TYPES
 
-_FIELDS = ("name", "input", "expected", "critical", "tags", "difficulty", "description", "prompts")
+_FIELDS = ("name", "input", "expected", "critical", "tags", "difficulty", "description", "prompts", "targets")
 _COLUMNS = {fold(name): name for name in (*_FIELDS, *TYPES)} | {"question": "input", "criteria": "expected"}
 _TAKE_NO_VALUE = ("is-json", "contains-json")
 _YES, _NO = ("yes", "y", "true", "1", "x"), ("no", "n", "false", "0")
@@ -27,13 +27,13 @@ def load_sheet(text: str, path: str) -> Suite:
     if repeated := [name for name, count in Counter(meanings.values()).items() if count > 1 and name in _FIELDS]:
         raise UserError(f"{path}: two columns both give '{repeated[0]}'. Remove or rename one.")
     scenarios, names = [], Counter[str]()
-    prompts: list[str] = []
+    named: dict[str, list[str]] = {"prompts": [], "targets": []}
     for row in rows:
         fields, place = _fields(row, meanings), f"{path}, line {row.line}"
-        own = _items(fields.pop("prompts", ""))
-        if own and prompts and own != prompts:
-            raise UserError(f"{place}: names other prompts than the rows above. Give those a file of their own.")
-        prompts = prompts or own
+        for key, above in named.items():
+            if (own := _items(fields.pop(key, ""))) and above and own != above:
+                raise UserError(f"{place}: names other {key} than the rows above. Give those a file of their own.")
+            named[key] = above or own
         if "input" in meanings.values() and "input" not in fields:
             raise UserError(f"{place}: has no input. Write what the user says, or delete the row.")
         name = fields.get("name") or name_from({"input": fields["input"]} if "input" in fields else fields["vars"])
@@ -41,7 +41,8 @@ def load_sheet(text: str, path: str) -> Suite:
         scenarios.append(
             validate(Scenario, fields | {"name": f"{name} ({n})" if (n := names[name]) > 1 else name}, place)
         )
-    return Suite(path, scenarios, validate(ScenarioFile, {"prompts": prompts, "scenarios": scenarios}, path).prompts)
+    file = validate(ScenarioFile, {**named, "scenarios": scenarios}, path)
+    return Suite(path, scenarios, file.prompts, targets=file.targets)
 
 
 def _meaning(column: str, path: str) -> str:

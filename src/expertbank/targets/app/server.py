@@ -76,7 +76,7 @@ async def request(
     import httpx2
 
     content: dict[str, Any] = {"content": body} if isinstance(body, str) else {"json": body}
-    errors = server.last_errors if server else str
+    errors = functools.partial(server.errors_since, server.mark()) if server else str
     try:
         async with (
             asyncio.timeout(seconds),
@@ -100,7 +100,8 @@ async def request(
         await asyncio.sleep(min(int(wait), 30) if (wait := response.headers.get("retry-after", "")).isdecimal() else 1)
         raise NoAnswer(f"the app was busy or down (HTTP {response.status_code})")
     if not response.is_success and response.status_code not in answers:
-        raise Failed(f"answered HTTP {response.status_code}", f"{errors()}\n{shorten(text, 500)}")
+        await asyncio.sleep(0.3 if server else 0)  # Most frameworks answer first, and log the cause after.
+        raise Failed(f"answered HTTP {response.status_code}", f"{shorten(text, 500)}\n{errors()}")
     return text
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import secrets
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -21,7 +22,10 @@ from expertbank.targets.app.reply import Reply
 from expertbank.targets.target import Preflight, Target
 from expertbank.transcript import Transcript
 
+_SHOWN_CHARACTERS = 1000
 CRASHED = "is the app's error output: it "
+
+_AN_ERROR = re.compile(r"^\S*(Error|Exception)\b|^(error|panic|fatal)\b", re.IGNORECASE)
 
 Work = Callable[[Instance, float], Awaitable[Reply]]
 """Asks one version, within so many seconds. Raises `Failed`."""
@@ -67,7 +71,7 @@ class AppTarget(Target):
         instances = client.resources.once((Instances, self.path), lambda: Instances(self.app, client.resources))
 
         async def attempt(build: Build) -> Reply:
-            async with instances.running(build) as instance:
+            async with client.in_time(), instances.running(build) as instance:
                 client.require_budget()
                 started = time.monotonic()
                 try:
@@ -124,13 +128,18 @@ class AppTarget(Target):
 
 
 def crashed(scenario: Scenario, error: Failed) -> Transcript:
-    return Transcript(scenario.question, Answer(error.errors), crash=f"{CRASHED}{error}")
+    return Transcript(scenario.question, Answer(_ending(error.errors)), crash=CRASHED + summary_of(error))
+
+
+def _ending(errors: str) -> str:
+    """Reports cut an answer's end, which is where a traceback has its cause."""
+    return errors if len(errors) <= _SHOWN_CHARACTERS else "...\n" + errors[-_SHOWN_CHARACTERS:].partition("\n")[2]
 
 
 def summary_of(error: Failed) -> str:
     """With the line of its error output that most likely names the cause."""
     lines = [line.strip() for line in error.errors.splitlines() if line.strip()]
-    telling = next((line for line in reversed(lines) if "error" in line.lower()), "".join(lines[-1:]))
+    telling = next((line for line in reversed(lines) if _AN_ERROR.search(line)), "".join(lines[-1:]))
     return f"{error} ({shorten(telling, 300)})" if telling and telling not in str(error) else str(error)
 
 
