@@ -43,6 +43,15 @@ def test_a_dry_run_names_both_limits_and_figures_that_are_enough(edited, review)
     assert (result["verdict"], len(result["files"]), result["notes"]) == ("pass", 8, [])
 
 
+def test_the_depth_steps_down_before_a_prompt_is_left_out_and_a_second_run_is_free(review):
+    budget = ("--depth", "thorough", "--max-cost", cost_at(review, "normal") + 0.2)
+    ran = review(*budget)
+    assert (ran.code, {file["depth"] for file in ran.json["files"]}) == (0, {"normal"})
+    assert "so the depth is normal" in ran.json["notes"][0]
+    assert ran.err.startswith(ran.json["notes"][0])
+    assert review(*budget).json["usage"]["requests"] == 0
+
+
 def test_no_money_goes_to_a_prompt_that_cannot_be_finished(review, model):
     ran = review("--max-cost", 0.08 + cost_at(review, "quick") / 3)
     passed = {file["path"] for file in ran.json["files"] if file["verdict"] == "pass"}

@@ -196,3 +196,18 @@ def test_scorecards_are_ranked_and_an_inconclusive_one_is_placed_by_its_range(cl
     )
     scorecard(cards, 6, "pass", 90, title="Another")
     assert "different assignments" in cli("merge", cards).err
+
+
+def test_merged_shards_give_the_metrics_of_a_whole_review(shards, repo, cli):
+    tagged = [shop.scenario(topic, FACTS, tags=["late"] * (number > 3)) for number, topic in enumerate(FACTS)]
+    code = """from expertbank.experts import BaseExpert
+class Mine(BaseExpert):
+    def calculate_metrics(self, results):
+        return super().calculate_metrics(results) | {"seen": len(results)}
+"""
+    definition = "---\nname: Shop\ndomain: general\nmetrics: {late: Late topics}\n---\nJudge the answer."
+    expert = {"expert-definitions/general-expert.md": definition, "expert-definitions/general-expert.py": code}
+    repo.commit({shop.SUITE: shop.suite(*tagged), **expert})
+    [file] = cli("merge", *shards(HARMFUL), "--json").json["files"]
+    rows = {each["label"]: each["head"] for each in file["metrics"]}
+    assert rows == {"Pass rate": "80%", "Late topics": "67%", "Seen": "By shard: 4; 3; 3"}

@@ -126,6 +126,9 @@ class Metric(BaseModel):
     label: str
     base: str | None = None
     head: str | None = None
+    base_share: tuple[int, int] | None = None
+    head_share: tuple[int, int] | None = None
+    """For a percentage: how many scenarios count towards it, and out of how many."""
 
 
 class Measure(BaseModel):

@@ -14,8 +14,9 @@ from expertbank.prompts.locations import file_of
 from expertbank.results import Verdict
 from expertbank.review.derived.verdict import advice_in
 from expertbank.review.measures import IMPROVED, account, joined
+from expertbank.review.metrics import merged_metrics
 from expertbank.review.plan import ReviewPlan, TargetPlan
-from expertbank.review.result import FileReview, Metric, ReviewResult, mean_rate
+from expertbank.review.result import FileReview, ReviewResult
 from expertbank.review.verdict import WORST_FIRST, explain, not_run, overall, worst_first
 from expertbank.safety.escaping import listed
 from expertbank.settings import Settings
@@ -120,9 +121,7 @@ def _merge_file(parts: list[FileReview]) -> FileReview:
     file.measures = joined([part.measures for part in parts], lead=worst.measures)
     file.improved = file.verdict == Verdict.PASS and any(part.improved for part in parts)
     file.pooled_evidence = pooled = min(math.prod(part.pooled_evidence for part in parts), 1e12)
-    rates = (f"{mean_rate([getattr(each, side) for each in file.scenarios]):.0%}" for side in ("base", "head"))
-    # An expert's other metrics are text by now, which cannot be added up.
-    file.metrics = [Metric(label="Pass rate", base=next(rates), head=next(rates))]
+    file.metrics = merged_metrics([part.metrics for part in parts])
     if file.verdict == Verdict.PASS and pooled >= EVIDENCE_TO_NAME:
         file.verdict, file.ground = Verdict.INCONCLUSIVE, "too-close"
         file.reason = "The shards together hint at a decline that none could confirm alone. Run it with fewer shards."

@@ -11,6 +11,7 @@ from expertbank.prompts.locations import file_of
 from expertbank.prompts.variables import as_text
 from expertbank.results import Verdict
 from expertbank.review.measures import moves_in
+from expertbank.review.metrics import metrics_of
 from expertbank.review.plan import TargetPlan, not_covered
 from expertbank.review.result import (
     Basis,
@@ -146,19 +147,14 @@ def scenario_reviews(trial: TrialRun) -> list[ScenarioReview]:
 
 
 def _metrics(expert: BaseExpert, trials: list[TrialRun]) -> list[Metric]:
-    def of(side: Side) -> dict[str, str]:
+    def of(side: Side) -> list[ScenarioResult]:
         # One result for each scenario, since counting every sample would weigh the re-sampled ones more.
         groups = (_scored(each) for trial in trials for (_, its), each in trial.samples.items() if its == side)
-        results = [_typical(group) for group in groups if group]
-        rows: object = expert.format_metrics(expert.calculate_metrics(results)) if results else {}
-        return (
-            {str(name): str(text) for name, text in rows.items()} if isinstance(rows, dict) else {"Metrics": str(rows)}
-        )
+        return [_typical(group) for group in groups if group]
 
     # Where base ran only on what head failed, its figures would be of the hardest scenarios alone.
     is_whole = all(trial.samples.get((at, "base")) for trial in trials for at in range(len(trial.scenarios)))
-    before, after = of("base") if is_whole else {}, of("head")
-    return [Metric(label=label, base=before.get(label), head=after.get(label)) for label in after | before]
+    return metrics_of(expert, of("base") if is_whole else [], of("head"))
 
 
 def _typical(results: list[ScenarioResult]) -> ScenarioResult:
