@@ -181,3 +181,16 @@ def test_githubs_built_in_evaluators_go_to_the_judge(repo, model, cli):
     model.respond = shop.answer_or_judge
     assert cli("review").code == 1
     assert any("this reference says: 45 days" in call.system + call.user for call in model.calls)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.prompt", "Describe it. {{media url=photo}}"),
+        ("a.prompty", "---\ninputs: {photo: {kind: image}}\n---\nuser:\nDescribe it. {{photo}}"),
+    ],
+)
+def test_an_attachment_takes_the_place_for_media(review, model, name, text):
+    result = review(name, text, files={"test-scenarios/a.png": b"\x89PNG\r\n\x1a\n" + bytes(20)}, attachments=["a.png"])
+    assert (result["verdict"], model.calls[0].user.endswith("Describe it.\n\nHi")) == ("pass", True)
+    assert "data:image/png" in str(model.calls[0].body)
