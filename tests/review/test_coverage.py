@@ -14,9 +14,9 @@ from expertbank.review.coverage.listing import lines_of
 from expertbank.review.coverage.search import Record, compare
 from expertbank.review.derived.sentences import sentences_of
 from expertbank.targets.prompt import PromptTarget
-from tests.support import shop, writer
+from tests.support import agents, shop, writer
 from tests.support.browser import loopback_browser
-from tests.support.model_server import HttpError, Stopped
+from tests.support.model_server import HttpError, Stopped, finds_nothing
 from tests.support.planted import Planted
 
 HOSTILE = '<img src=x onerror="document.title=1">'
@@ -174,6 +174,37 @@ def test_with_no_path_each_prompt_that_has_tests_of_any_kind_is_taken(cli, repo)
     taken = [each["path"] for each in cli("coverage", "--dry-run", "--json").json["prompts"]]
     assert taken == ["a.prompt.yml", shop.PATH, "qa/ask.txt"]
     assert "would measure qa/ask.txt, with 1 scenario" in cli("coverage", "qa", "--dry-run").out
+
+
+def test_a_skill_is_measured_by_its_evals_and_not_by_the_queries_that_choose_it(cli, model, repo):
+    model.respond = agents.shopkeeper
+    model.write_scenarios = listing_alone
+    agents.edit_example(repo, "shop-skills", None)
+    run = cli("coverage", "skills/repairs", "--json")
+    skill, reference = run.json["prompts"]
+    assert (run.code, skill["path"], skill["scenarios"] > 0) == (0, "skills/repairs/SKILL.md", True)
+    assert {line["path"] for line in reference["lines"]} == {"skills/repairs/references/prices.md"}
+    assert "protected" in {each["status"] for each in reference["instructions"]}
+    assert not any("Do not answer the user's request" in call.system for call in model.calls)
+
+
+def test_a_sentence_of_a_tools_description_can_be_protected(cli, model, repo):
+    tool = {"name": "pay", "description": "Pays. Only for refunds.", "input_schema": {"type": "object"}}
+    scenario = {"name": "pays", "input": "refund", "assert": [{"type": "python", "value": "output == 'Only'"}]}
+    chat = {"messages": [{"role": "system", "content": "Be brief."}], "tools": [tool]}
+    repo.write({"a.json": chat, shop.SUITE: {"prompts": ["a.json"], "scenarios": [scenario]}})
+    model.respond = lambda call: "Only" if "Only" in call.body["tools"][0].get("description", "") else "No"
+    model.write_scenarios = listing_alone
+    found = cli("coverage", "a.json", "--json").json["prompts"][0]["instructions"]
+    assert [each["quote"] for each in found if each["status"] == "protected"] == ["Tool pay: Only for refunds."]
+
+
+def listing_alone(call):
+    """Each line is an instruction, and no scenario can be written."""
+    if "instructions" not in call.fields:
+        return finds_nothing(call) | {"results": []}
+    lines = filter(str.strip, writer.block(call, "section").splitlines())
+    return {"instructions": [{"quote": each, "guards": "nothing", "specific": True} for each in lines]}
 
 
 def test_bad_paths_are_named(cli, repo):

@@ -10,6 +10,7 @@ from expertbank.errors import UserError
 from expertbank.files.tree import Tree
 from expertbank.llm.client import ModelClient
 from expertbank.llm.failures import NoAnswer
+from expertbank.prompts.skills import is_skill
 from expertbank.prompts.variables import as_text
 from expertbank.results import Verdict
 from expertbank.review.coverage.listing import instructions_in, lines_of
@@ -113,10 +114,11 @@ class _Run:
             self.instructions = await instructions_in(sentences, sections[:MOST_SECTIONS], self.sampler)
         except NoAnswer as error:
             result.gaps.append(f"Its instructions could not be listed: {str(error).rstrip('.')}.")
-        result.instructions, result.lines = (
-            list(map(self._row, self.instructions)),
-            lines_of(sentences, self.instructions),
-        )
+        # A skill is sent with each of its references, and is measured once, on its own.
+        elsewhere = {each.path for each in sentences if is_skill(each.path) and each.path != result.path}
+        self.instructions = [each for each in self.instructions if sentences[each.span.start].path not in elsewhere]
+        result.instructions = list(map(self._row, self.instructions))
+        result.lines = [line for line in lines_of(sentences, self.instructions) if line.path not in elsewhere]
         if testable := [at for at, row in enumerate(result.instructions) if not row.note]:
             await self._play(together((each.qualify() for each in self.own), len(self.own)))
             await self._sort(testable)

@@ -20,6 +20,8 @@ from expertbank.targets.target import Target
 
 # These stay when their sentence goes. Otherwise a scenario would notice that its input is gone, and not the rule.
 _TEMPLATE = re.compile(r"\{\{.*?\}\}+|\{%.*?%\}|\$?\{[\w.:-]+\}|\$ARGUMENTS|<\|im_\w+\|>\w*")
+# This stands before each sentence of a tool's description, and is not in the file.
+_ABOUT_A_TOOL = re.compile(r"\ATool [\w.-]+: ")
 _GONE = "\0"
 _EMPTIED_LINE = re.compile(rf"^[ \t]*(?:[-*+•] |\d{{1,3}}[.)] )?[ \t]*{_GONE}[ \t{_GONE}]*(?:\n|\Z)", re.MULTILINE)
 
@@ -117,7 +119,7 @@ class Mutator:
         cursors = defaultdict(int, {"": len(text) - len(body) if text.endswith(body) else 0})
         for sentence in self._sentences:
             file = sentence.path if sentence.path in self._texts else ""
-            whole, words = self._texts[file], sentence.words
+            whole, words = self._texts[file], _ABOUT_A_TOOL.sub("", sentence.words)
             pattern = re.compile(r"(?:\s|\\[nrt])+".join(map(_any_spelling, words.split())))
             if found := pattern.search(whole, cursors[file]) or pattern.search(whole):
                 cursors[file] = found.end()

@@ -16,6 +16,7 @@ from expertbank.review.changes import all_prompts
 from expertbank.review.derived.instructions import MOST_SECTIONS, sections_of
 from expertbank.review.derived.sentences import Sentence, sentences_of, text_of
 from expertbank.review.estimate import ANSWER_TOKENS, INPUT_TOKENS, JUDGEMENT_TOKENS, SCENARIO_TOKENS, Calls, tokens_in
+from expertbank.review.hosting import without_queries
 from expertbank.review.plan import choose_models, scenarios_of
 from expertbank.safety.escaping import counted, listed
 from expertbank.scenarios.scenario import Scenario, Suite
@@ -91,7 +92,7 @@ def _suites_of(path: str, library: Library) -> list[Suite]:
     with contextlib.suppress(UserError):  # It is reported if the prompt is measured.
         target = read_target(library.tree, path)
         suites += [suite for source in library.sources if target for suite in source.suites_in(target)]
-    return suites
+    return without_queries(suites)  # Whether a skill is chosen does not depend on its text.
 
 
 def described(plan: CoveragePlan) -> str:
