@@ -59,10 +59,14 @@ def _an_apps_name(name: str) -> str:
     return name
 
 
+# One that was copied from a web page often has no-break spaces, at which a shell does not split.
+Command = Annotated[str, AfterValidator(lambda text: text.replace("\xa0", " "))]
+
+
 class App(Authored):
     """An application of your own, which is run from a checkout of each side of a change."""
 
-    command: str | None = None
+    command: Command | None = None
     """A shell command. It gets the question as JSON on its standard input, and prints the answer."""
     python: str | None = None
     """A function, as package.module:function or file.py:function."""
@@ -70,7 +74,7 @@ class App(Authored):
     """Where to post the question. $PORT stands for a free port, and ${NAME} for a variable of the environment."""
     promptfoo: str | None = None
     """A promptfoo config, whose own providers and tests are used."""
-    start: str | None = None
+    start: Command | None = None
     """The command that starts the server. Without it, `url` is a deployment of the change."""
     base_url: str | None = None
     """A deployment of the base branch, to compare that one with."""
@@ -82,7 +86,7 @@ class App(Authored):
     """Where the answer is in the JSON that comes back, such as choices.0.message.content."""
     paths: Globs = ["*"]
     """The files that its answers depend on, as .gitignore patterns. A change to one starts its review."""
-    setup: str | None = None
+    setup: Command | None = None
     """A command to run once in each checkout, such as npm ci."""
     timeout: float = Field(default=120, gt=0)
     """Seconds to wait for one answer, or for the server to listen."""

@@ -10,7 +10,10 @@ import time
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from expertbank.targets.app.edits import EditedFile, joined, lines_in, undone_in
 from tests.conftest import API_KEY
 from tests.support import shop, writer
 from tests.support.action_runner import action  # noqa: F401
@@ -68,7 +71,7 @@ def files(kind="command", *scenarios, **more):
     }
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture
 def asked(tmp_path, monkeypatch):
     """Gives the process and the folder of each answer so far."""
     log = tmp_path / "asked"
@@ -78,7 +81,7 @@ def asked(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def review(repo, cli):
+def review(repo, cli, asked):
     def run(before, after, *more):
         base = repo.commit(before)
         return cli("review", "--base", base, "--head", repo.commit(after), "--json", *more)
@@ -100,6 +103,27 @@ def test_a_change_to_its_code_fails_with_the_line_and_leaves_nothing_behind(revi
     assert (file["path"], shop.outcomes(file)) == ("bot", {"returns": "regressed", "delivery": "same"})
     assert [(each["path"], each["start_line"]) for each in file["blame"]] == [("app/facts.py", 2)]
     assert (len({folder for _, folder in asked()}), left_behind(asked)) == (2, [])
+
+
+def test_blame_finds_the_file_among_several_that_changed(review):
+    edits = HARMED | {
+        "app/a.txt": "New\n",
+        "app/logo.png": b"\0\1",
+        "app/main.py": f"{APP}# End.",
+        "app/server.py": None,
+    }
+    [file] = review(files(), edits).json["files"]
+    assert [(each["path"], each["start_line"]) for each in file["blame"]] == [("app/facts.py", 2)]
+
+
+CONTENTS = st.none() | st.binary(max_size=8) | st.text("ab\r\n", max_size=8).map(str.encode)
+
+
+@given(st.lists(st.tuples(CONTENTS, CONTENTS), min_size=1, max_size=3))
+def test_undoing_a_whole_change_gives_back_bases_files(pairs):
+    edited = [EditedFile(f"{number}.txt", *pair) for number, pair in enumerate(pairs)]
+    differing = {it.path: it.base for it in edited if lines_in(it.base) != lines_in(it.head)}
+    assert dict(undone_in(joined(edited, on_base=True), edited)) == differing
 
 
 def test_answers_are_cached_by_the_files_that_it_depends_on(repo, cli, asked):
@@ -157,7 +181,7 @@ def test_a_crash_on_both_sides_is_a_set_up_error(review):
     assert (run.code, "set-up error" in run.json["reason"], "missing_package" in run.json["reason"]) == (3, True, True)
 
 
-def test_an_outage_behind_the_app_is_no_regression_though_base_is_cached(repo, cli, monkeypatch):
+def test_an_outage_behind_the_app_is_no_regression_though_base_is_cached(repo, cli, asked, monkeypatch):
     repo.commit(files())
     repo.write(TIDIED)
     assert cli("review").code == 0
@@ -224,7 +248,7 @@ def test_two_deployments_are_compared_and_one_is_held_to_the_pass_rate(review, r
 
 
 @pytest.fixture
-def in_workflow(repo, cli, tmp_path, monkeypatch):
+def in_workflow(repo, cli, asked, tmp_path, monkeypatch):
     def run(event="pull_request", source="acme/shop", config=(), pushed=True, **variables):
         base, head = repo.commit(files()), repo.commit(HARMED)
         pull = {"head": {"repo": {"full_name": source}}, "base": {"repo": {"full_name": "acme/shop"}}}
@@ -239,7 +263,7 @@ def in_workflow(repo, cli, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("given", "said"),
+    ("case", "said"),
     [
         ({"event": "pull_request_target"}, "under pull_request_target"),
         ({"event": "issue_comment"}, "under issue_comment"),
@@ -250,8 +274,8 @@ def in_workflow(repo, cli, tmp_path, monkeypatch):
         ({"config": ("http.https://github.example/.extraheader", "AUTHORIZATION: basic a")}, "persist-credentials"),
     ],
 )
-def test_it_never_runs_for_a_fork_or_beside_a_token(in_workflow, asked, given, said):
-    run = in_workflow(**given)
+def test_it_never_runs_for_a_fork_or_beside_a_token(in_workflow, asked, case, said):
+    run = in_workflow(**case)
     assert (run.code, run.json["headline"], said in run.json["reason"], asked()) == (3, "Not examined", True, [])
 
 
