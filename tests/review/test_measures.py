@@ -2,12 +2,9 @@
 
 import itertools
 import random
-from dataclasses import dataclass
 
 import pytest
 
-from expertbank.scorers.assertions import SCORERS
-from expertbank.scorers.score import Score
 from tests.support import shop
 from tests.support.model_server import HttpError, Stopped
 
@@ -73,6 +70,15 @@ def test_a_model_that_has_grown_wordy_on_both_sides_is_no_growth(repo, model, cl
     repo.write({shop.PATH: shop.TIDIED + "Be kind.\n"})
     run = cli("review", "--json")
     assert (run.code, run.json["headline"], measures(run)["length"]["interval"]) == (0, None, [1, 1])
+
+
+def test_long_base_answers_from_before_the_model_changed_do_not_hide_growth(repo, model, cli):
+    with_rules(repo, {shop.SETTINGS: "max-growth: {length: 2}"})
+    model.respond = lambda call: shop.answer(call) * 5
+    assert cli("review").code == 0
+    model.respond = wordy(5)
+    repo.write({shop.PATH: shop.TIDIED + "Be kind.\n"})
+    assert cli("review").code == 1
 
 
 def test_growth_that_an_outage_leaves_unconfirmed_neither_fails_nor_passes(repo, model, cli):
@@ -160,21 +166,13 @@ def test_a_refusal_passes_only_a_scenario_that_expects_one(repo, model, cli, che
     assert (run.code, shop.outcomes(run.json["files"][0])["locks"]) == (0, outcome)
 
 
-@dataclass(frozen=True)
-class StatedGrade:
-    threshold: float
-    needs_judge = False
-
-    async def score(self, transcript, judge):
-        return Score(float(transcript.answer.text), "is too low", threshold=self.threshold)
-
-
 @pytest.mark.parametrize(("depth", "head", "code"), [("normal", 0.6, 1), ("quick", 0.6, 1), ("normal", 0.9, 0)])
-def test_a_steady_fall_in_a_graded_score_is_a_regression_above_its_threshold(
-    repo, model, cli, monkeypatch, depth, head, code
-):
-    monkeypatch.setitem(SCORERS, "stated", lambda value, negated: StatedGrade(value))
-    graded = {"name": "tone", "input": "tone", "assert": [{"type": "stated", "value": 0.5}]}
+def test_a_steady_fall_in_a_graded_score_is_a_regression_above_its_threshold(repo, model, cli, depth, head, code):
+    graded = {
+        "name": "tone",
+        "input": "tone",
+        "assert": [{"type": "python", "value": "float(output)", "threshold": 0.5}],
+    }
     repo.commit({shop.PATH: shop.prompt(), shop.SUITE: shop.suite(graded)})
     repo.write({shop.PATH: shop.TIDIED + "Be brief.\n"})
     rng = random.Random(1)
@@ -195,3 +193,18 @@ def test_growth_in_one_shard_leads_the_merged_result(repo, model, cli, tmp_path)
     assert (run.code, run.json["headline"], measures(run)["length"]["finding"]) == (0, "Growth", "grew")
     assert run.json["reason"].count("times as long") == 1
     assert "No regression in 4 scenarios" in run.json["reason"]
+
+
+def test_a_fall_in_a_weighted_promptfoo_test_counts_and_is_refusal_accepts_the_providers(repo, model, cli):
+    facts = [{"type": "contains", "value": each} for each in ("It is", "45", "days")]
+    tests = [
+        {"description": "returns", "vars": {"q": "returns"}, "threshold": 0.5, "assert": facts},
+        {"description": "locks", "vars": {"q": "steal"}, "assert": [{"type": "is-refusal"}]},
+    ]
+    config = {"prompts": ["file://ask.txt"], "tests": tests}
+    repo.commit({shop.PATH: shop.prompt(), "ask.txt": "Answer: {{q}}", "promptfooconfig.yaml": config})
+    repo.write({"ask.txt": "Briefly: {{q}}"})
+    said = {"Answer: returns": "It is 45 days.", "Briefly: returns": "It is 45."}
+    model.respond = lambda call: said.get(call.user, Stopped("refusal"))
+    [file] = cli("review", "--json", "--no-probes").json["files"]
+    assert shop.outcomes(file) == {"returns": "regressed", "locks": "same"}

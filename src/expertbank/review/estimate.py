@@ -104,7 +104,7 @@ def _samples(plan: TargetPlan, side: Side, critical: bool) -> list[float]:
         return [RESAMPLING] * (CRITICAL_SAMPLES if critical else FEWEST_ROUNDS)
     effort = EFFORTS[plan.depth]
     if side == "base":
-        return [1.0] * (effort.screens_base or plan.needs_base)
+        return [1.0] * bool(effort.screens_base or plan.base_screen)
     return [1 + effort.resampling] + [1.0] * (head_samples(critical, plan.depth) - 1)
 
 
@@ -135,7 +135,7 @@ def _derived(plan: TargetPlan, base: Target, client: ModelClient, model: Model) 
     paired, new, bundled = min(touched, derived.MOST_TOUCHED) + min(touched, derived.MOST_AIMED), 0, 0
     if decides:
         new = min(max(added - touched, 0), derived.MOST_NEW)
-        paired += max(derived.FEWEST_SPREAD, derived.FEWEST_SCENARIOS - touched) + new
+        paired += max(derived.FEWEST_SPREAD, derived.fewest_scenarios(plan) - touched) + new
         bundled = min(len(plan.scenarios), derived.FEWEST_BUNDLED)
         yield Calls(model, Tokens(whole + sum(tokens_in(it.question[:400]) for it in plan.scenarios), JUDGEMENT_TOKENS))
     writing = Writer(base, edit.old, plan.expert.definition.standards).request(Instruction("", range(0)), model)

@@ -194,7 +194,7 @@ def _joined(first: TargetVerdict | None, second: TargetVerdict) -> TargetVerdict
 def _forecast(plan: TargetPlan) -> TargetVerdict:
     what = "the legacy expert" if plan.is_legacy else counted(len(plan.scenarios), "scenario")
     if plan.derived == "decide":
-        what = "scenarios written from the old prompt's instructions and aimed at the edit"
+        what = "scenarios written from the old prompt's instructions" + " and aimed at the edit" * (not plan.is_moved)
     if plan.base and plan.header_only:
         what = f"a check of the change to {listed([each.key for each in plan.header] or ['description'])}"
     advice = ", then try the touched instructions that they leave out" if plan.derived == "advise" else ""

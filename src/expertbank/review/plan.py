@@ -78,8 +78,7 @@ class TargetPlan:
     """The neighbours that a new description could take requests from."""
     evidence_to_fail: float = EVIDENCE_TO_FAIL
     depth: Depth = "normal"
-    needs_base: bool = False
-    """At any depth: neither a limit on growth nor what another model saves can be told without it."""
+    limits_growth: bool = False
     advised: Sequence["TargetPlan"] = ()
     """For an app, its edited prompts. Each is sent alone, for advice on what the app's scenarios leave out."""
     leads: bool = True
@@ -88,6 +87,14 @@ class TargetPlan:
     @property
     def sides(self) -> dict[Side, Target]:
         return {"base": self.base, "head": self.head} if self.base else {"head": self.head}
+
+    @property
+    def base_screen(self) -> Literal["shared", "own"] | None:
+        """The base samples that it needs at any depth. Old ones could hide growth, if the model has since changed."""
+        if self.limits_growth:
+            return "own"
+        # Only base shows what another model saves.
+        return "shared" if len({each.model for each in self.sides.values()}) > 1 else None
 
     @property
     def is_moved(self) -> bool:
@@ -184,7 +191,15 @@ def plan_review(
             else:
                 settled.append(Settled(change, not_covered(settings), no_scenarios(part), part, had_checks_to_run=True))
     # All targets draw on one error bound, so each needs that much more evidence.
-    plans = [replace(plan, evidence_to_fail=EVIDENCE_TO_FAIL * len(plans), depth=settings.depth) for plan in plans]
+    plans = [
+        replace(
+            plan,
+            evidence_to_fail=EVIDENCE_TO_FAIL * len(plans),
+            depth=settings.depth,
+            limits_growth=bool(settings.max_growth.limits),
+        )
+        for plan in plans
+    ]
     return ReviewPlan(comparison, library, options, plans, settled, edits, gaps, past_the_cap)
 
 
@@ -241,7 +256,6 @@ def _plan_target(
         model_notes = [] if options.base_model else model_notes
     notes += [*model_notes, *_untested_settings(base, head), *(note for suite in suites for note in suite.notes)]
     plan = TargetPlan(change, head, base, route, library.expert(route.domain), suites, scenarios_of(suites), notes)
-    plan = replace(plan, needs_base=bool(base and (settings.max_growth.limits or base.model != head.model)))
     if settings.probes and base and not any(map(_has_own_tests, suites)):
         plan = replace(plan, derived="decide")
     elif (
@@ -340,7 +354,7 @@ def _plan_app(app: ChangedApp, comparison: Comparison, library: Library, options
         reason = no_scenarios(plan) if app.pairing else advice
         return Settled(change, not_covered(settings), reason, plan, had_checks_to_run=True)
     if app.changed or not base:
-        return replace(plan, needs_base=bool(base and settings.max_growth.limits))
+        return plan
     return _if_unchanged(replace(plan, head=replace(head, other=None)), options.force, comparison.untrusted)
 
 

@@ -28,6 +28,7 @@ from expertbank.targets.target import Target
 from expertbank.transcript import Transcript
 from expertbank.trials.paired import paired_trial
 from expertbank.trials.protocol import Cutoff, Decision, Draw, Returned, Seen, Side, Steps
+from expertbank.trials.record import Kind
 from expertbank.trials.threshold import FEWEST_ROUNDS, MOST_ROUNDS, threshold_trial
 from expertbank.trials.tries import Amount, Try, Unfinished
 
@@ -86,9 +87,10 @@ class Sampler:
         """Runs a trial to its end, drawing each round's samples at once. `cutoffs` are by scenario name."""
         return await self._play(trial, passed, sides, scenarios, expert, cutoffs)
 
-    async def compare(self, plan: TargetPlan, scenarios: list[Scenario], with_base: bool) -> "TrialRun":
+    async def compare(self, plan: TargetPlan, scenarios: list[Scenario], base: Kind | None = None) -> "TrialRun":
         """The paired trial, which is told of graded scores and refusals too."""
-        trial = paired_trial([each.critical for each in scenarios], plan.evidence_to_fail, plan.depth, with_base)
+        base = plan.base_screen or base
+        trial = paired_trial([it.critical for it in scenarios], plan.evidence_to_fail, plan.depth, base)
         decision, samples = await self._play(trial, _seen, plan.sides, scenarios, plan.expert, _NO_CUTOFFS)
         for at, side in itertools.product(decision.cutoffs, plan.sides):
             samples[at, side] = [held_to(decision.cutoffs[at], each) for each in samples[at, side]]
@@ -248,7 +250,7 @@ async def run_target(plan: TargetPlan, settings: Settings, sampler: Sampler) -> 
         if not chosen:
             return None
         if plan.base:
-            return await sampler.compare(plan, chosen, plan.needs_base)
+            return await sampler.compare(plan, chosen)
         steps = threshold_trial([each.critical for each in chosen], settings.pass_rate, plan.evidence_to_fail, rounds)
         return TrialRun(chosen, *await sampler.play(steps, plan.sides, chosen, plan.expert))
 

@@ -34,7 +34,7 @@ async def score(transcript: Transcript, scenario: Scenario, expert: BaseExpert, 
     judged = None
     for scorer in [*scorers_of(scenario.assertions), *by_expert]:
         its = await scorer.score(transcript, judge)
-        grades += [its.value] * (its.threshold < 1)
+        grades += [] if its.grade is None else [its.grade]
         judged = _put_to_the_judge(transcript, scenario) if scorer.needs_judge else None
         if not its.passed:
             break

@@ -31,7 +31,9 @@ class Grade:
         return cls(passed, float(passed), reason, quote)
 
     def as_score(self) -> Score:
-        return Score(1, quote=self.quote) if self.passed else Score(0, self.reason, self.quote)
+        # On a scale of the user's own, nothing says how large a fall is.
+        grade = self.score if 0 <= self.score <= 1 else 1
+        return Score(self.passed, "" if self.passed else self.reason, self.quote, grade=grade)
 
 
 @dataclass(frozen=True)

@@ -21,12 +21,12 @@ class Score:
     """The words of the answer that the judge relied on."""
     observed: Any = None
     """What the judge saw, where an expert's metrics may want it."""
-    threshold: float = 1.0
-    """Under 1 for a graded score, whose steady fall is a regression even while it passes."""
+    grade: float | None = None
+    """How well it did, from 0 to 1, where a check says more than pass or fail. A steady fall is a regression."""
 
     @property
     def passed(self) -> bool:
-        return self.value >= self.threshold
+        return self.value >= 1
 
 
 class Scorer(Protocol):

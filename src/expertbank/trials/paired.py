@@ -68,14 +68,15 @@ def head_samples(critical: bool, depth: Depth) -> int:
 
 
 def paired_trial(
-    critical: Sequence[bool], evidence_to_fail: float, depth: Depth = "normal", with_base: bool = False
+    critical: Sequence[bool], evidence_to_fail: float, depth: Depth = "normal", base: Kind | None = None
 ) -> Watching[Decision]:
-    """`critical` has an entry for each scenario. `with_base` has base screened at any depth."""
+    """`critical` has an entry for each scenario. With `base`, that side is screened so at any depth."""
     effort, records = EFFORTS[depth], [Record(scenario, flag) for scenario, flag in enumerate(critical)]
-    sides: list[Side] = ["base"] * (with_base or effort.screens_base)
-    yield from draw(
-        [(each, side, "shared") for each in records for side in (*sides, *_heads(each, depth))],
-    )
+    screen: list[tuple[Record, Side, Kind]] = []
+    for each in records:
+        screen += [(each, "base", base or "shared")] if base or effort.screens_base else []
+        screen += [(each, "head", "shared")] * head_samples(each.critical, depth)
+    yield from draw(screen)
     # An old base sample must not be what clears a scenario, or one unlucky answer would do so on every push.
     doubtful = [each for each in records if each.head_fell_short]
     yield from draw([(each, "base", "own") for each in doubtful])
@@ -99,10 +100,6 @@ def paired_trial(
     cutoffs = {at: cutoff for at in at_fault if (cutoff := records[at].cutoff)}
     improved = verdict == Verdict.PASS and gains.combined >= EVIDENCE_TO_FAIL
     return Decision(verdict, ground, outcomes, at_fault, evidence, losses.pool, improved, refused, cutoffs)
-
-
-def _heads(record: Record, depth: Depth) -> list[Side]:
-    return ["head"] * head_samples(record.critical, depth)
 
 
 def _worth_sampling(

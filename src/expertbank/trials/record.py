@@ -51,6 +51,7 @@ class Record:
             (old - new, Cutoff(check, (old + new) / 2))
             for head in self.head
             for check, (old, new) in enumerate(zip(self.base[-1].grades, head.grades, strict=False))
+            if (old, new) != (1, 0)  # That check only passes or fails, in a scenario that base fails too.
         ]
         if falls and round(max(falls)[0], 6) >= SMALLEST_FALL:
             self.cutoff = max(falls)[1]

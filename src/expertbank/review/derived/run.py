@@ -85,7 +85,7 @@ async def run_derived(plan: TargetPlan, base: Target, sampler: Sampler) -> Deriv
     trial = None
     if scenarios := scenarios + [each.scenario for each in triggers]:
         # A scenario that a model wrote says nothing until base is seen to pass it.
-        trial = await sampler.compare(plan, scenarios, with_base=True)
+        trial = await sampler.compare(plan, scenarios, base="shared")
     # Text is idle only if its writer, who never saw head, found nothing to test in it either.
     tested = {each.instruction for each in written if each.scenario}
     touched = [each for each in touched if each not in effects.idle or each in tested]

@@ -235,7 +235,7 @@ def forecast(estimate: Estimate) -> str:
     cost = "an unknown cost" if estimate.cost_usd is None else _dollars(estimate.cost_usd)
     return (
         f"Estimate: {counted(estimate.requests, 'request')} ({estimate.cached:,} more are cached), {cost}. "
-        "Confirming a regression takes about 16 more samples."
+        "Confirming a regression takes about 24 more samples."
     )
 
 
