@@ -149,20 +149,25 @@ def compare_verdicts(folder, model, promptfoo):
     theirs = {int(each["testCase"]["description"]): each for each in project.promptfoo()}
     [file] = project.expertbank("prompt.txt")
     ours = {int(each["name"]): each["head"] for each in file["scenarios"] if each["head"]["samples"]}
-    agreed, total = Counter(), Counter()
+    agreed, total, silent = Counter(), Counter(), 0
     for number, (answer, test) in enumerate(everything):
         kind = "CSV cells" if isinstance(test, str) else _kind(test)
         passed = theirs[number]["success"]
         total[kind, passed] += 1
         if number in ours and bool(ours[number]["passed"]) == passed:
             agreed[kind] += 1
+        elif (
+            passed and not answer.strip() and not isinstance(test, str) and test["assert"][0]["type"].startswith("not-")
+        ):
+            silent += 1  # On purpose, saying nothing does not pass for meeting checks of what must not be said.
         else:
             print(f"DIFFERS on {answer!r}, {test}: promptfoo {passed} ({theirs[number].get('error')})"[:400])
     print(f"{'Check':<28}{'Pass':>6}{'Fail':>6}{'Agree':>7}")
     for kind in dict.fromkeys(kind for kind, _ in total):
         print(f"{kind:<28}{total[kind, True]:>6}{total[kind, False]:>6}{agreed[kind]:>7}")
     print(f"They agree on {agreed.total():,} of {len(everything):,} tests.")
-    return agreed.total() == len(everything)
+    print(f"In {silent} more the answer is empty and the check a not- one, which only promptfoo passes.")
+    return agreed.total() + silent == len(everything)
 
 
 def _kind(test):
