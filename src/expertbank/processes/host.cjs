@@ -21,15 +21,24 @@ function inline() {
   return compile(job.body);
 }
 
+// Node by itself runs TypeScript only from 22.18, and knows no path aliases or imports without a suffix.
+function withTsx(file) {
+  const theirs = createRequire(file);
+  try {
+    if (!/ts$/.test(file) || !theirs.resolve("tsx/cjs")) return null;
+  } catch {
+    return null;
+  }
+  theirs("tsx/cjs");
+  const loaded = theirs(file);
+  return loaded.__esModule ? loaded : { default: loaded };
+}
+
 async function exported() {
   const file = path.resolve(job.place);
   let loaded;
   try {
-    // Node itself knows no path aliases, and no imports without a suffix.
-    if (/ts$/.test(file)) ["tsx/cjs/api", "tsx/esm/api"].forEach((name) => createRequire(file)(name).register());
-  } catch {}
-  try {
-    loaded = await import(pathToFileURL(file).href);
+    loaded = withTsx(file) ?? (await import(pathToFileURL(file).href));
   } catch (error) {
     if (!/is not defined in ES module scope/.test(error.message)) throw error;
     // CommonJS, in a package whose type is "module".

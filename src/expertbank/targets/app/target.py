@@ -11,7 +11,7 @@ from typing import Self
 
 from expertbank.llm.client import ModelClient
 from expertbank.llm.failures import Halted
-from expertbank.llm.models import Answer, Message
+from expertbank.llm.models import Answer, Message, Tokens
 from expertbank.processes.child import Failed, TimedOut
 from expertbank.safety.escaping import shorten
 from expertbank.scenarios.scenario import Scenario, as_dialogue
@@ -79,7 +79,10 @@ class AppTarget(Target):
                 except Failed as error:
                     if isinstance(error, TimedOut):
                         instances.note(build, started, answered=False)
-                    raise Failed(str(error), error.errors.replace(f"{instance.folder}/", "")) from error
+                    if is_paid:  # It may have called its model before it failed.
+                        client.charge(self.path, Tokens(), None)
+                    texts = (each.replace(f"{instance.folder}/", "") for each in (str(error), error.errors))
+                    raise Failed(*texts) from error
                 instances.note(build, started, answered=True)
             if is_paid:
                 client.charge(self.path, reply.tokens, reply.cost_usd)
@@ -140,7 +143,7 @@ def summary_of(error: Failed) -> str:
     """With the line of its error output that most likely names the cause."""
     lines = [line.strip() for line in error.errors.splitlines() if line.strip()]
     telling = next((line for line in reversed(lines) if _AN_ERROR.search(line)), "".join(lines[-1:]))
-    return f"{error} ({shorten(telling, 300)})" if telling and telling not in str(error) else str(error)
+    return f"{error} ({shorten(telling, 300)})" if telling and not str(error).startswith("raised") else str(error)
 
 
 def transcript_of(question: str, turns: Sequence[Message], replies: Sequence[Reply]) -> Transcript:
