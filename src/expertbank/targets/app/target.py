@@ -1,5 +1,6 @@
 """One version of an app: its code runs in a checkout, and its answers are cached by the files that it depends on."""
 
+import functools
 import hashlib
 import json
 import re
@@ -69,24 +70,7 @@ class AppTarget(Target):
     async def reply_to(self, about: object, work: Work, client: ModelClient, is_paid: bool = True) -> Reply:
         """`about` is all that sets this run apart. Raises `Failed` only where the other version does answer."""
         instances = client.resources.once((Instances, self.path), lambda: Instances(self.app, client.resources))
-
-        async def attempt(build: Build) -> Reply:
-            async with client.in_time(), instances.running(build) as instance:
-                client.require_budget()
-                started = time.monotonic()
-                try:
-                    reply = await work(instance, instances.time_for(build))
-                except Failed as error:
-                    if isinstance(error, TimedOut):
-                        instances.note(build, started, answered=False)
-                    if is_paid:  # It may have called its model before it failed.
-                        client.charge(self.path, Tokens(), None)
-                    texts = (each.replace(f"{instance.folder}/", "") for each in (str(error), error.errors))
-                    raise Failed(*texts) from error
-                instances.note(build, started, answered=True)
-            if is_paid:
-                client.charge(self.path, reply.tokens, reply.cost_usd)
-            return reply.model_copy(update={"seconds": round(time.monotonic() - started, 3)})
+        attempt = functools.partial(self._attempt, instances, work, client, is_paid)
 
         async def draw() -> str:
             try:
@@ -106,6 +90,26 @@ class AppTarget(Target):
         moment = client.resources.once("moment", secrets.token_hex) if self.is_remote else ""
         key = [self._fingerprint, self.app.model_dump(exclude={"paths"}), trust.model_settings(), moment, about]
         return Reply.model_validate(json.loads(await client.once(_digest(key), draw)))
+
+    async def _attempt(
+        self, instances: Instances, work: Work, client: ModelClient, is_paid: bool, build: Build
+    ) -> Reply:
+        async with client.in_time(), instances.running(build) as instance:
+            client.require_budget()
+            started = time.monotonic()
+            try:
+                reply = await work(instance, instances.time_for(build))
+            except Failed as error:
+                if isinstance(error, TimedOut):
+                    instances.note(build, started, answered=False)
+                if is_paid:  # It may have called its model before it failed.
+                    client.charge(self.path, Tokens(), None)
+                texts = (each.replace(f"{instance.folder}/", "") for each in (str(error), error.errors))
+                raise Failed(*texts) from error
+            instances.note(build, started, answered=True)
+        if is_paid:
+            client.charge(self.path, reply.tokens, reply.cost_usd)
+        return reply.model_copy(update={"seconds": round(time.monotonic() - started, 3)})
 
     @property
     def _fingerprint(self) -> str:
