@@ -47,8 +47,10 @@ class Expertbank:
         _write(prompt, work.prompts["head"])
         command = [BIN / "expertbank", "review", "--base", "main", "--model", MODEL, "--cache-dir", cache, "--json"]
         command.append("--no-probes")  # No peer writes scenarios, and the work must be the same.
-        if work.concurrency:  # The default budget would stop the larger runs, and no peer has one.
-            command += ["--concurrency", work.concurrency, "--max-cost", 1000]
+        if work.concurrency or work.steps:  # The default budget would stop the larger runs, and no peer has one.
+            command += ["--max-cost", 1000]
+        if work.concurrency:
+            command += ["--concurrency", work.concurrency]
         return command, {}
 
     def passed(self, out):

@@ -66,7 +66,7 @@ ROWS = {
     "head": Row("Only head edited, 50 scenarios, no latency", 50, 0.0, None, WITH_A_CACHE, "base"),
     "5000": Row("5,000 scenarios, no latency, concurrency 32", 5000, 0.0, 32, (OURS,)),
     "start": Row("Start-up: 1 scenario, no latency", 1, 0.0, None, (OURS,)),
-    "agent": Row("An agent: 50 scenarios of 5 steps, 1 s a reply, the defaults", 50, 1.0, None, (OURS,), steps=5),
+    "agent": Row("An agent: 50 scenarios of 5 steps, 1 s a reply", 50, 1.0, None, (OURS,), steps=5),
 }
 
 

@@ -29,7 +29,7 @@ def suggestions_for(run: Run, file: FileReview) -> list[Suggestion]:
     if not fix or fix.offered is None or not fix.replacements:
         return []
     head = lines_of(fix.drafts[0].content)
-    hunks = commentable_lines(run.diff.patches.get(file.path, ""))
+    hunks = commentable_lines(run.diff.patches.get(path := file_of(file.path), ""))
 
     def fits(each: Replacement) -> bool:
         numbers = range(each.start_line, each.end_line + 1)
@@ -40,7 +40,7 @@ def suggestions_for(run: Run, file: FileReview) -> list[Suggestion]:
     replacements = [whole] if fits(whole) else fix.replacements
     together = f" Apply all {len(replacements)} suggestions on this file together." if len(replacements) > 1 else ""
     note = f"A fix, tested on {run.head[:7]}. {markdown_text(shorten(fix.reason, 700))}{together}"
-    suggestions = [Suggestion(file.path, each.start_line, each.end_line, each.lines, note) for each in replacements]
+    suggestions = [Suggestion(path, each.start_line, each.end_line, each.lines, note) for each in replacements]
     return suggestions if all(map(fits, replacements)) and all(_is_postable(run, each) for each in suggestions) else []
 
 
