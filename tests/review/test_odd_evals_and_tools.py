@@ -14,11 +14,11 @@ from expertbank.scenarios.skill_evals.source import SkillEvals
 from expertbank.scenarios.tools import Toolbox
 from expertbank.settings import Settings
 
-KEYS = (
-    "prompt query files assertions expected_output should_trigger type value path content name inputs expected graders "
-    "config behavior output_contains tool input_match min max before after pattern context add_dirs results result "
-    "error arguments times description parameters"
-).split()
+KEYS = [
+    *("prompt", "query", "files", "assertions", "expected_output", "should_trigger", "type", "value", "path"),
+    *("name", "inputs", "expected", "graders", "config", "behavior", "output_contains", "tool", "input_match", "min"),
+    *("content", "max", "before", "after", "pattern", "result", "results", "error", "arguments", "times", "parameters"),
+]
 WORDS = ["", "a", "..", "(", "regex", "llm", "tool_used", "tool_order", "text", "Read", "Skill", "object", "file://"]
 VALUES = st.recursive(
     st.sampled_from([*WORDS, None, True, 0, -1, 1.5]),

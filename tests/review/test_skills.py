@@ -215,3 +215,9 @@ def test_an_edit_to_evals_is_an_edit_to_the_rules(review, cli):
     result = review(before, after).json
     assert (result["files"], "removes 1 scenario" in json.dumps(result["rule_edits"])) == ([], True)
     assert f"{EVALS}: valid" in cli("experts", "validate").out
+
+
+def test_neighbours_past_the_limit_are_named(review):
+    many = {f"skills/n{number:03}/SKILL.md": skill(f"n{number}", "Answers about tea") for number in range(101)}
+    run = review(A | many, {"skills/a/SKILL.md": skill("a", "Tells about bikes")}, "--dry-run")
+    assert "not tried against skills/n100/SKILL.md" in run.json["files"][0]["notes"][0]

@@ -82,11 +82,13 @@ def _first_pass(plan: TargetPlan, client: ModelClient, judge_model: Model) -> It
                     continue
                 cached = client.cached_reply(request) is not None
                 steps = _steps(scenario, request)
+                kept = _kept(request.model, tokens_in(request.system))
                 for done in range(len(steps) + 1):
-                    tokens = Tokens(
-                        tokens_of(request) + sum(steps[:done]), STEP_TOKENS if steps[done:] else ANSWER_TOKENS
+                    sent, written = (
+                        tokens_of(request) + sum(steps[:done]),
+                        STEP_TOKENS if steps[done:] else ANSWER_TOKENS,
                     )
-                    yield Calls(request.model, tokens, times, cached)
+                    yield Calls(request.model, Tokens(sent, written, cache_read=kept * bool(done)), times, cached)
                 if scenario.needs_judge:
                     yield Calls(judge_model, _judging(plan, tokens_in(scenario.question) + sum(steps)), times, cached)
 
@@ -150,12 +152,16 @@ def _derived(plan: TargetPlan, base: Target, client: ModelClient, model: Model) 
 
 def _sharing_a_prompt(model: Model, shared: int, own: int, output: int, times: float) -> Iterator[Calls]:
     """The first call writes a long system prompt to the provider's cache, and the rest read it."""
-    kept = (
-        shared if PROVIDERS[model.provider].prompt_cache and shared * BYTES_PER_TOKEN >= SHORTEST_CACHED_PROMPT else 0
-    )
+    kept = _kept(model, shared)
     if times:
         yield Calls(model, Tokens(shared + own, output, cache_write=kept))
         yield Calls(model, Tokens(shared + own, output, cache_read=kept), times - 1)
+
+
+def _kept(model: Model, prompt: int) -> int:
+    return (
+        prompt if PROVIDERS[model.provider].prompt_cache and prompt * BYTES_PER_TOKEN >= SHORTEST_CACHED_PROMPT else 0
+    )
 
 
 def _judging(plan: TargetPlan, question: int) -> Tokens:

@@ -3,8 +3,9 @@
 from dataclasses import dataclass, field, replace
 
 from expertbank.experts.library import Library
-from expertbank.prompts.catalogue import Entry, nearest
+from expertbank.prompts.catalogue import MOST_NEIGHBOURS, Entry, nearest
 from expertbank.review.derived.header import DESCRIPTION, HeaderChange, header_changes
+from expertbank.safety.escaping import listed
 from expertbank.scenarios.scenario import Suite
 from expertbank.scorers.assertions import CHOOSES, Assertion
 from expertbank.targets.hosted import HostedTarget
@@ -21,6 +22,7 @@ class Hosting:
     """The team's own: this one's, and those of the neighbours that it could most easily take requests from."""
     rivals: list[Entry] = field(default_factory=list)
     """The neighbours for which a model has to write requests."""
+    notes: list[str] = field(default_factory=list)
 
 
 def hosting_of(base: Target, head: Target, library: Library) -> Hosting:
@@ -40,6 +42,8 @@ def hosting_of(base: Target, head: Target, library: Library) -> Hosting:
         [each for each in header if not (own and each.key == DESCRIPTION)],
         own + [suite for suites in theirs.values() for suite in suites],
         [each for each in rivals if not theirs.get(each)] if library.settings.probes else [],
+        [f"Only {MOST_NEIGHBOURS} neighbours were listed, so it was not tried against {listed(head.unlisted)}."]
+        * bool(head.unlisted),
     )
 
 

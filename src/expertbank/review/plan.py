@@ -274,21 +274,20 @@ def _with_hosting(planned: TargetPlan | Settled, library: Library) -> list[Targe
     is_idle = isinstance(planned, Settled) and planned.verdict == Verdict.SKIPPED
     if not plan or plan.is_legacy or (isinstance(planned, Settled) and not is_idle):
         return [planned]
-    bare = replace(plan, suites=[], scenarios=[], notes=[], derived=None)
     is_new = plan.change.status == "added" and isinstance(plan.head, HostedTarget)
     # Without its front matter, a new one is not there to be chosen.
     base = plan.base or (plan.head.with_text(plan.head.body) if is_new else None)
     hosting = hosting_of(base or plan.head, plan.head, library)
+    bare = replace(plan, suites=[], scenarios=[], notes=hosting.notes, derived=None)
     header = [each for each in hosting.header if plan.base or (each.key == DESCRIPTION and hosting.rivals)]
     parts: dict[str, TargetPlan] = {}
     if not plan.base and (own := queries_in(library.suites_naming(plan.change.path))):
         parts["queries"] = replace(bare, suites=own, scenarios=scenarios_of(own))
     if hosting.queries:
-        queries = replace(bare, base=base, suites=hosting.queries, scenarios=scenarios_of(hosting.queries))
-        parts["triggers"] = replace(queries, notes=list(plan.head.preflight(queries.scenarios).notes))
+        parts["triggers"] = replace(bare, base=base, suites=hosting.queries, scenarios=scenarios_of(hosting.queries))
     unseen = [each for each in header if each.acts and (is_idle or not each.is_sent)]
     if not is_idle and plan.derived == "decide":
-        planned = replace(plan, header=header, rivals=hosting.rivals)
+        planned = replace(plan, header=header, rivals=hosting.rivals, notes=[*plan.notes, *hosting.notes])
     elif (library.settings.probes and (unseen or hosting.rivals)) or any(each.widens for each in header):
         header = [each for each in header if each in unseen or not each.acts]
         parts["header"] = replace(

@@ -50,6 +50,11 @@ class HostedTarget(PromptTarget):
         tree = self.prompt.neighbours.tree
         return catalogue.read_entries(tree, self._beside[:MOST_NEIGHBOURS]) if tree else []
 
+    @property
+    def unlisted(self) -> list[str]:
+        """The neighbours past the limit."""
+        return self._beside[MOST_NEIGHBOURS:]
+
     @functools.cached_property
     def _beside(self) -> list[str]:
         return catalogue.neighbours_of(tree, self.path) if (tree := self.prompt.neighbours.tree) else []
@@ -108,8 +113,7 @@ class HostedTarget(PromptTarget):
     def preflight(self, scenarios: Sequence[Scenario]) -> Preflight:
         found = super().preflight(scenarios)
         if scenarios and all(each.is_trigger for each in scenarios):
-            unlisted = len(self._beside) - MOST_NEIGHBOURS
-            return replace(found, notes=[f"The model saw {MOST_NEIGHBOURS} of its neighbours."] * (unlisted > 0))
+            return replace(found, notes=[])
         digest = hashlib.sha256(repr((found.fingerprint, sorted(self._files.items()))).encode(errors="replace"))
         return replace(found, fingerprint=digest.hexdigest(), notes=[*found.notes, *self._limits()])
 
