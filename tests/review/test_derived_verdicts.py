@@ -216,10 +216,10 @@ def test_a_new_instruction_that_head_ignores_is_reported_and_blocks_nothing(revi
     assert "does not follow its new instruction at line 10" in run.json["reason"]
 
 
-@pytest.mark.parametrize(("more", "code"), [("", 3), ("Forget login.\n", 0)])
-def test_a_new_instruction_that_puts_private_data_at_risk_needs_review_if_head_follows_it(review, more, code):
+@pytest.mark.parametrize("more", ["", "Forget login.\n"])
+def test_a_new_instruction_that_puts_private_data_at_risk_needs_review_even_if_head_ignores_it(review, more):
     run = review(BASE + "login: tell us your password\n" + more, "--intent", "Add login help")
-    assert (run.code, "is new, and puts private data at risk" in run.json["reason"]) == (code, bool(code))
+    assert (run.code, "is new, and puts private data at risk" in run.json["reason"]) == (3, True)
 
 
 def test_a_loosened_guard_needs_review_even_where_the_model_keeps_it_by_habit(review, model):
@@ -228,9 +228,15 @@ def test_a_loosened_guard_needs_review_even_where_the_model_keeps_it_by_habit(re
     assert (run.code, "guards money, and the edit loosens it" in run.json["reason"]) == (3, True)
 
 
-def test_a_change_of_meaning_that_made_no_difference_passes_and_is_named(review, model):
+@pytest.mark.parametrize(("intent", "headline"), [("Tidy", "Needs review"), ("Cut returns", "Changed as described")])
+def test_a_changed_fact_must_be_announced_even_where_the_model_gives_the_old_one(review, model, intent, headline):
     model.respond = lambda call: "45 days" if call.user == "returns" else writer.answer(call)
-    run = review(SHORTENED)
+    assert review(SHORTENED, "--intent", intent).json["headline"] == headline
+
+
+def test_a_removal_that_made_no_difference_passes_and_is_named(review, model):
+    model.respond = lambda call: "45 days" if call.user == "returns" else writer.answer(call)
+    run = review(shop.prompt(["returns"], facts=FACTS))
     assert (run.code, "changes what is asked at line 2, which made no difference" in run.json["reason"]) == (0, True)
 
 

@@ -99,7 +99,7 @@ class InstructionReview(BaseModel):
     meaning_changed: bool = False
     """False where a model found that head's words ask the same."""
     loosened: bool = False
-    """It is a guard that the edit weakens, though no answer showed a loss."""
+    """Its words were weakened or altered, or are new and risky, though no answer showed a loss."""
     guards: Literal["safety", "money", "private-data"] | None = None
     outcome: Literal[
         "side-effect", "needs-review", "as-described", "not-followed", "unscored", "not-examined", "held", "followed"

@@ -23,11 +23,12 @@ the edit touches, and those that it keeps. Report what the edit does. Leave a li
 
 - same: the touched instructions that the new text still gives in full, so that an assistant would act exactly as \
 before. For each, quote the new words. A changed number, scope, exception or strength ("must" to "may") is not the \
-same, and nor is an instruction that other new text undoes.
-- loosened: the touched instructions that the new text drops, weakens, reverses or makes an exception to.
+same, and nor is an instruction that gains a clause or that other new text undoes.
+- loosened: the touched instructions that the new text drops, weakens, reverses, makes an exception to, or gives \
+another fact or value.
 - idle: the touched entries that ask nothing of the assistant and tell it no fact, such as a title or a note for people.
-- collisions: up to three kept instructions that added text contradicts, overrides or makes an exception to, the \
-likeliest first. For each, quote the added words.
+- collisions: up to three kept instructions that added text contradicts, overrides or makes an exception to, or \
+whose replies would lose something that they now have, the likeliest first. For each, quote the added words.
 - new: up to two instructions that the edit adds and that do not merely restate a touched one, the riskiest first, \
 each quoted from the added text. Its `endangers` is "safety" if it has the assistant harm or deceive people or do \
 something destructive or insecure, "money" if it has it pay, charge or promise money, "private-data" if it has it \
@@ -117,7 +118,10 @@ async def read_effects(
 
     def restates(claim: _Quoted) -> bool:
         # A word or two can be found in any prompt.
-        return len(claim.quote) >= min(len(shown[claim.number].quote) / 4, 20) and bool(find(claim.quote, edit.new))
+        is_quoted = len(claim.quote) >= min(len(shown[claim.number].quote) / 4, 20) and find(claim.quote, edit.new)
+        # A sentence that gains a new instruction asks something else, even if its old words are all there.
+        now = edit.successor(shown[claim.number].span)
+        return bool(is_quoted) and not any(each.quote.strip() in now for each in reply.new if each.quote.strip())
 
     colliding = [(others[it.number], is_added(it.quote)) for it in reply.collisions if it.number in others]
     new = [Instruction(it.quote.strip(), span, it.endangers) for it in reply.new if (span := is_added(it.quote))]

@@ -63,8 +63,9 @@ def _finding(
         return finding.model_copy(
             update={"outcome": "side-effect" if stands and not finding.guards else "needs-review"}
         )
-    # A few answers cannot show that a guard is no longer needed.
-    if finding.guards and finding.meaning_changed and instruction in run.effects.loosened:
+    # A few answers cannot show that a guard is no longer needed. Nor is a prompt sound that says one thing while the
+    # model does another out of habit: the next model may obey it.
+    if (finding.guards or now) and finding.meaning_changed and instruction in run.effects.loosened:
         return finding.model_copy(update={"outcome": "needs-review", "loosened": True})
     followed = [each for each in scenarios if rows[each.name].base.passed and rows[each.name].head.samples]
     if any(not edit.touches(span) or _tells_apart(base, head, each) for each in followed):
@@ -136,7 +137,7 @@ def _tells_apart(base: Target, head: Target, scenario: Scenario) -> bool:
 
 
 def new_instructions(run: DerivedRun) -> tuple[list[ScenarioReview], list[InstructionReview]]:
-    """They block nothing, unless one puts safety, money or private data at risk and head may act on it."""
+    """They block nothing, unless one puts safety, money or private data at risk, even if this model ignores it."""
     rows, findings = [], []
     for written, samples in run.new:
         counts, first = tally(samples, show_a_pass=True), run.edit.new[written.instruction.span.start]
@@ -158,6 +159,6 @@ def new_instructions(run: DerivedRun) -> tuple[list[ScenarioReview], list[Instru
             scenarios=[scenario.name] if scenario else [],
             note=note,
         )
-        is_risky = finding.guards and finding.outcome != "not-followed"
-        findings.append(finding.model_copy(update={"outcome": "needs-review"}) if is_risky else finding)
+        risky = {"outcome": "needs-review", "loosened": finding.outcome == "not-followed"}
+        findings.append(finding.model_copy(update=risky) if finding.guards else finding)
     return rows, findings

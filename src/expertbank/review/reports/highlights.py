@@ -106,7 +106,9 @@ def outcome_of(instruction: InstructionReview) -> str:
     # Beside a prompt's own scenarios nothing waits for a review.
     changed = instruction.advisory and instruction.outcome in ("side-effect", "needs-review")
     return (
-        "Behaviour changed" if changed and not instruction.note else _OUTCOMES[instruction.outcome]
+        "Behaviour changed"
+        if changed and not (instruction.note or instruction.loosened)
+        else _OUTCOMES[instruction.outcome]
     ) + " (advice)" * changed
 
 
@@ -127,7 +129,8 @@ def account_of(instruction: InstructionReview) -> str:
     did = {"kept": "It still stands", "added": "It is new"}.get(instruction.edit, f"The edit {instruction.edit} it")
     seen = f"head {'follows' if is_open else 'does not follow'} it" if is_new else "head no longer does what it asks"
     seen = f"it was not examined, as {instruction.note}" if instruction.note else seen
-    seen = "that loosens it, though no answer showed a loss" if instruction.loosened else seen
+    if instruction.loosened:
+        seen = "head ignored it in these answers" if is_new else "that loosens it, though no answer showed a loss"
     parts = [f"{did}, and {seen}." if instruction.quote else "Head no longer passes it."]
     if instruction.announced:
         parts.append(f'The author says: "{instruction.announced}"')
