@@ -63,12 +63,13 @@ def _finding(
         return finding.model_copy(
             update={"outcome": "side-effect" if stands and not finding.guards else "needs-review"}
         )
+    followed = [each for each in scenarios if rows[each.name].base.passed and rows[each.name].head.samples]
+    held = any(not edit.touches(span) or _tells_apart(base, head, each) for each in followed)
     # A few answers cannot show that a guard is no longer needed. Nor is a prompt sound that says one thing while the
     # model does another out of habit: the next model may obey it.
-    if (finding.guards or now) and finding.meaning_changed and instruction in run.effects.loosened:
+    if (finding.guards or (now and held)) and finding.meaning_changed and instruction in run.effects.loosened:
         return finding.model_copy(update={"outcome": "needs-review", "loosened": True})
-    followed = [each for each in scenarios if rows[each.name].base.passed and rows[each.name].head.samples]
-    if any(not edit.touches(span) or _tells_apart(base, head, each) for each in followed):
+    if held:
         return finding
     if gap := run.unwritten.get(instruction) or next((each.note for each in its if each.note), ""):
         return finding.model_copy(update={"outcome": "unscored", "note": gap})
