@@ -4,7 +4,7 @@ import re
 from typing import Annotated, Any, Literal, Self
 
 from pathspec import GitIgnoreSpec
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from expertbank.errors import UserError
 from expertbank.files.authored import AnyCase, Authored, OneOrMany, Version, load, validate
@@ -40,13 +40,17 @@ Glob = Annotated[str, Field(min_length=1), AfterValidator(_a_glob)]
 Globs = Annotated[list[Glob], OneOrMany]
 
 
+# Reports write a ratio as 2x, so people do too.
+Times = Annotated[float, Field(gt=1), BeforeValidator(lambda it: it.rstrip("xX ") if isinstance(it, str) else it)]
+
+
 class MaxGrowth(Authored):
     """How many times base's figure head's may be, for an average answer."""
 
-    cost: float | None = Field(default=None, gt=1)
-    length: float | None = Field(default=None, gt=1)
-    latency: float | None = Field(default=None, gt=1)
-    steps: float | None = Field(default=None, gt=1)
+    cost: Times | None = None
+    length: Times | None = None
+    latency: Times | None = None
+    steps: Times | None = None
 
     @property
     def limits(self) -> dict[Any, float]:

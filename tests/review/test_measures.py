@@ -53,7 +53,7 @@ def test_answers_five_times_as_long_are_in_the_headline(model, cli, tmp_path):
     assert cli("review", "--json").json["usage"]["requests"] == 0
 
 
-@pytest.mark.parametrize(("limit", "depth", "code"), [(3, "normal", 1), (3, "quick", 1), (6, "normal", 0)])
+@pytest.mark.parametrize(("limit", "depth", "code"), [(3, "normal", 1), ("3x", "quick", 1), (6, "normal", 0)])
 def test_growth_fails_past_max_growth(repo, model, cli, limit, depth, code):
     with_rules(repo, {shop.SETTINGS: f"max-growth: {{length: {limit}}}"})
     model.respond = wordy(5)
@@ -107,7 +107,7 @@ def test_head_alone_stopping_on_half_of_its_calls_needs_review(model, cli, stop,
     model.respond = lambda call: Stopped(stop) if is_head(call) and next(turns) else shop.answer(call)
     run, again = (cli("review", "--json", "--depth", depth) for _ in range(2))
     assert (run.code, run.json["headline"]) == (3, "Needs review")
-    assert f"Head was {word} in 50% of fresh calls, and base in 0%." in run.json["reason"]
+    assert f"Head was {word} in 50% of fresh calls, and base in 0%" in run.json["reason"]
     assert (again.json["reason"], again.json["usage"]["requests"]) == (run.json["reason"], 0)
 
 

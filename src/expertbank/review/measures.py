@@ -44,7 +44,8 @@ def _sentence(measure: Measure) -> str:
     if stop := _STOPS.get(measure.name):
         if is_open:
             return f"Head was {stop} in some calls, and whether base is as often could not be told."
-        return f"Head was {stop} in {measure.head:.0%} of fresh calls, and base in {measure.base:.0%}."
+        shares = f"{measure.head:.0%} of fresh calls, and base in {measure.base:.0%}"
+        return f"Head was {stop} in {shares}, on the scenarios where it was first seen."
     times = _TIMES[measure.name].format(f"{measure.head / measure.base:.1f} times")
     seen = f"Head's answers {times} ({interval(measure) or 'on one sample'})"
     if measure.finding == "past-limit":
@@ -58,14 +59,14 @@ def interval(measure: Measure) -> str:
     if not measure.interval:
         return ""
     low, high = measure.interval
-    return f"{low * 100:+.0f} to {high * 100:+.0f} points" if measure.name in _STOPS else f"{low:.3g} to {high:.3g}"
+    return f"{low * 100:+.0f} to {high * 100:+.0f} points" if measure.name in _STOPS else f"{low:.2f} to {high:,.2f}"
 
 
 def amount(measure: Measure, value: float) -> str:
     """One side's figure."""
     match measure.name:
         case "cost":
-            return f"${value * 1000:,.2f} for 1,000"
+            return f"{_dollars(1000 * value)} for 1,000"
         case "length":
             return f"{value:,.0f} characters"
         case "latency":
@@ -79,7 +80,7 @@ def amount(measure: Measure, value: float) -> str:
 def change(measure: Measure) -> str:
     """From base to head, with its interval."""
     if measure.name in _STOPS:
-        return interval(measure)
+        return interval(measure) + ", where first seen" * bool(measure.finding)
     ratio = f"{measure.head / measure.base:.2f}x" if measure.base else ""
     return ", ".join(filter(None, [ratio, interval(measure)]))
 
@@ -119,4 +120,9 @@ def _saving(files: Sequence[FileReview]) -> str:
     if not before:
         return ""
     effect = f"saves {1 - after / before:.0%}" if after <= before else f"costs {after / before - 1:.0%} more"
-    return f" That {effect}: ${after:,.2f} for 1,000 answers{' from each' * (len(files) > 1)}, against ${before:,.2f}."
+    each = " from each" * (len(files) > 1)
+    return f" That {effect}: {_dollars(after)} for 1,000 answers{each}, against {_dollars(before)}."
+
+
+def _dollars(amount: float) -> str:
+    return f"${amount:,.2f}" if amount >= 0.1 else f"${amount:.3f}"
