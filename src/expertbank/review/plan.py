@@ -152,7 +152,7 @@ def plan_review(
     comparison: Comparison, settings: Settings, endpoints: Endpoints, options: Options | None = None
 ) -> ReviewPlan:
     """Raises `UserError` for bad rules."""
-    options, library = options or Options(), Library(comparison.rules, settings)
+    options, library = options or Options(), Library(comparison.rules, settings, holds_the_rules=True)
     edits = rule_edits(comparison, library)
     if not comparison.untrusted and (problems := [edit.problem for edit in edits if edit.problem]):
         raise UserError("\n".join(problems))
@@ -344,7 +344,7 @@ def _plan_app(app: ChangedApp, comparison: Comparison, library: Library, options
     assert head
     notes = [note for suite in app.suites for note in suite.notes]
     if not base:
-        notes.append("One address serves one version, so it was held to the pass rate. To compare two, add `start`.")
+        notes.append("One address serves one version, so it was held to the pass rate. Add `start` or `base-url`.")
     plan = TargetPlan(
         change, head, base, route, library.expert(route.domain), app.suites, scenarios_of(app.suites), notes
     )
