@@ -51,7 +51,7 @@ def is_definition(path: str) -> bool:
 class Library:
     """`tree` must be trusted, since an expert's Python runs. Files are read when they are first needed."""
 
-    def __init__(self, tree: Tree, settings: Settings | None = None, holds_the_rules: bool = True) -> None:
+    def __init__(self, tree: Tree, settings: Settings | None = None, holds_the_rules: bool = False) -> None:
         """The code in its suites can run only if it `holds_the_rules`, or is the user's own working tree."""
         self.tree, self.settings = tree, settings or Settings()
         self.sources = [kind(tree, self.settings, self.is_legacy_data) for kind in SOURCES]

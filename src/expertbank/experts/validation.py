@@ -104,7 +104,7 @@ def check_file(tree: Tree, path: str) -> None:
 
 def _is_legacy_data(tree: Tree, path: str) -> bool:
     with contextlib.suppress(UserError):  # A broken definition is another file's fault.
-        return Library(tree, holds_the_rules=False).is_legacy_data(path)
+        return Library(tree).is_legacy_data(path)
     return False
 
 

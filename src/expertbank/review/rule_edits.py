@@ -47,7 +47,7 @@ def notes_on_tests(change: Change, comparison: Comparison, library: Library) -> 
     notes = [note for source in library.sources for note in source.notes_for(change.path, comparison.head)]
     if change.old_path and (had := library.suites_naming(change.old_path)):
         with contextlib.suppress(UserError):  # Reported with the edits to the rules.
-            on_head = Library(comparison.head, load_settings(comparison.head), holds_the_rules=False)
+            on_head = Library(comparison.head, load_settings(comparison.head))
             kept = {suite.path for suite in on_head.suites_naming(change.path)}
             notes += [
                 f"{suite.path} names {change.old_path} and not {change.path}, so after this change its scenarios "

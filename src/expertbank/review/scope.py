@@ -61,7 +61,7 @@ def scope_of(comparison: Comparison, library: Library, edits: list[RuleEdit], na
 def _by_heads_rules(comparison: Comparison, named: Sequence[str]) -> list[Change]:
     """The file that was set aside may be all that makes a changed file a prompt."""
     with contextlib.suppress(UserError):  # Reported with the edits to the rules.
-        library = Library(comparison.head, load_settings(comparison.head), holds_the_rules=False)
+        library = Library(comparison.head, load_settings(comparison.head))
         changes = changed_targets(comparison, library.settings, library, named)
         return with_includers(changes, comparison, library, named)[0]
     return []
