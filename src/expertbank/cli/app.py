@@ -1,6 +1,7 @@
 """The `expertbank` command."""
 
 import functools
+import gc
 import importlib
 import io
 import logging
@@ -88,6 +89,7 @@ class _Warnings(logging.Handler):
 
 
 def main(arguments: list[str] | None = None) -> None:
+    gc.set_threshold(50_000)  # At Python's 700, the collector goes over an SDK again and again while it is imported.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")

@@ -143,22 +143,22 @@ class GitTree:
             return None
         if int(found[2]) > limit:
             raise TooLarge(path, limit)
-        return git(self.root, "cat-file", "blob", found[0].decode())
+        self._loaded[path] = git(self.root, "cat-file", "blob", found[0].decode())
+        return self._loaded[path]
 
 
 def of_repository(root: Path, base: str | None = None, head: str | None = None) -> Comparison:
     """Without `head`, the working tree is compared, and its own rules apply."""
     head_commit = _commit(root, head or "HEAD", "--head")
-    base = base or _usual_base(root)
-    base_tip = _commit(root, base, "--base")
+    base, base_tip = (base, _commit(root, base, "--base")) if base else _usual_base(root)
     try:
-        start = git(root, "merge-base", base_tip, head_commit).decode().strip()
+        start = base_tip if base_tip == head_commit else git(root, "merge-base", base_tip, head_commit).decode().strip()
     except GitFailed as error:
         fix = _FETCH_MORE if _is_shallow(root) else "Name the branch that this one started from with --base."
         raise UserError(f"{base} and {head or 'HEAD'} have no commit in common here. {fix}") from error
     before = GitTree(root, start)
-    log = git(root, "log", "--format=%B", "--no-merges", "--no-show-signature", f"{start}..{head_commit}", "--")
-    intent = log.decode(errors="replace")
+    log = ["log", "--format=%B", "--no-merges", "--no-show-signature", f"{start}..{head_commit}", "--"]
+    intent = "" if start == head_commit else git(root, *log).decode(errors="replace")
     if head:
         changes = _changes(root, start, head_commit)
         after = GitTree(root, head_commit)
@@ -169,11 +169,15 @@ def of_repository(root: Path, base: str | None = None, head: str | None = None) 
     return Comparison(before, folder, folder, changes, start, WORKING_TREE, untrusted=False, intent=intent)
 
 
-def _usual_base(root: Path) -> str:
-    # A shallow clone has one branch, and comparing that branch with itself would hide its commits.
-    for name in _MAIN_BRANCHES if _is_shallow(root) else ("origin/HEAD", *_MAIN_BRANCHES, "HEAD"):
-        if _resolve(root, name):
-            return name
+def _usual_base(root: Path) -> tuple[str, str]:
+    """Its name and its commit."""
+    names = ("origin/HEAD", *_MAIN_BRANCHES, "HEAD")
+    asked = "".join(f"{name}^{{commit}}\n" for name in names).encode()
+    commits = git(root, "cat-file", "--batch-check=%(objectname)", given=asked).decode().splitlines()
+    for name, commit in zip(names, commits, strict=True):
+        # A shallow clone has one branch, and comparing that branch with itself would hide its commits.
+        if commit.isalnum() and (name in _MAIN_BRANCHES or not _is_shallow(root)):
+            return name, commit
     raise UserError(f"There is no main or master branch here to compare with. Pass --base. {_FETCH_MORE}")
 
 

@@ -1,5 +1,9 @@
-"""Jinja environments in which a value is escaped unless the template says otherwise."""
+"""Jinja environments in which a value is escaped unless the template says otherwise.
 
+Each package has one of each kind, since an environment compiles a template only once.
+"""
+
+import functools
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -11,6 +15,7 @@ class Markdown(str):
     """Text that is Markdown already, and is written out as it is."""
 
 
+@functools.cache
 def markdown_templates(package: str) -> Environment:
     """Templates from `package`/templates. Filters: `code`, `block`, `shorten`, and `trusted` for our own Markdown."""
     environment = _environment(package, finalize=_escape)
@@ -22,6 +27,7 @@ def markdown_templates(package: str) -> Environment:
     return environment
 
 
+@functools.cache
 def html_templates(package: str) -> Environment:
     return _environment(package, autoescape=True)
 
