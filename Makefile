@@ -3,6 +3,9 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 LOCK := $(BIN)/uv pip compile --quiet --universal --generate-hashes --python-version 3.11 --no-header --no-annotate
 
+# Some images set this, and then each process that a test starts would compile expertbank anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .DEFAULT_GOAL := help
 .PHONY: help demo demo-grade test test-quick test-live lint browser lock schemas reference surface comment-picture
 .PHONY: bench bench-verdicts bench-edits bench-noise bench-faults bench-blame bench-finding bench-guardrails bench-grading

@@ -1,4 +1,5 @@
 import json
+import os
 from dataclasses import dataclass
 
 import pytest
@@ -17,6 +18,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 API_KEY = "stand-in-key-4f9c2b71"
+
+
+def pytest_xdist_auto_num_workers():
+    """More than there are cores, since a test that drives a browser spends half its time waiting for the page."""
+    return (os.cpu_count() or 1) + 2
 
 
 @pytest.fixture

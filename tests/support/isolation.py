@@ -1,4 +1,5 @@
 import os
+import tempfile
 
 import pytest
 
@@ -22,7 +23,9 @@ def isolated(request, monkeypatch, tmp_path_factory):
     for name in list(os.environ):
         if name.startswith(hidden):
             monkeypatch.delenv(name)
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+    # mktemp would list every earlier test's folder to number this one.
+    (caches := tmp_path_factory.getbasetemp() / "caches").mkdir(exist_ok=True)
+    monkeypatch.setenv("XDG_CACHE_HOME", tempfile.mkdtemp(dir=caches))
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     for name, value in () if live else _NO_LOOKING_AROUND.items():

@@ -3,6 +3,9 @@
 import json
 import subprocess
 
+# Each commit would start a second process to look for something to tidy.
+_OPTIONS = ["-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "maintenance.auto=false"]
+
 
 class Repository:
     def __init__(self, root):
@@ -11,8 +14,7 @@ class Repository:
         self.git("init", "--quiet", "--initial-branch=main", "--template=")
 
     def git(self, *arguments):
-        identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
-        done = subprocess.run(["git", *identity, *arguments], cwd=self.root, capture_output=True, text=True, check=True)
+        done = subprocess.run(["git", *_OPTIONS, *arguments], cwd=self.root, capture_output=True, text=True, check=True)
         return done.stdout.strip()
 
     def write(self, files):
