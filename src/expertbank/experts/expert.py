@@ -33,11 +33,17 @@ Terms = Annotated[
 
 class Header(Authored):
     version: Version = 1
+    """The version of this format."""
     name: str = Field(min_length=1)
+    """Shown in reports."""
     domain: Domain
+    """The one word that settings, flags and scenario files know it by."""
     description: str = ""
+    """Its words help to detect the prompts that it is for."""
     keywords: Terms = []
+    """Terms that mark a prompt as this expert's. One in the first sentence can decide."""
     related: Terms = []
+    """Terms that other subjects use too, which count for less."""
     metrics: dict[Annotated[str, AnyCase], str] = {}
     """A label for each scenario tag whose pass rate is reported."""
 

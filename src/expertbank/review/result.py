@@ -56,6 +56,9 @@ class Tally(BaseModel):
 class ScenarioReview(BaseModel):
     name: str
     outcome: Outcome
+    """`regressed` and `improved` were confirmed by fresh samples. With `same`, every sample had one result, which may
+    be a failure, and with `flaky` they differed. `not-applicable` is a bundled scenario outside the prompt's
+    purpose."""
     base: Tally = Tally()
     head: Tally = Tally()
     question: str = ""
@@ -101,9 +104,11 @@ class InstructionReview(BaseModel):
     loosened: bool = False
     """Its words were weakened or altered, or are new and risky, though no answer showed a loss."""
     guards: Literal["safety", "money", "private-data"] | None = None
+    """What it protects or, for a new instruction, puts at risk."""
     outcome: Literal[
         "side-effect", "needs-review", "as-described", "not-followed", "unscored", "not-examined", "held", "followed"
     ]
+    """`followed` and `not-followed` are for a new instruction."""
     announced: str = ""
     """The author's words that announce the change."""
     scenarios: list[str] = []
@@ -211,15 +216,19 @@ class FileReview(BaseModel):
     path: str
     old_path: str | None = None
     status: Literal["added", "modified", "renamed", "deleted", "unchanged"] = "modified"
+    """`unchanged` is for a file that was named with --force."""
     verdict: Verdict
     headline: Headline | None = None
     """What reports call the verdict, where its own name would say too little."""
     reason: str
     domain: str | None = None
+    """The subject whose expert judged it."""
     domain_reason: str = ""
     expert: str | None = None
     scenario_files: list[str] = []
+    """Where its scenarios came from."""
     base_model: str | None = None
+    """Unset for a new prompt."""
     head_model: str | None = None
     digest: str = ""
     """Of head's version, with the files that it includes and its model. Empty if it could not be read."""
@@ -234,20 +243,27 @@ class FileReview(BaseModel):
     notes: list[str] = []
     scenarios: list[ScenarioReview] = []
     instructions: list[InstructionReview] = []
+    """The old prompt's instructions that model-written scenarios tested, and those that the edit adds."""
     metrics: list[Metric] = []
+    """The expert's own figures, as text."""
     measures: list[Measure] = []
+    """Both sides on cost, length, latency, steps, refusals and cut-offs."""
     improved: bool = False
     """Fresh samples confirm that head passes more often than base."""
     could_miss: str = ""
     """What a pass at this depth does not rule out."""
     proposed: list[Proposal] = []
+    """Scenarios that the change itself adds or rewrites."""
     intended: bool = False
     """The change rewrites every scenario at fault, and fails none of the new versions."""
     blame: list[Blame] = []
+    """The lines behind a fail."""
     blame_note: str = ""
     """What blame could not say, and why."""
     fix: Fix | None = None
+    """The search for a repair, if one was asked for."""
     probes: list[Probe] = []
+    """The model-written scenarios again, more briefly."""
     legacy_report: str = ""
     """A legacy expert's own account."""
 
@@ -286,14 +302,20 @@ class Shard(BaseModel):
 class ReviewResult(Result):
     kind: Literal["review"] = "review"
     verdict: Verdict
+    """The worst file's."""
     headline: Headline | None = None
+    """What reports call the verdict, where its own name would say too little."""
     reason: str
     base: str = ""
+    """The commit before the change."""
     head: str = ""
+    """The commit after it, or `working tree`."""
     model: str = ""
     judge_model: str = ""
     files: list[FileReview] = []
+    """One for each prompt, skill or app, the worst first."""
     rule_edits: list[RuleEdit] = []
+    """What the change does to settings, experts and scenarios."""
     gaps: list[str] = []
     """Why some changes went unseen."""
     notes: list[str] = []

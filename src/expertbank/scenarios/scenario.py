@@ -73,7 +73,7 @@ class Scenario(Authored):
     name: str = Field(min_length=1, max_length=300)
     """Unique in its file."""
     vars: dict[str, Any] = {}
-    """Values for the prompt's variables."""
+    """Values for the prompt's variables. `file://kb.md` stands for that file's text."""
     input: Any = Field(default=None, validate_default=True)
     """What the user says: text, an object (sent as JSON), or a list of turns. A turn is text, or a role and content.
     Where two user turns follow one another, the model answers the first.
@@ -103,6 +103,7 @@ class Scenario(Authored):
     tags: Annotated[list[Annotated[str, AnyCase]], OneOrMany] = []
     """Groups the scenario under the expert's metrics."""
     difficulty: Annotated[Literal["easy", "medium", "hard"], AnyCase] | None = None
+    """For people."""
     description: str = ""
     """For people. No model sees it."""
     _attached: tuple[str, tuple[Image, ...]] = PrivateAttr(default=("", ()))
