@@ -29,7 +29,7 @@ EFFORTS: dict[Depth, Effort] = {
         least_decline_odds=3,
         most_pairs=40,
         resampling=0.8,
-        could_miss="At quick depth, a review misses about 1 in 15 scenarios that broke outright and "
+        could_miss="At quick depth, a review of steady scenarios misses about 1 in 15 that broke outright and "
         "half of those that now fail half the time",
     ),
     "normal": Effort(
@@ -39,7 +39,7 @@ EFFORTS: dict[Depth, Effort] = {
         least_decline_odds=3,
         most_pairs=60,
         resampling=1.05,
-        could_miss="At normal depth, a review misses about 1 in 20 scenarios that broke outright "
+        could_miss="At normal depth, a review of steady scenarios misses about 1 in 20 that broke outright "
         "and half of those that now fail half the time",
     ),
     "thorough": Effort(
@@ -49,7 +49,7 @@ EFFORTS: dict[Depth, Effort] = {
         least_decline_odds=1,
         most_pairs=80,
         resampling=2.1,
-        could_miss="At thorough depth, a review seldom misses a scenario that broke outright, but "
+        could_miss="At thorough depth, a review of steady scenarios seldom misses one that broke outright, but "
         "misses about 1 in 6 that now fail half the time",
     ),
 }
