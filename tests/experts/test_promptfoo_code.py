@@ -189,6 +189,10 @@ def test_an_image_in_a_variable_is_sent(review, model):
     assert (bool(problem_in(file)), "image/png" in str(model.calls[0].body)) == (True, True)
 
 
+def test_a_prompt_among_a_plugins_evals_is_reviewed_if_a_config_lists_it(review):
+    assert problem_in(review(config() | {".claude-plugin/plugin.json": {"name": "shop"}}))
+
+
 def test_a_key_that_has_no_effect_is_named(review):
     file = review(config(HAS_45 | {"treshold": 1}, test={"asert": []}, outputs="a"))
     assert any(note.endswith("no effect here: asert, assert.treshold, outputs.") for note in file["notes"])

@@ -37,7 +37,9 @@ def scope_of(comparison: Comparison, library: Library, edits: list[RuleEdit], na
         changes = [
             it
             for it in changes
-            if it.path in named or not any(each.is_test_material(it.path) for each in library.sources)
+            if it.path in named
+            or not any(each.is_test_material(it.path) for each in library.sources)
+            or library.promptfoo.names(it.path)
         ]
     except UserError:
         # One of several broken files on the base branch can be repaired on its own.

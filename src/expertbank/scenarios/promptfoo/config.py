@@ -271,6 +271,8 @@ class PromptfooConfig:
         for provider in (each for each in self.providers if each.obstacle):
             tests.add(provider.name, [], [provider.obstacle])
         unknown |= {*map(str, self._config)} - {*_READ, *_ONLY_THERE, *_IDLE}
+        written = self._written if isinstance(self._written, list) else []
+        unknown |= {f"prompts.{key}" for each in written for key in mapping(each).keys() - {"id", "label", "raw"}}
         notes = (
             [f"These keys in {self.path} had no effect here: {shorten(', '.join(sorted(unknown)), 300)}."]
             if unknown
