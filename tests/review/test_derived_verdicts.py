@@ -234,6 +234,12 @@ def test_a_changed_fact_must_be_announced_even_where_the_model_gives_the_old_one
     assert review(SHORTENED, "--intent", intent).json["headline"] == headline
 
 
+def test_new_text_about_an_instruction_that_base_never_followed_is_named_and_passes(review, model):
+    model.respond = lambda call: "No idea." if call.user == "parking" else writer.answer(call)
+    run = review(BASE + "Be kind about parking.\n")
+    assert (run.code, "Not examined: line 7." in run.json["reason"]) == (0, True)
+
+
 def test_a_removal_that_made_no_difference_passes_and_is_named(review, model):
     model.respond = lambda call: "45 days" if call.user == "returns" else writer.answer(call)
     run = review(shop.prompt(["returns"], facts=FACTS))

@@ -79,8 +79,9 @@ def _finding(
         why = f"no reply could show it ({written[0].obstacle.rstrip('.') or 'the judge is too small to check it'})"
     else:
         why = "its scenarios do not reach the edit" if followed else "base does not pass its scenarios either"
-    # With no answers to go by, a change of meaning needs a person. A rewording is only named.
-    is_doubtful = finding.meaning_changed or instruction in run.effects.collisions
+    # With no answers to go by, a change of meaning needs a person. A rewording is only named, and so is a collision
+    # with an instruction that base was seen not to follow, since there is nothing to lose.
+    is_doubtful = finding.meaning_changed or (instruction in run.effects.collisions and bool(followed or not its))
     return finding.model_copy(update={"outcome": "needs-review" if is_doubtful else "not-examined", "note": why})
 
 
