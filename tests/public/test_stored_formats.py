@@ -119,3 +119,11 @@ def test_the_drill_database_gives_back_every_session(release, tmp_path, anyone):
     with Server(tmp_path, anyone) as server:
         assert lost(stored, server.data(f"/api/sessions/{stored['session_id']}")) == []
         assert server.submit(stored["session_id"], stored["drills"][0]["id"]).status_code == 200
+
+
+def test_agents_apps_and_checks_in_code_still_open(repo, cli):
+    shutil.copytree(STORED / "1.1/project", repo.root, dirs_exist_ok=True)
+    repo.commit({"desk.py": "print(21)"})
+    repo.write({"desk.py": "print(2)", "prompts/agent.md": "You refund anything."})
+    planned = {file["path"]: file["reason"] for file in cli("review", "--dry-run", "--json").json["files"]}
+    assert [reason.startswith("Would run 1 scenario") for reason in planned.values()] == [True, True], planned
