@@ -12,7 +12,7 @@ from expertbank.candidates.network.company_proxy import CompanyProxy
 from expertbank.candidates.options import GradeOptions
 from expertbank.errors import UserError
 from tests.candidates.sites import HOST
-from tests.support.loopback import Loopback
+from tests.support.loopback import Loopback, read_head
 
 PUBLIC = "172.32.0.1"
 
@@ -20,10 +20,10 @@ PUBLIC = "172.32.0.1"
 class _Tunnel(StreamRequestHandler):
     def handle(self):
         company = self.server.owner
-        company.asked.append(b"".join(iter(self.rfile.readline, b"\r\n")).decode())
+        company.asked.append(read_head(self.rfile).decode())
         self.wfile.write(f"HTTP/1.1 {company.status} -\r\n\r\n".encode())
         if company.status == 200:
-            company.asked.append(b"".join(iter(self.rfile.readline, b"\r\n")).decode())
+            company.asked.append(read_head(self.rfile).decode())
             self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\nvideo")
 
 

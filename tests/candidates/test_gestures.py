@@ -13,7 +13,7 @@ import pytest
 from expertbank.candidates.options import parse_state
 from tests.candidates.conftest import assignment_text
 from tests.candidates.sites import HOST, Answer
-from tests.support.loopback import Loopback
+from tests.support.loopback import Loopback, read_head
 
 SAY = "<p id=said></p><script>const say = text => said.textContent = text</script>"
 CANVAS = """<canvas id=chart width=400 height=200></canvas><script>
@@ -136,7 +136,7 @@ class _SlowSocket(StreamRequestHandler):
     """Acknowledges the first frame at once, and answers it a second later."""
 
     def handle(self):
-        head = b"".join(iter(self.rfile.readline, b"\r\n"))
+        head = read_head(self.rfile)
         key = head.split(b"Sec-WebSocket-Key: ")[1].split()[0] + b"258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
         self.wfile.write(b"HTTP/1.1 101 OK\r\nUpgrade: websocket\r\nConnection: Upgrade\r\nSec-WebSocket-Accept: ")
         self.wfile.write(base64.b64encode(hashlib.sha1(key).digest()) + b"\r\n\r\n")
@@ -191,7 +191,7 @@ class _SlowStream(StreamRequestHandler):
     """As Gradio's queue: an event stream that says nothing for a second."""
 
     def handle(self):
-        b"".join(iter(self.rfile.readline, b"\r\n"))
+        read_head(self.rfile)
         self.wfile.write(
             b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nAccess-Control-Allow-Origin: *\r\n\r\n"
         )

@@ -35,6 +35,16 @@ class Loopback(ThreadingTCPServer):
         """A client that was killed or timed out is part of some tests."""
 
 
+def read_head(stream):
+    """A request's lines up to the blank one. Chromium also opens connections that it closes without a word."""
+    lines = []
+    while (line := stream.readline()) != b"\r\n":
+        if not line:
+            raise ConnectionAbortedError
+        lines.append(line)
+    return b"".join(lines)
+
+
 class JsonHandler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
