@@ -35,7 +35,8 @@ def test_it_decides_a_pull_request_from_the_base_branch(action, github, model, e
     assert (ran.code, pull.state, pull.labels) == (1, "closed", {"expertbank:fail"})
     assert "in 8 of 8 runs" in pull.comment
     assert "Knew 4, now 3." in pull.comment
-    assert {"label": "Known", "base": "4", "head": "3"} in ran.result["files"][0]["metrics"]
+    known = {"label": "Known", "base": "4", "head": "3", "base_share": None, "head_share": None}
+    assert known in ran.result["files"][0]["metrics"]
     assert {(call.model, call.body["max_tokens"]) for call in model.calls} == {("claude-sonnet-5-6", 8192)}
     assert sum(call.system == BREAKING[shop.PATH] for call in model.calls) == 8 * len(shop.FACTS)
 

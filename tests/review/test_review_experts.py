@@ -88,7 +88,8 @@ def test_a_subclass_decides_and_measures(repo, cli):
     )
     [file] = cli("review", "--expert", "legal", "--json").json["files"]
     assert file["verdict"] == "fail"
-    assert file["metrics"] == [{"label": "Longest answer", "base": "21 characters", "head": "32 characters"}]
+    longest = {"label": "Longest answer", "base": "21 characters", "head": "32 characters"}
+    assert file["metrics"] == [longest | {"base_share": None, "head_share": None}]
 
 
 @pytest.mark.parametrize(
