@@ -2,6 +2,7 @@
 
 import atexit
 import contextlib
+import functools
 import importlib.util
 import json
 import re
@@ -105,6 +106,8 @@ def _without_engine(source: str, variables: Variables, dialect: Dialect) -> str 
 def _included(path: str, names: list[str], neighbours: Neighbours) -> str | None:
     """Each of `names` is written in the file that the one before it means."""
     found: str | None = path
+    # A template that includes itself sends the same name hundreds of times.
+    follow = functools.cache(lambda origin, name: locate(neighbours, (path, origin), name))
     for name in names:
-        found = found and locate(neighbours, (path, found), name)
+        found = found and follow(found, name)
     return neighbours.text(found)
