@@ -63,7 +63,7 @@ def test_a_spreadsheet_in_a_code_page_catches_a_harmful_edit(repo, cli, model, e
         ("input,contains\n\n,b", "line 3: has no input"),
         ("input,contains\na,", "line 2: 'a' checks nothing"),
         ("input,regex,regex\na,b,c", "two columns are named 'regex'"),
-        ("input,__expected\na,javascript: 1", "'javascript' is not an assertion that can be run"),
+        ("input,__expected\na,webhook: 1", "'webhook' is not an assertion that can be run"),
         ("input,contains\n", "needs a row of column names"),
     ],
 )
