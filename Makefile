@@ -105,8 +105,8 @@ check-image: $(INSTALLED)  ## Build the Dockerfile and run a review inside the i
 check-grade-image: $(INSTALLED)  ## Build grade.Dockerfile and grade an example inside the image
 	$(BIN)/python -m scripts.check_grade_image
 
-comment-picture: $(INSTALLED) browser  ## Redraw the README's picture of the comment, with a small local model
-	$(BIN)/python -m scripts.render_comment
+comment-picture: $(INSTALLED) browser  ## Redraw the README's picture of the comment, from RESULT=result.json
+	$(BIN)/python -m scripts.render_comment $(RESULT)
 
 schemas: $(INSTALLED)  ## Rewrite the JSON Schemas in schemas/
 	$(BIN)/python scripts/schemas.py

@@ -1,25 +1,17 @@
-"""Redraws docs/images/comment.png from the comment that the action posts on the example edit, with a real model.
+"""Redraws docs/images/comment.png from a review's result.json, such as the one that the tutorial leaves.
 
-GitHub is the stand-in, so the page is drawn with GitHub's Markdown parser and a copy of its styles, not by GitHub.
+The page is drawn with GitHub's Markdown parser and a copy of its styles, not by GitHub.
 """
 
-import os
 import shutil
-import subprocess
 import sys
-import tempfile
-from contextlib import closing
-from pathlib import Path
 
 import cmarkgfm
 from cmarkgfm.cmark import Options
 from playwright.sync_api import sync_playwright
 
-from expertbank.llm.cache import default_folder
-from expertbank.llm.models import SMALL_LOCAL_MODEL
+from expertbank.api import load_review, to_markdown
 from scripts.tools import ROOT, npm_package
-from tests.support.action_runner import Action
-from tests.support.github_server import GitHubServer
 
 PICTURE = ROOT / "docs" / "images" / "comment.png"
 PAGE = """<!doctype html><meta charset="utf-8"><style>{styles}
@@ -32,15 +24,6 @@ article {{ padding: 0 16px 16px; }}
 <header><b>github-actions</b> commented</header><article>{comment}</article></div></main>"""
 
 
-def example(side):
-    folder = ROOT / "examples" / "support-bot" / side
-    return {file.relative_to(folder).as_posix(): file.read_bytes() for file in folder.rglob("*") if file.is_file()}
-
-
-def execute(variables):
-    return subprocess.run([sys.executable, "-m", "expertbank", "action"], env=os.environ | variables).returncode, ""
-
-
 def photograph(comment, picture):
     styles = (npm_package("github-markdown-css", "5.8.1") / "github-markdown-light.css").read_text()
     html = cmarkgfm.github_flavored_markdown_to_html(comment, options=Options.CMARK_OPT_UNSAFE)
@@ -50,14 +33,6 @@ def photograph(comment, picture):
         page.locator("main").screenshot(path=picture)
 
 
-def main():
-    with tempfile.TemporaryDirectory() as scratch, closing(GitHubServer()) as github:
-        github.commit(example("before"))
-        pull = github.open_pull(example("after"))
-        Action(github, Path(scratch), execute)(pull, model=SMALL_LOCAL_MODEL, cache_dir=default_folder())
-    photograph(pull.comment, PICTURE)
-    print(f"Wrote {PICTURE.relative_to(ROOT)}")
-
-
 if __name__ == "__main__":
-    main()
+    photograph(to_markdown(load_review(sys.argv[1])), PICTURE)
+    print(f"Wrote {PICTURE.relative_to(ROOT)}")
