@@ -35,7 +35,7 @@ def suite(parcel):
 
     scenarios = [
         scenario("a result", 7, {"type": "contains", "value": parcel}),
-        # So small a model makes little of an error. What is checked is that the server takes one.
+        # So small a model may retry up to the step limit. What is checked is that the server takes an error.
         scenario("an error", 9),
     ]
     return {"prompts": ["prompts/orders.md"], "tools": [tool], "scenarios": scenarios}
@@ -48,7 +48,8 @@ def check(folder, url, provider):
     result = json.loads(done.stdout)
     for scenario in result["files"][0]["scenarios"]:
         shown = max(scenario["base"], scenario["head"], key=lambda side: not side["problem"])
-        if shown["problem"] or not shown["steps"]:
+        met_an_error = any(use["is_error"] for step in shown["steps"] for use in step)
+        if not (met_an_error if scenario["name"] == "an error" else shown["steps"] and not shown["problem"]):
             sys.exit(f"{provider}: neither side got through '{scenario['name']}'.\n{done.stdout}")
         calls = "; ".join(f"{use['tool']} {use['arguments']}" for step in shown["steps"] for use in step)
         print(f"{provider}, {scenario['name']}: {calls}, then: {shown['answer']}")
