@@ -100,3 +100,10 @@ def test_save_names_a_file_that_is_no_review(repo, cli):
     repo.write({"result.json": {"kind": "drill"}})
     run = cli("scenarios", "save", "result.json")
     assert (run.code, "result.json: not a result that fits here" in run.err) == (2, True)
+
+
+def test_generate_says_when_its_file_displaces_a_domains(repo, cli):
+    domain = {"test-scenarios/general-tests.json": {"scenarios": [shop.scenario("returns")]}}
+    repo.commit({shop.PATH: shop.prompt()} | domain)
+    run = cli("scenarios", "generate", shop.PATH, "--count", 1)
+    assert (run.code, "general-tests.json no longer runs" in " ".join(run.err.split())) == (0, True)

@@ -10,11 +10,18 @@ from expertbank.cli.common import run_with_progress
 from expertbank.errors import UserError
 from expertbank.experts.library import Library
 from expertbank.files.paths import from_root, project_root
-from expertbank.files.tree import Folder, text_at, write_text
+from expertbank.files.tree import Folder, text_at
 from expertbank.llm.models import Model
 from expertbank.results import RESULT_FILE, read_result
 from expertbank.review.comparison import of_repository
-from expertbank.review.derived.suite import MOST_SCENARIOS, add_scenarios, generate_suite, suite_path, worth_keeping
+from expertbank.review.derived.suite import (
+    MOST_SCENARIOS,
+    add_scenarios,
+    generate_suite,
+    suite_path,
+    worth_keeping,
+    write_suite,
+)
 from expertbank.review.logs import report as log_report
 from expertbank.review.logs.job import import_scenarios, plan_import
 from expertbank.review.plan import choose_models
@@ -83,7 +90,7 @@ def generate(
         client, lambda progress: generate_suite(target, its_expert, Sampler(client, judge, progress), count, file)
     )
     if text:
-        write_text(root / file, text)
+        write_suite(root, file, text, prompt.path, library)
     result = redact_result(result, client.endpoints.secrets)
     common.deliver(
         result,

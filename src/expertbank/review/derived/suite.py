@@ -105,6 +105,11 @@ def add_scenarios(root: Path, prompt: str, scenarios: Sequence[dict[str, Any]], 
     named = [named_apart(each, taken).as_written() for each in new]
     text = suite_text(prompt, named, origin, parse(written, file) if written else None)
     check_suite(text, file)
+    write_suite(root, file, text, prompt, library)
+    return file
+
+
+def write_suite(root: Path, file: str, text: str, prompt: str, library: Library) -> None:
     if displaced := _domain_suite_of(prompt, library):
         logging.getLogger(__name__).warning(
             "%s now has scenarios of its own, so %s no longer runs on it. To keep those, copy them into %s.",
@@ -113,7 +118,6 @@ def add_scenarios(root: Path, prompt: str, scenarios: Sequence[dict[str, Any]], 
             file,
         )
     write_text(root / file, text)
-    return file
 
 
 def _domain_suite_of(prompt: str, library: Library) -> str | None:
