@@ -5,18 +5,24 @@ name: expertbank
 on:
   pull_request:
     types: [opened, synchronize, reopened, ready_for_review, edited, labeled]
+  # These two start only the second job, which checks nothing out.
+  issue_comment: # zizmor: ignore[dangerous-triggers]
+    types: [created]
+  merge_group:
 
 permissions: {}
 
 concurrency:
   # A run for any other label does nothing, and must not take a waiting run's place.
-  group: ${{ github.workflow }}-${{ github.event.pull_request.number }}-${{ github.event.label.name }}
+  group: ${{ github.workflow }}-${{ github.event.pull_request.number || github.run_id }}-${{ github.event.label.name }}
   cancel-in-progress: ${{ github.event.action == 'synchronize' }}
 
 jobs:
   evaluate:
     name: evaluate
-    if: github.event.action != 'labeled' || github.event.label.name == 'expertbank:rerun'
+    if: >-
+      github.event_name == 'pull_request'
+      && (github.event.action != 'labeled' || github.event.label.name == 'expertbank:rerun')
     runs-on: ubuntu-latest
     timeout-minutes: 60
     permissions:
@@ -47,7 +53,7 @@ jobs:
           if [ "$FRESH" = true ]; then cache=(--no-cache); fi
           # The second job gives the verdict, so only bad usage fails this one.
           expertbank review --base "$BASE" --head HEAD --intent "$TITLE"$'\n\n'"$BODY" "${cache[@]}" \
-            --shard 1/1 --out "$RUNNER_TEMP/review" || [ $? -ne 2 ]
+            --time-limit 45 --shard 1/1 --out "$RUNNER_TEMP/review" || [ $? -ne 2 ]
       - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
           name: review
@@ -63,7 +69,10 @@ jobs:
   publish:
     name: publish
     needs: evaluate
-    if: ${{ !cancelled() && (needs.evaluate.result != 'skipped' || github.event.label.name == 'expertbank:accept') }}
+    if: >-
+      !cancelled() && (needs.evaluate.result != 'skipped' || github.event_name == 'merge_group'
+      || github.event.label.name == 'expertbank:accept'
+      || (github.event.issue.pull_request && startsWith(github.event.comment.body, '/expertbank accept')))
     runs-on: ubuntu-latest
     timeout-minutes: 20
     permissions:
@@ -72,11 +81,15 @@ jobs:
       pull-requests: write # the comment, labels and closing
       statuses: write # the check expertbank/review
     steps:
-      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+      - if: needs.evaluate.result != 'skipped'
+        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
           pattern: review
           path: shards
       - uses: OWNER/expertbank@v1
         with:
-          merge: shards
+          merge: ${{ github.event_name == 'pull_request' && 'shards' || '' }}
+          # For a merge queue, where prompts that others have changed too are reviewed again.
+          anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}
+          time-limit: 15 # minutes; under the job's own, so that there is always a status
           auto-close: false # true closes a pull request on a confirmed fail

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support import shop
+from tests.support import agents, shop
 
 PART = "prompts/parts/returns.j2"
 PAGE = "prompts/page.j2"
@@ -63,3 +63,75 @@ def test_a_failing_pull_request_needs_its_acceptance(github, bot, queue):
 
 def test_a_run_that_cannot_evaluate_does_not_leave_the_queue_waiting(github, queue):
     assert queue(github.open_pull(shop.HARMLESS), anthropic_api_key="") == (2, "error")
+
+
+IN_CODE = {"name": "in code", "input": "a", "assert": {"type": "python", "value": "file://check.py"}}
+APP = {
+    shop.SETTINGS: json.dumps({"targets": {"bot": {"command": "cat app/*", "paths": ["app/**"]}}}),
+    "test-scenarios/bot-tests.json": json.dumps({"targets": ["bot"], "scenarios": [shop.scenario("returns"), IN_CODE]}),
+    "app/returns.txt": "45 days\n",
+    "check.py": "def get_assert(output, context):\n    return True\n",
+}
+APP_EDIT = {"app/returns.txt": "Within 45 days\n"}
+
+
+@pytest.fixture
+def app_passed(github, bot, repo, cli):
+    """A pull request that both jobs of the workflow for apps have found green."""
+
+    def run(edit):
+        github.commit(APP)
+        pull, found = github.open_pull(edit), bot.workspace / "found" / "result.json"
+        compared = ["--base", repo.commit(shop.FILES | APP), "--head", repo.commit(edit)]
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("ANTHROPIC_API_KEY", bot.inputs["anthropic_api_key"])
+            cli("review", *compared, "--shard", "1/1", "--out", found.parent)
+        found.write_text(json.dumps(json.loads(found.read_text()) | {"head": pull.head}))
+        assert bot(pull, merge="found").code == 0
+        return pull
+
+    return run
+
+
+def test_an_apps_pass_carries_over_while_its_files_and_scenarios_are_as_reviewed(github, app_passed, queue):
+    pull = app_passed(APP_EDIT)
+    assert queue(pull, {"notes.txt": "Unrelated."}) == (0, "success")
+    github.commit({"test-scenarios/bot-tests.json": APP["test-scenarios/bot-tests.json"].replace("45", "60")})
+    assert queue(pull) == (3, "error")
+
+
+def test_a_prompts_pass_does_not_carry_an_app_that_has_changed_since(app_passed, queue):
+    pull = app_passed(APP_EDIT | shop.HARMLESS)
+    assert queue(pull, {"app/more.txt": "New."}) == (3, "error")
+    assert "Update the branch" in pull.comments[-1]["body"]
+
+
+def test_accepting_an_app_that_was_not_examined_covers_no_later_edit_to_it(github, bot, queue):
+    github.commit(APP)
+    bot(pull := github.open_pull(APP_EDIT))
+    bot.label(pull, "expertbank:accept")
+    assert queue(pull) == (0, "success")
+    for edit, state in [({"notes.txt": "More."}, "success"), ({"app/returns.txt": "Never\n"}, "error")]:
+        github.push(pull, edit)
+        bot(pull, "synchronize")
+        assert github.status_of(pull.head)["state"] == state
+
+
+def test_a_skill_is_reviewed_again_once_a_file_that_it_reads_has_changed(github, bot, model, queue):
+    skill, text = "skills/repairs/SKILL.md", agents.files_of("shop-skills", "before")["skills/repairs/SKILL.md"]
+    model.respond = agents.shopkeeper
+    github.commit(agents.files_of("shop-skills", "before"))
+    pull = github.open_pull({skill: f"{text}Be brief.\n"})
+    assert bot(pull).code == 0
+    paid = len(model.calls)
+    assert (queue(pull, {"notes.txt": "Unrelated."}), len(model.calls)) == ((0, "success"), paid)
+    queue(pull, {"skills/repairs/references/prices.md": "| Puncture | $12 |\n"})
+    assert len(model.calls) > paid
+
+
+def test_a_limit_that_landed_since_the_review_is_applied(github, bot, model, queue):
+    model.respond = lambda call: shop.answer(call) + " Indeed." * 50 * ("Be brief" in call.system)
+    pull = github.open_pull(shop.HARMLESS)
+    assert bot(pull).code == 0
+    github.commit({shop.SETTINGS: "max-growth: {length: 2}\n"})
+    assert queue(pull) == (1, "failure")

@@ -192,7 +192,7 @@ def test_an_outage_behind_the_app_is_no_regression_though_base_is_cached(repo, c
 
 def test_a_base_that_never_answers_lets_no_poor_head_pass(review):
     [file] = review(files() | {"app/facts.py": "FACTS = 1 / 0\n"}, HARMED).json["files"]
-    assert (file["verdict"] != "pass", "never answered" in file["notes"][0]) == (True, True)
+    assert (file["verdict"], "base gave no answer" in file["reason"]) == ("inconclusive", True)
 
 
 def test_it_gets_turns_and_values_and_may_give_calls_and_a_cost(review):
@@ -319,7 +319,9 @@ def test_an_interrupted_review_ends_its_servers_and_removes_its_checkouts(repo, 
         files("server") | {"app/main.py": APP.replace("    return F", "    __import__('time').sleep(60)\n    return F")}
     )
     repo.write(TIDIED)
-    command = [sys.executable, "-m", "expertbank", "review"]
+    # A shell's background job ignores Ctrl-C, and so would whatever it starts.
+    start = "import signal as s, expertbank.cli.app as a; s.signal(s.SIGINT, s.default_int_handler); a.main()"
+    command = [sys.executable, "-c", start, "review"]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         while len(asked()) < 2 and process.poll() is None:
             time.sleep(0.05)
@@ -340,3 +342,50 @@ def test_a_mistake_in_a_target_is_named(repo, cli, target, said):
     repo.commit({shop.SETTINGS: {"targets": {"bot": target}}})
     run = cli("review")
     assert (run.code, said in " ".join(run.err.split())) == (2, True)
+
+
+FOUR = [shop.scenario(topic) for topic in ("returns", "delivery")] + [
+    shop.scenario("delivery", name=name) for name in ("delivery again", "delivery once more")
+]
+
+
+def test_a_file_that_a_scenario_reads_too_still_starts_the_review(review):
+    scenario = shop.scenario("returns", vars={"page": "file://app/page.md"})
+    before = files("command", scenario, command="cat app/page.md") | {"app/page.md": "45 days\n"}
+    assert review(before, {"app/page.md": "A while\n"}, "--no-blame").code == 1
+
+
+def test_a_base_that_never_answers_lets_no_partial_loss_pass(review):
+    before = files("command", *FOUR) | {"app/facts.py": f"import no_longer_installed\n{FACTS}"}
+    run = review(before, HARMED)
+    assert (run.code, "no_longer_installed" in run.json["reason"]) == (3, True)
+
+
+def test_a_change_that_repairs_a_dead_base_passes(review):
+    assert review(files() | {"app/facts.py": "FACTS = 1 / 0\n"}, TIDIED).code == 0
+
+
+def test_a_setup_that_fails_for_one_side_is_no_regression(review):
+    """As when a registry goes down between the two installs."""
+    run = review(files(setup="! grep -q customers app/facts.py || ! echo registry is down >&2"), TIDIED)
+    assert (run.code, "registry is down" in run.json["reason"]) == (3, True)
+
+
+def test_a_server_that_once_fails_to_start_is_no_regression(review, tmp_path):
+    once = f"grep -q customers app/facts.py && mkdir {tmp_path}/tried && exit 1; exec {KINDS['server']['start']}"
+    assert review(files("server", start=once), TIDIED, "--no-blame").code == 0
+
+
+def test_a_deployment_that_is_not_up_is_no_regression(review):
+    class Deployed(JsonHandler):
+        def do_POST(self):  # noqa: N802
+            question = json.loads(self.rfile.read(int(self.headers["content-length"])))["input"]
+            self.reply(*(200, shop.FACTS[question]) if self.path == "/live" else (404, "No such deployment"), {})
+
+    server = Loopback(Deployed, None)
+    target = {"url": f"{server.url}/preview", "base-url": f"{server.url}/live"}
+    try:
+        run = review(files() | {shop.SETTINGS: {"targets": {"bot": target}}}, TIDIED)
+    finally:
+        server.close()
+    assert (run.code, "HTTP 404" in run.json["reason"]) == (3, True)

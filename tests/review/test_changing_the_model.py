@@ -91,3 +91,12 @@ def test_a_prompt_with_no_scenarios_is_held_to_its_instructions_on_the_new_model
     model.respond = lambda call: "No idea." if (call.model, call.user) == (NEW, "topic h") else writer.answer(call)
     run = cli("review", "--base-model", OLD, "--model", NEW, "--json")
     assert (run.code, run.json["headline"]) == (1, "Side effect")
+
+
+def test_a_prompt_that_a_promptfoo_function_builds_runs_on_both_models(cli, repo):
+    test = {"vars": {"q": "returns"}, "assert": [{"type": "contains", "value": "45"}]}
+    config = {"prompts": ["file://build.py:make"], "providers": ["openai:gpt-4o"], "tests": [test]}
+    turns = [{"role": "system", "content": "At the desk.\nreturns: 45 days"}, {"role": "user", "content": "returns"}]
+    repo.commit({DESK: None, "promptfooconfig.yaml": config, "build.py": f"def make(context):\n    return {turns}\n"})
+    run = cli("review", "--base-model", OLD, "--model", NEW, "--json")
+    assert (run.code, sorted(verdicts(run).values())) == (1, ["fail", "pass"])

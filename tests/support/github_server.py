@@ -303,7 +303,8 @@ class GitHubServer:
     def _tree_entries(self, commit, folder, recursive, prefix=""):
         for name, kind in _entries(self._files[commit], folder):
             path = f"{folder}/{name}".lstrip("/")
-            sha = hashlib.sha1(f"{commit}:{path}".encode()).hexdigest()
+            data = self._files[commit].get(path)
+            sha = hashlib.sha1(data if isinstance(data, bytes) else f"{commit}:{path}".encode()).hexdigest()
             self._subtrees[sha] = f"{commit}:{path}"
             yield {"path": prefix + name, "type": "blob" if kind == "file" else "tree", "sha": sha}
             if recursive and kind == "dir":

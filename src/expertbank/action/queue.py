@@ -7,38 +7,49 @@ from expertbank.action.publishing import STATUSES, Published
 from expertbank.action.run import Run
 from expertbank.errors import UserError
 from expertbank.github.comments import StickyComment
-from expertbank.github.commits import diff_of
+from expertbank.github.commits import CommitTree, diff_of
 from expertbank.github.statuses import set_status
+from expertbank.prompts.locations import file_of
 from expertbank.results import Verdict
 from expertbank.review.comparison import of_pull_request
-from expertbank.review.plan import ReviewPlan, plan_review
+from expertbank.review.plan import ReviewPlan, Settled, plan_review
 from expertbank.review.shards import fingerprint
 
 
 def carried_verdict(run: Run, plan: ReviewPlan) -> ModeResult | None:
     """The pull request's own green verdict, if the queue would only repeat that review.
 
-    It would not once the branch, or a pull request ahead in the queue, has changed the same prompts or their scenarios.
+    It would not once the branch, or a pull request ahead in the queue, has changed anything that the review reads.
     """
     state = _state(run)
     is_green = state.verdict in (Verdict.PASS, Verdict.SKIPPED) or state.accepted_commit == state.commit
-    if not (plan.targets and state.commit == run.pull.head.sha and is_green):
+    is_at_stake = plan.targets or plan.gaps or any(each.verdict.exit_code for each in plan.settled)
+    if not (is_at_stake and state.commit == run.pull.head.sha and is_green):
         return None
     diff = diff_of(run.github, run.pull)
     try:
         comparison = of_pull_request(run.github, run.pull, diff, diff.before)
         alone = plan_review(comparison, run.settings_in(comparison.rules), run.endpoints)
+        if _work_of(alone, diff.after) != _work_of(plan, run.diff.after):
+            return None
     except UserError:
         return None
-    if _work_of(alone) != _work_of(plan):
-        return None
-    reason = f"The verdict on #{run.pull.name.number} stands, since its prompts and their scenarios are as reviewed."
+    reason = f"The verdict on #{run.pull.name.number} stands, since what it changes and its scenarios are as reviewed."
     return ModeResult(Verdict.SKIPPED, reason, f"### expertbank: nothing new\n\n{reason}", Post(None))
 
 
-def _work_of(plan: ReviewPlan) -> object:
-    settled = [(each.change, each.verdict) for each in plan.settled]
-    return fingerprint(plan.targets, plan.settings), settled, plan.gaps, plan.rule_edits
+def _work_of(plan: ReviewPlan, head: CommitTree) -> object:
+    # A preflight also covers what a run can read beside the prompt: a skill's files, and its neighbours' descriptions.
+    read = [(it.head.preflight(it.scenarios).fingerprint, it.rivals, it.unsupported) for it in plan.targets]
+    settled = [(each.change, each.verdict, each.verdict.exit_code and _files_of(each, head)) for each in plan.settled]
+    return fingerprint(plan.targets, plan.settings), plan.settings, read, settled, plan.gaps, plan.rule_edits
+
+
+def _files_of(settled: Settled, head: CommitTree) -> object:
+    """An app is among these, since its code never runs in a queue."""
+    if app := settled.app:
+        return head.hashes(app.depends_on), repr([(suite.scenarios, suite.unsupported) for suite in app.suites])
+    return head.hashes(lambda path: path == file_of(settled.change.path))
 
 
 def publish(run: Run, outcome: ModeResult, post: Post) -> Published:

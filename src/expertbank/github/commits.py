@@ -2,6 +2,7 @@
 
 import base64
 import functools
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import quote
@@ -31,9 +32,16 @@ class CommitTree:
     repository: str
     sha: str
     _seen: dict[str, Any] = field(default_factory=dict, repr=False, compare=False)
+    _hashes: dict[str, str] = field(default_factory=dict, repr=False, compare=False)
 
     def all_files(self) -> Listing:
         return self._listing
+
+    def hashes(self, wanted: Callable[[str], bool]) -> dict[str, str]:
+        """Git's own, by path. Raises `UserError`."""
+        if shortfall := self._listing.shortfall:
+            raise UserError(shortfall)
+        return {path: each for path, each in self._hashes.items() if wanted(path)}
 
     @functools.cached_property
     def _listing(self) -> Listing:
@@ -49,6 +57,7 @@ class CommitTree:
                 waiting += [(f"{folder}{e['path']}/", e["sha"]) for e in reply["tree"] if e["type"] == "tree"]
                 unlisted += [folder] if reply.get("truncated") else []
             paths.update(folder + entry["path"] for entry in reply["tree"] if entry["type"] == "blob")
+            self._hashes.update((folder + it["path"], it["sha"]) for it in reply["tree"] if it["type"] != "tree")
         unlisted += [folder for folder, _ in waiting]
         shortfall = None
         if unlisted:

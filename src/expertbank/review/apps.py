@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from expertbank.errors import UserError
 from expertbank.experts.library import Library
 from expertbank.files.tree import Change, Tree
-from expertbank.processes.checkout import Version, version_of
+from expertbank.processes.checkout import version_of
 from expertbank.prompts.locations import SOURCE_SUFFIXES, Patterns, file_of
 from expertbank.prompts.prompt import source_of
 from expertbank.review.comparison import Comparison
@@ -44,10 +44,15 @@ class ChangedApp:
     """Where it comes from a promptfoo config."""
     is_deployed: bool = False
     """The change is to code that runs elsewhere."""
+    moved: Sequence[str] = ()
+    """The files whose prompts it sends to another model."""
     base: AppTarget | None = None
     head: AppTarget | None = None
     obstacle: str = ""
     """Why it has no `head`."""
+
+    def depends_on(self, path: str) -> bool:
+        return bool(_is_among(path, self.files) or _LOCKS.match(path)) and not is_rule_file(path)
 
     def covers(self, change: Change, library: Library) -> bool:
         """The app's own tests show what an edit does to it better than its prompt could, sent alone."""
@@ -58,27 +63,30 @@ class ChangedApp:
             return False
         # Each of the prompts that are written in a config has an app of its own.
         is_its_own = pairing and (path == pairing.prompt or file_of(path) == pairing.config)
-        if not is_tested or not (pairing and path == pairing.prompt if is_its_own else file_of(path) in self.changed):
+        is_run = pairing and path == pairing.prompt if is_its_own else file_of(path) in (*self.changed, *self.moved)
+        if not is_tested or not is_run:
             return False
         own = {suite.path for suite in library.suites_naming(change.path, change.old_path)}
         return own <= ({pairing.config} if pairing and pairing.stands_for_its_prompt else set())
 
 
-def changed_apps(comparison: Comparison, library: Library, named: Sequence[str]) -> list[ChangedApp]:
-    """Raises `UserError` for bad rules."""
-    found = [*_declared(comparison, library, named), *_imported(comparison, library, named)]
+def changed_apps(
+    comparison: Comparison, library: Library, named: Sequence[str], is_move: bool = False
+) -> list[ChangedApp]:
+    """A change of model reaches those whose code only builds the prompt. Raises `UserError` for bad rules."""
+    found = [*_declared(comparison, library, named), *_imported(comparison, library, named, is_move)]
     return [_with_versions(each, comparison) for each in found]
 
 
 def _declared(comparison: Comparison, library: Library, named: Sequence[str]) -> Iterator[ChangedApp]:
     for name, app in library.settings.targets.items():
         files = Patterns([*_files_named_in(app), *app.paths])
-        changed = [path for path in _changed_paths(comparison, files) if not library.files.readers_of(path)]
+        changed = _changed_paths(comparison, files)
         if not app.promptfoo and _is_wanted([name], changed, named):
             yield ChangedApp(name, app, files, changed, library.files.suites_for_app(name), None, app.is_deployed)
 
 
-def _imported(comparison: Comparison, library: Library, named: Sequence[str]) -> Iterator[ChangedApp]:
+def _imported(comparison: Comparison, library: Library, named: Sequence[str], is_move: bool) -> Iterator[ChangedApp]:
     declared = {
         app.promptfoo.strip("/"): (name, app) for name, app in library.settings.targets.items() if app.promptfoo
     }
@@ -89,12 +97,13 @@ def _imported(comparison: Comparison, library: Library, named: Sequence[str]) ->
             files = Patterns([*_files_named_in(app), *app.paths, f"/{config.path}", *(f"/{it}" for it in needed)])
             is_edited = pairing.is_inline and len({_text(it, pairing) for it in (comparison.base, comparison.head)}) > 1
             changed = [path for path in _changed_paths(comparison, files) if path != config.path or is_edited]
-            if not _is_wanted([alias, config.path, pairing.name], changed, named):
+            moved = [config.path, *needed] if is_move and pairing.provider.kind == "model" else []
+            if not _is_wanted([alias, config.path, pairing.name], changed + moved, named):
                 continue
             url = re.sub(r"\{\{ *env\.(\w+) *\}\}", r"${\1}", pairing.provider.url)
             its = app.model_copy(update={"url": url}) if app.start else app
             is_deployed = pairing.provider.kind == "http" and not app.start and not {*changed} <= {config.path, *needed}
-            yield ChangedApp(pairing.name, its, files, changed, [config.suite_of(pairing)], pairing, is_deployed)
+            yield ChangedApp(pairing.name, its, files, changed, [config.suite_of(pairing)], pairing, is_deployed, moved)
 
 
 def _text(tree: Tree, pairing: "Pairing") -> str | None:
@@ -116,10 +125,12 @@ def _files_named_in(app: App) -> list[str]:
 
 def _changed_paths(comparison: Comparison, files: Patterns) -> list[str]:
     paths = (path for change in comparison.changes for path in (change.old_path, change.path) if path)
-    # A submodule changes as one path with no suffix, which stands for all that is in it.
-    return sorted(
-        {path for path in paths if not is_rule_file(path) and files.match(path, None if "." in path else f"{path}/_")}
-    )
+    return sorted({path for path in paths if not is_rule_file(path) and _is_among(path, files)})
+
+
+def _is_among(path: str, files: Patterns) -> bool:
+    """A submodule changes as one path with no suffix, which stands for all that is in it."""
+    return bool(files.match(path, None if "." in path else f"{path}/_"))
 
 
 def _with_versions(found: ChangedApp, comparison: Comparison) -> ChangedApp:
@@ -128,13 +139,10 @@ def _with_versions(found: ChangedApp, comparison: Comparison) -> ChangedApp:
         touched = f"the change to {listed(changed)} shows only by running the app" if changed else "it is an app"
         return replace(found, obstacle=f"Not examined: {touched}, and {why}")
 
-    def hashes(version: Version) -> dict[str, str]:
-        return version.hashes(lambda path: (found.files.match(path) or _LOCKS.match(path)) and not is_rule_file(path))
-
     try:
         can_blame = len(changed) <= _MOST_FILES_TO_BLAME and not found.is_deployed
         edited = [edits.EditedFile.read(path, comparison.base, comparison.head) for path in changed if can_blame]
-        before, after = hashes(old), hashes(new)
+        before, after = old.hashes(found.depends_on), new.hashes(found.depends_on)
     except (UserError, OSError) as error:
         return replace(found, obstacle=f"Not examined: {error}")
     builds = Build(old, app.base_url or app.url or ""), Build(new, app.url or "")

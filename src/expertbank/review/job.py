@@ -20,21 +20,25 @@ from typing import Any, TypeVar
 from expertbank.errors import Explained, UserError
 from expertbank.experts.legacy.adapter import LegacyExpertAdapter
 from expertbank.files.tree import Change, text_at
+from expertbank.github.commits import CommitTree
 from expertbank.llm.budget import spending_nothing
 from expertbank.llm.client import ModelClient
 from expertbank.llm.failures import NoAnswer
 from expertbank.llm.models import Model
+from expertbank.processes.checkout import version_of
 from expertbank.prompts.locations import file_of
 from expertbank.results import Verdict
 from expertbank.review import shards
 from expertbank.review.blame import Reviewed, find_blame
+from expertbank.review.comparison import Comparison
+from expertbank.review.crashes import with_dead_sides
 from expertbank.review.derived.verdict import advice_in, derived_verdict
 from expertbank.review.estimate import estimate
 from expertbank.review.expectations import with_what_base_meets
 from expertbank.review.fixes.repair import find_fix
 from expertbank.review.legacy import legacy_verdict
 from expertbank.review.measuring import with_measures
-from expertbank.review.plan import ReviewPlan, TargetPlan
+from expertbank.review.plan import ReviewPlan, Settled, TargetPlan
 from expertbank.review.proposals import Proposals, run_proposals
 from expertbank.review.result import Blame, FileReview, Fix, Probe, ReviewResult, ScenarioReview, Shard
 from expertbank.review.run import Item, Progress, Sampler, all_of, run_target
@@ -43,7 +47,7 @@ from expertbank.review.verdict import TargetVerdict, overall, verdict_on, with_u
 from expertbank.safety.escaping import counted, listed
 from expertbank.safety.redaction import redact_result
 from expertbank.targets.app import trust
-from expertbank.targets.app.target import CRASHED, AppTarget
+from expertbank.targets.app.target import AppTarget
 from expertbank.targets.target import OWN_MODEL, Target
 from expertbank.trials.protocol import Outcome
 
@@ -110,10 +114,8 @@ async def _run(spending: Spending, plan: ReviewPlan, sampler: Sampler) -> list[F
             # The cache may hold all that it takes, so even one that is not covered is tried.
             with contextlib.nullcontext(None) if covered else spending_nothing() as refused:
                 found = await _decide(target, plan, sampler)
-                if isinstance(target.head, AppTarget) and (why := _why_base_never_answered(found)):
-                    note = f"Held to the pass rate, since the base version never answered: it {why}."
-                    target = replace(target, base=None, notes=[*target.notes, note])
-                    found = await _decide(target, plan, sampler)
+                if isinstance(target.head, AppTarget):
+                    found = with_dead_sides(found, target.head)
         if refused and found.verdict != Verdict.FAIL:
             found = TargetVerdict(Verdict.INCONCLUSIVE, admission.why_not(its), ground="unscored")
         return Reviewed(target, found, sampler)
@@ -134,13 +136,6 @@ async def _decide(target: TargetPlan, plan: ReviewPlan, sampler: Sampler) -> Tar
     found = verdict_on(sifted, run, plan.settings)
     found = replace(found, notes=[*notes, *found.notes])
     return await with_measures(found, target, run.deciding or run.advising, plan.settings, sampler)
-
-
-def _why_base_never_answered(found: TargetVerdict) -> str | None:
-    """Beside such a base, any head would look like an improvement."""
-    problems = [each.base.problem for each in found.scenarios if each.base.samples]
-    is_dead = problems and all(each.startswith(CRASHED) for each in problems)
-    return problems[0].removeprefix(CRASHED) if is_dead else None
 
 
 async def _a_few_at_once(work: Callable[[Given], Awaitable[Item]], items: Sequence[Given]) -> list[Item]:
@@ -238,6 +233,16 @@ def _model_of(target: Target) -> str:
     return str(target.model) if target.uses_model else OWN_MODEL
 
 
+def _settled_digest(settled: Settled, comparison: Comparison) -> str:
+    """An app's name is no file, so its changed files stand for it. Raises `UserError`."""
+    path, head = settled.change.path, comparison.head
+    if not settled.app:
+        return _digest(path, text_at(head, file_of(path)))
+    files = {*settled.app.changed, file_of(path)}
+    version = head if isinstance(head, CommitTree) else version_of(head)
+    return _digest(path, sorted(version.hashes(files.__contains__).items())) if version else ""
+
+
 def _digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode(errors="replace")).hexdigest()[:32]
 
@@ -261,7 +266,7 @@ def _result(plan: ReviewPlan, files: list[FileReview], client: ModelClient) -> R
         files = [*files, _file(each.change, each.plan, found)]
         if not each.plan and each.verdict.exit_code:
             with contextlib.suppress(UserError):
-                files[-1].digest = _digest(each.change.path, text_at(plan.comparison.head, file_of(each.change.path)))
+                files[-1].digest = _settled_digest(each, plan.comparison)
     files, comparison, shard = worst_first(files), plan.comparison, None
     verdict, headline, reason = overall(files, plan.gaps, plan.rule_edits, _why_nothing(plan))
     notes = [gap for gap in plan.gaps if gap != reason] + sorted(client.caveats)

@@ -124,6 +124,8 @@ class Settled:
     plan: TargetPlan | None = None
     """As far as planning got."""
     had_checks_to_run: bool = False
+    app: ChangedApp | None = None
+    """For one that cannot run here."""
 
 
 @dataclass(frozen=True)
@@ -160,11 +162,17 @@ def plan_review(
         library.require_domain(options.expert, "--expert")
     scope = scope_of(comparison, library, edits, options.paths)
     scope, move = _with_move(scope, comparison, library, endpoints, options)
-    apps = changed_apps(comparison, library, options.paths)
-    covered = {it: app.name for app in apps for it in (*scope.changes, *scope.unexamined) if app.covers(it, library)}
+    apps = changed_apps(comparison, library, options.paths, is_move=bool(move))
+    # An app that calls a model of its own shows nothing of the new one.
+    covering = [app for app in apps if not move or (app.head and app.head.uses_model)]
+    covered = {
+        it: app.name for app in covering for it in (*scope.changes, *scope.unexamined) if app.covers(it, library)
+    }
     changes, gaps, past_the_cap = [it for it in scope.changes if it not in covered], scope.gaps, 0
     of_apps = [
-        _with_advice(_plan_app(it, comparison, library, options), covered, comparison, library, endpoints, options)
+        _with_advice(
+            _plan_app(it, comparison, library, options, move), covered, comparison, library, endpoints, options
+        )
         for it in apps
     ]
     plans = [each for each in of_apps if isinstance(each, TargetPlan)]
@@ -210,7 +218,8 @@ def _with_move(
     if not (move := move_in(comparison, library.settings, options.base_model, options.fixed_model)):
         return scope, None
     wider = with_every_prompt(scope, comparison, library, options.paths)
-    is_submitted = comparison.untrusted and not options.base_model and wider.changes
+    reaches_any = wider.changes or any(library.promptfoo.with_code())
+    is_submitted = comparison.untrusted and not options.base_model and reaches_any
     if is_submitted and (why := _obstacle(str(move.head), Model.parse(library.settings.model), endpoints, False)):
         gap = f"Not examined: the change of model to {move.head}, since {why.replace('a prompt', 'a submission')}."
         return replace(scope, gaps=[*scope.gaps, gap]), None
@@ -332,16 +341,20 @@ def _has_own_tests(suite: Suite) -> bool:
     return not suite.bundled and bool(suite.scenarios or suite.unsupported)
 
 
-def _plan_app(app: ChangedApp, comparison: Comparison, library: Library, options: Options) -> TargetPlan | Settled:
+def _plan_app(
+    app: ChangedApp, comparison: Comparison, library: Library, options: Options, move: Move | None
+) -> TargetPlan | Settled:
     change, settings = Change(app.name, "modified"), library.settings
     if not app.head:
         is_waived = app.pairing and settings.unsupported == "skip"
-        return Settled(change, Verdict.SKIPPED if is_waived else Verdict.INCONCLUSIVE, app.obstacle)
+        return Settled(change, Verdict.SKIPPED if is_waived else Verdict.INCONCLUSIVE, app.obstacle, app=app)
     route = library.route(replace(app.head, text=""), options.expert)
     route = Route(route.domain, "it is an app") if route.guessed else route
     model = Model.parse(settings.model)
     base, head = (side and replace(side, model=model, max_tokens=settings.max_tokens) for side in (app.base, app.head))
     assert head
+    if move and head.uses_model:
+        base, head = base and replace(base, model=move.base), replace(head, model=move.head)
     notes = [note for suite in app.suites for note in suite.notes]
     if not base:
         notes.append("One address serves one version, so it was held to the pass rate. Add `start` or `base-url`.")
@@ -352,7 +365,7 @@ def _plan_app(app: ChangedApp, comparison: Comparison, library: Library, options
         advice = f"Not covered: it has no scenarios. Add `targets: [{app.name}]` to a file in test-scenarios/."
         reason = no_scenarios(plan) if app.pairing else advice
         return Settled(change, not_covered(settings), reason, plan, had_checks_to_run=True)
-    if app.changed or not base:
+    if app.changed or not base or base.model != head.model:
         return plan
     return _if_unchanged(replace(plan, head=replace(head, other=None)), options.force, comparison.untrusted)
 

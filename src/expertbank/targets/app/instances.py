@@ -16,6 +16,12 @@ from expertbank.targets.app import server, trust
 
 SETUP_SECONDS = 1200
 _MOST_OPEN = 4
+_STARTS = 3
+"""Every later sample takes a failure to start as its own, so one that was bad luck must not stand."""
+
+
+class NotSetUp(Failed):
+    """`setup` runs once for each side, and mostly over the network, so its failure is no evidence against one."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +40,8 @@ class Instance:
     environment: Mapping[str, str] = field(default_factory=dict)
     server: Child | None = None
     failure: Failed | None = None
-    """Why it could not be set up or started."""
+    """Why it last could not be set up or started."""
+    failed_starts: int = 0
     users: int = 0
     stack: contextlib.AsyncExitStack = field(default_factory=contextlib.AsyncExitStack)
     serving: contextlib.AsyncExitStack = field(default_factory=contextlib.AsyncExitStack)
@@ -98,20 +105,25 @@ class Instances:
             return instance
 
     async def _make_ready(self, instance: Instance, build: Build) -> None:
-        if instance.failure:
-            raise Failed(str(instance.failure), instance.failure.errors)
-        try:
-            if not instance.environment:
+        if not instance.environment and not instance.failure:
+            try:
                 await self._check_out(instance, build)
-            # One request that ends the server must not fail all that follow.
-            if self._app.start and (not instance.server or instance.server.process.returncode is not None):
+            except Failed as error:
+                instance.failure = error
+        if instance.failure and not instance.environment:
+            raise NotSetUp(*_as_shown(instance.failure, instance))
+        # One request that ends the server must not fail all that follow.
+        while self._app.start and (not instance.server or instance.server.process.returncode is not None):
+            if instance.failure and instance.failed_starts >= _STARTS:
+                raise Failed(*_as_shown(instance.failure, instance))
+            try:
                 await instance.serving.aclose()
                 instance.environment = server.with_port(self._app, instance.environment)
                 serving = server.serving(self._app, instance.folder, instance.environment)
-                instance.server = await instance.serving.enter_async_context(serving)
-        except Failed as error:
-            instance.failure = Failed(str(error), error.errors.replace(f"{instance.folder}/", ""))
-            raise instance.failure from error
+                instance.server, instance.failed_starts = await instance.serving.enter_async_context(serving), 0
+                return
+            except Failed as error:
+                instance.failure, instance.failed_starts = error, instance.failed_starts + 1
 
     async def _check_out(self, instance: Instance, build: Build) -> None:
         root, instance.url = build.version.root.resolve(), build.url
@@ -131,6 +143,10 @@ class Instances:
             except Failed as error:
                 raise Failed(f"could not be set up: `{self._app.setup}` {error}", error.errors) from error
         instance.environment = environment
+
+
+def _as_shown(error: Failed, instance: Instance) -> tuple[str, str]:
+    return str(error), error.errors.replace(f"{instance.folder}/", "")
 
 
 def _replace_files(folder: Path, build: Build) -> None:

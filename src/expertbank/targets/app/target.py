@@ -18,7 +18,7 @@ from expertbank.safety.escaping import shorten
 from expertbank.scenarios.scenario import Scenario, as_dialogue
 from expertbank.settings import App
 from expertbank.targets.app import asking, edits, trust
-from expertbank.targets.app.instances import Build, Instance, Instances
+from expertbank.targets.app.instances import Build, Instance, Instances, NotSetUp
 from expertbank.targets.app.reply import Reply
 from expertbank.targets.target import Preflight, Target
 from expertbank.transcript import Transcript
@@ -75,13 +75,15 @@ class AppTarget(Target):
         async def draw() -> str:
             try:
                 return json.dumps((await attempt(self.build)).model_dump())
+            except NotSetUp as error:
+                raise Halted(f"it {summary_of(error)}") from error
             except Failed as error:
                 # An outage of whatever the app calls looks like a crash. So the other version is asked now, uncached.
                 try:
                     if self.other:
                         await attempt(self.other)
                 except Failed:
-                    raise Halted(f"a set-up error, since on both sides it {summary_of(error)}") from error
+                    raise Halted(f"a set-up error or an outage, since on both sides it {summary_of(error)}") from error
                 if not self.other and not instances.slowest:
                     raise Halted(f"it {summary_of(error)}") from error
                 raise

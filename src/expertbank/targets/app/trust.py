@@ -16,6 +16,7 @@ ADVICE = "Review it with the workflow for apps, which evaluates in a job of its 
 # On any other, an outsider can start a run that has the repository's secrets. A merge queue can hold a fork's code.
 _EVENTS = ("pull_request", "push", "workflow_dispatch", "schedule")
 _FORK = "a fork's code never runs. A maintainer who has read it can push it to a branch of this repository."
+_IN_A_QUEUE = "Update the branch, so that the workflow for apps reviews it with the newer changes (docs/apps.md)."
 _TOKENS = ("GITHUB_TOKEN", "GH_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "INPUT_GITHUB-TOKEN")
 _RUNNERS_OWN = re.compile(
     r"INPUT_|ACTIONS_|GITHUB_(OUTPUT|ENV|PATH|STATE|STEP_SUMMARY)$|GIT_(DIR|INDEX_FILE|WORK_TREE)"
@@ -28,7 +29,7 @@ def why_not(head: Version | None) -> str | None:
     """Why the code must not run here. There is no `head` where the change is read from GitHub."""
     event = os.environ.get("GITHUB_EVENT_NAME")
     if event and event not in _EVENTS:
-        return f"its code never runs under {event}. {ADVICE}"
+        return f"its code never runs under {event}. {_IN_A_QUEUE if event == 'merge_group' else ADVICE}"
     if event == "pull_request" and not _is_from_this_repository():
         return _FORK
     if head is None:
