@@ -221,3 +221,9 @@ def test_neighbours_past_the_limit_are_named(review):
     many = {f"skills/n{number:03}/SKILL.md": skill(f"n{number}", "Answers about tea") for number in range(101)}
     run = review(A | many, {"skills/a/SKILL.md": skill("a", "Tells about bikes")}, "--dry-run")
     assert "not tried against skills/n100/SKILL.md" in run.json["files"][0]["notes"][0]
+
+
+@pytest.mark.parametrize("path", ["skills/a/scripts/run.py", "skills/a/assets/hours.csv"])
+def test_an_edit_to_a_skills_file_that_nothing_tests_is_named(review, model, path):
+    run = review(A | {path: "1"}, {path: "2"})
+    assert (run.code, run.json["headline"], path in run.json["reason"], model.calls) == (0, "Not examined", True, [])

@@ -21,13 +21,15 @@ _NOT_READ = re.compile(
 _USUAL = re.compile(r"(?i)(references?|assets|scripts|templates)/")
 
 
-def skill_of(tree: Tree, path: str) -> str | None:
-    """The SKILL.md that loads this file."""
-    if not path.lower().endswith(".md") or _NOT_LOADED.search(path):
-        return None
+def skill_above(tree: Tree, path: str) -> str | None:
     files = tree.all_files().paths
     above = (posixpath.join(folder, name) for folder in ancestors(path) for name in ("SKILL.md", "skill.md"))
-    if not (skill := next((each for each in above if each in files), None)):
+    return next((each for each in above if each in files), None)
+
+
+def skill_of(tree: Tree, path: str) -> str | None:
+    """The SKILL.md that loads this file."""
+    if not path.lower().endswith(".md") or _NOT_LOADED.search(path) or not (skill := skill_above(tree, path)):
         return None
     inside = path[len(skill) - len("SKILL.md") :]
     if inside.lower().startswith(("references/", "reference/")):
@@ -70,6 +72,11 @@ def files_of(tree: Tree, skill: str, text: str) -> dict[str, str]:
 
 def is_readable(name: str) -> bool:
     return not _NOT_READ.search(name)
+
+
+def is_resource(name: str) -> bool:
+    """In one of the folders that the format of a skill sets aside for what it uses."""
+    return is_readable(name) and bool(_USUAL.match(name))
 
 
 def is_script(name: str) -> bool:

@@ -1,10 +1,11 @@
 """Targets whose own file is unchanged, and whose scenarios run them together with a file that did change."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from expertbank.experts.library import Library
 from expertbank.files.tree import Change
+from expertbank.prompts import skills
 from expertbank.prompts.locations import SEPARATOR, Patterns, file_of
 from expertbank.prompts.part import TOOLS
 from expertbank.review.changes import changed_targets
@@ -34,3 +35,22 @@ def with_companions(
         if found
         else changes
     )
+
+
+def untested_resources(
+    reached: Collection[str], comparison: Comparison, library: Library, named: Sequence[str]
+) -> dict[Change, str]:
+    """A skill's changed scripts and data that no run takes in, each with the reason. `reached` holds those that do."""
+    ignored, found = Patterns([*library.settings.ignore, "node_modules/"]), {}
+    for change in comparison.changes:
+        path = change.path
+        if path in reached or ignored.match(path) or (named and path not in named and not is_in(path, named)):
+            continue
+        skill = skills.skill_above(comparison.head, path)
+        if not skill or not skills.is_resource(name := path[len(skill) - len("SKILL.md") :]):
+            continue
+        if skills.is_script(name):
+            found[change] = f"Not examined: it is a script of {skill}, and a review runs none."
+        elif skill not in reached:
+            found[change] = f"Not examined: it belongs to {skill}, which does not name it or has no evals."
+    return found

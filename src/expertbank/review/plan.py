@@ -17,6 +17,7 @@ from expertbank.prompts.locations import SEPARATOR, partner_of
 from expertbank.prompts.reading import BadPrompt
 from expertbank.results import Verdict
 from expertbank.review.apps import ChangedApp, changed_apps
+from expertbank.review.companions import untested_resources
 from expertbank.review.comparison import Comparison
 from expertbank.review.derived.header import DESCRIPTION, HeaderChange, header_changes
 from expertbank.review.hosting import hosting_of, queries_in, without_queries
@@ -178,6 +179,9 @@ def plan_review(
     plans = [each for each in of_apps if isinstance(each, TargetPlan)]
     settled = [Settled(it, Verdict.INCONCLUSIVE, why) for it, why in scope.unexamined.items() if it not in covered]
     settled += [each for each in of_apps if isinstance(each, Settled)]
+    reached = {it.path for it in (*scope.changes, *scope.unexamined)} | {path for app in apps for path in app.changed}
+    untested = untested_resources(reached, comparison, library, options.paths)
+    settled += [Settled(it, Verdict.SKIPPED, why) for it, why in untested.items()]
     for seen, change in enumerate(changes):
         # Files that turn out to need no model still cost requests to read, so they have a cap too.
         if len(plans) >= settings.max_prompts or seen >= 10 * settings.max_prompts:

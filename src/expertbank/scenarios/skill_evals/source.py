@@ -62,7 +62,7 @@ class SkillEvals(ScenarioSource):
 
     def tested_with(self, path: str, is_a_target: bool) -> list[str]:
         """A template that a skill reads, say, or a reference that is gone. No review runs a script."""
-        skill = None if is_a_target else self._skill_above(path)
+        skill = None if is_a_target else skills.skill_above(self.tree, path)
         if not skill or skill == path or not self._readers(skill):
             return []
         name, text = path[len(skill) - len("SKILL.md") :], readable_text(self.tree, skill)
@@ -129,10 +129,6 @@ class SkillEvals(ScenarioSource):
             spec = posixpath.join(posixpath.dirname(posixpath.dirname(path)), "eval.y")
             return [it for it in owners if any(origin.startswith(spec) for origin in self._readers(it))]
         return [each for each in owners if skills.is_skill(each) and self._reader(each, path)]
-
-    def _skill_above(self, path: str) -> str | None:
-        above = (posixpath.join(folder, name) for folder in ancestors(path) for name in ("SKILL.md", "skill.md"))
-        return next((each for each in above if each in self._paths), None)
 
     def _plugin_of(self, path: str) -> str | None:
         """The folder of the plugin that this is a part of, with its last slash."""
