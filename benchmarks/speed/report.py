@@ -38,13 +38,13 @@ class Target:
 
 
 TARGETS = (
-    Target("defaults", "At most 1/8 of promptfoo's time", "wall", 1 / 8, ("defaults", "promptfoo")),
+    Target("defaults", "At most 1/10 of promptfoo's time", "wall", 1 / 10, ("defaults", "promptfoo")),
     Target("defaults", "Less time than Inspect", "wall", 1, ("defaults", "inspect"), strict=True),
     Target("defaults", "Less time than pydantic-evals", "wall", 1, ("defaults", "pydantic-evals"), strict=True),
-    Target("500", "At most 1/2 of promptfoo's time", "wall", 1 / 2, ("500", "promptfoo")),
+    Target("500", "At most 1/3 of promptfoo's time", "wall", 1 / 3, ("500", "promptfoo")),
     Target("500", "At most 1/2 of promptfoo's memory", "megabytes", 1 / 2, ("500", "promptfoo")),
     Target("rerun", "No requests", "requests", 0),
-    Target("rerun", "At most 1/4 of promptfoo's time", "wall", 1 / 4, ("rerun", "promptfoo")),
+    Target("rerun", "At most 1/6 of promptfoo's time", "wall", 1 / 6, ("rerun", "promptfoo")),
     Target("head", "No base requests", "base_requests", 0),
     Target("5000", "At most 11 times the time of 500", "wall", 11, ("500", OURS)),
     Target("5000", "Under 400 MB", "megabytes", 400, strict=True),
