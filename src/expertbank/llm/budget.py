@@ -60,10 +60,11 @@ def _price_at(model: Model, length: int) -> Price | None:
 
 
 class Budget:
-    def __init__(self, limit_usd: float, usage: Usage) -> None:
+    def __init__(self, limit_usd: float, usage: Usage, concurrency: int) -> None:
+        self._concurrency = concurrency
         self._limit = limit_usd
         self._usage = usage
-        self._held, self._holders, self._waiting = 0.0, 0, 0
+        self._held, self._holders, self._expected = 0.0, 0, 0
         self._lost = 0.0
         self._longest_reply = 0
         self._queue = asyncio.Lock()
@@ -72,6 +73,15 @@ class Budget:
     @property
     def left(self) -> float:
         return self._limit - self._usage.cost_usd - self._lost
+
+    @contextlib.contextmanager
+    def expecting(self) -> Iterator[None]:
+        """Around a call and all its waits, so that those ahead of it leave it a share of the money."""
+        self._expected += 1
+        try:
+            yield
+        finally:
+            self._expected -= 1
 
     @contextlib.asynccontextmanager
     async def reserve(self, request: Request, batched: bool, whole: bool) -> AsyncIterator[Request]:
@@ -82,23 +92,19 @@ class Budget:
         if (refused := _FROZEN.get()) is not None:
             refused.append(request)
             raise BudgetSpent(f"the run's budget of ${self._limit:g} (max-cost) does not cover this")
-        self._waiting += 1
-        try:
-            await asyncio.sleep(0)  # Lets the calls that were started with this one be counted.
-            async with self._queue:
-                while True:
-                    sent = request if whole or batched else self._fitted(request)
-                    worst = worst_cost(sent, batched)
-                    if not worst or self._held + worst <= self.left:
-                        break
-                    if not self._holders:
-                        lost = f", with ${self._lost:.2f} set aside for replies that were lost" if self._lost else ""
-                        limit = f"${self._limit:g} (max-cost){lost}"
-                        raise BudgetSpent(f"the next call could take the run past its budget of {limit}")
-                    self._released.clear()
-                    await self._released.wait()
-        finally:
-            self._waiting -= 1
+        await asyncio.sleep(0)  # Lets the calls that were started with this one be counted.
+        async with self._queue:
+            while True:
+                sent = request if whole or batched else self._fitted(request)
+                worst = worst_cost(sent, batched)
+                if not worst or self._held + worst <= self.left:
+                    break
+                if not self._holders:
+                    lost = f", with ${self._lost:.2f} set aside for replies that were lost" if self._lost else ""
+                    limit = f"${self._limit:g} (max-cost){lost}"
+                    raise BudgetSpent(f"the next call could take the run past its budget of {limit}")
+                self._released.clear()
+                await self._released.wait()
         self._held, self._holders = self._held + worst, self._holders + 1
         try:
             yield sent
@@ -114,7 +120,9 @@ class Budget:
 
     def _fitted(self, request: Request) -> Request:
         """With a reply no longer than an equal share of the free money pays for, if that is still ample."""
-        worst, share = worst_cost(request), (self.left - self._held) / self._waiting
+        # A little is kept for the judgements of the first answers, which warm the prompt cache for the rest.
+        waiting = max(1, min(self._expected + self._expected // 20, self._concurrency) - self._holders)
+        worst, share = worst_cost(request), (self.left - self._held) / waiting
         if worst <= share or worst > self.left or not worst:
             return request
         to_read = worst_cost(replace(request, max_tokens=0))

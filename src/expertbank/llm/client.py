@@ -86,7 +86,7 @@ class ModelClient:
         self.caveats: set[str] = set()
         """Those of every answer so far, for a report."""
         self._cache = ReplyCache(options.cache_dir)
-        self._budget = Budget(options.max_cost, self.usage)
+        self._budget = Budget(options.max_cost, self.usage, options.concurrency)
         self._warmer = PromptCacheWarmer()
         self._connections: dict[str, Connection] = {}
         self._pacers: dict[Model, Pacer] = {}
@@ -265,7 +265,8 @@ class ModelClient:
         request = replace(request, max_tokens=limit, sampling=sampling)
         try:
             async with self.in_time():
-                reply = await self._paced(request)
+                with self._budget.expecting():
+                    reply = await self._paced(request)
         except Rejected:
             await self._stop_if_all_are_rejected(request)
             raise
