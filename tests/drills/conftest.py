@@ -9,7 +9,7 @@ from tests.support.model_server import ModelServer
 def _shared_server(tmp_path_factory):
     model = ModelServer()
     with Server(tmp_path_factory.mktemp("practice"), model) as server:
-        # A model that has never answered is given up on after three rejections, and any test may come first.
+        # A model that fails before it has ever answered is left alone for a while, and any test may come first.
         model.respond = coach
         assert server.submit(*server.begin()).status_code == 200
         yield server

@@ -37,7 +37,8 @@ class FirstCall:
             yield
             self._answered = True
         except UserError as error:
-            self.stop(error)
+            if not self._answered:  # Else a long-lived server would turn away the retry that it asks for.
+                self.stop(error)
             raise
         finally:
             if is_first:
