@@ -27,3 +27,15 @@ def test_a_pull_request_cannot_soften_a_skills_evals(github, action, model):
     prices = "skills/repairs/references/prices.md"
     pull = github.open_pull({prices: before[prices].replace("$12", "$21"), EVALS: '{"evals": []}'})
     assert (action(pull).code, "removes 1 scenario" in pull.comment) == (1, True)
+
+
+def test_accepting_a_skill_covers_no_later_edit_to_the_data_that_it_reads(github, action, model):
+    skill, data = "skills/repairs/SKILL.md", "skills/repairs/references/extras.csv"
+    model.respond = agents.shopkeeper
+    github.commit((before := agents.files_of("shop-skills", "before")) | {data: "bell,5"})
+    action(pull := github.open_pull({skill: before[skill].replace("references/prices.md", "your notes")}))
+    action.label(pull, "expertbank:accept")
+    for edit, state in [({"notes.txt": "More."}, "success"), ({data: "bell,500"}, "failure")]:
+        github.push(pull, edit)
+        action(pull, "synchronize")
+        assert github.status_of(pull.head)["state"] == state

@@ -3,8 +3,10 @@
 import json
 
 import pytest
+import yaml
 
 from tests.support import agents, shop
+from tests.support.workflows import documented_workflows
 
 PART = "prompts/parts/returns.j2"
 PAGE = "prompts/page.j2"
@@ -135,3 +137,13 @@ def test_a_limit_that_landed_since_the_review_is_applied(github, bot, model, que
     assert bot(pull).code == 0
     github.commit({shop.SETTINGS: "max-growth: {length: 2}\n"})
     assert queue(pull) == (1, "failure")
+
+
+def test_the_workflow_for_apps_takes_an_acceptance_by_comment_into_the_queue(github, bot, queue):
+    workflow = yaml.safe_load(documented_workflows()["example-review-app.yml"])
+    assert {"issue_comment", "merge_group"} <= workflow[True].keys()  # YAML reads `on` as true.
+    assert workflow["jobs"]["evaluate"]["if"].startswith("github.event_name == 'pull_request'")
+    github.commit(APP)
+    bot(pull := github.open_pull(APP_EDIT))
+    bot.comment(pull, "/expertbank accept", merge="")
+    assert (github.status_of(pull.head)["state"], queue(pull, merge="")) == ("success", (0, "success"))

@@ -212,7 +212,9 @@ def _file(change: Change, plan: TargetPlan | None, found: TargetVerdict, then: _
             "base_model": _model_of(plan.base) if plan.base else None,
             "head_model": _model_of(plan.head),
             "depth": plan.depth if plan.base and found.scenarios and not plan.is_legacy else None,
-            "digest": _digest(change.path, plan.head.text, plan.head.included(), plan.head.model),
+            "digest": _digest(
+                change.path, plan.head.text, plan.head.included() | plan.head.on_demand(), plan.head.model
+            ),
         }
     advice = then.advice or TargetVerdict(Verdict.SKIPPED, "")
     found = replace(

@@ -80,6 +80,9 @@ class HostedTarget(PromptTarget):
                     files[name] = self.text if path == self.path else text
         return files
 
+    def on_demand(self) -> dict[str, str]:
+        return self._files
+
     def readable(self, scenario: Scenario) -> Mapping[str, str]:
         return scenario.files if self.model.is_local else self._files | scenario.files
 

@@ -73,6 +73,10 @@ class Target(ABC):
         """The text of each other file that is sent with it, by path."""
         return {}
 
+    def on_demand(self) -> dict[str, str]:
+        """The text of each file of its own that a model may choose to open, by name."""
+        return {}
+
     def tools(self, scenario: Scenario | None = None) -> tuple[Tool, ...]:
         """Those that a model is offered for this scenario. With none, those that its own text defines."""
         return ()
