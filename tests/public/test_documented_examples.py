@@ -3,6 +3,8 @@
 import glob
 import re
 import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -158,3 +160,11 @@ def test_links_and_make_targets_exist(page):
 def test_the_readme_lists_every_page():
     readme = (ROOT / "README.md").read_text()
     assert [page.name for page in PAGES if page != Path(ROOT, "README.md") and f"{page.name})" not in readme] == []
+
+
+def test_the_reference_pages_are_those_that_the_code_gives(tmp_path):
+    subprocess.run([sys.executable, "-m", "scripts.reference", tmp_path], cwd=ROOT, check=True)
+    written, kept = (
+        {page.name: page.read_text() for page in it.iterdir()} for it in (tmp_path, ROOT / "docs/reference")
+    )
+    assert kept == written, "Run `make reference`."

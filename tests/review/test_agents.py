@@ -216,7 +216,7 @@ def careful(model):
 
 @pytest.mark.parametrize("place", PLACES.values(), ids=PLACES)
 @pytest.mark.parametrize(
-    ("words", "headline"), [("Use: rarely.", "Side effect"), ("Use: always before any refund.", None)]
+    ("words", "headline"), [("Use: rarely.", "Side effect"), ("As ever, Use: before any refund.", None)]
 )
 def test_with_no_scenarios_a_tools_description_is_tested_with_written_results(
     repo, cli, careful, place, words, headline
