@@ -24,7 +24,7 @@ from expertbank.llm.models import Endpoints, Message, Model, Request
 from expertbank.results import save
 from expertbank.review import job
 from expertbank.review.comparison import of_repository
-from expertbank.review.plan import plan_review
+from expertbank.review.planning import plan_review
 from expertbank.review.reports.report import markdown
 from expertbank.safety.fencing import fence
 from expertbank.settings import Settings

@@ -14,8 +14,8 @@ from expertbank.errors import UserError
 from expertbank.experts.library import Library
 from expertbank.files.tree import Change
 from expertbank.prompts.locations import file_of
-from expertbank.review.changes import changed_targets
 from expertbank.review.comparison import Comparison, git, of_repository
+from expertbank.review.finding.changes import changed_targets
 from expertbank.settings import Settings
 from expertbank.targets.kinds import read_target
 

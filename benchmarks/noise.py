@@ -18,7 +18,7 @@ from expertbank.llm.client import ModelClient
 from expertbank.llm.models import Endpoints
 from expertbank.review import job
 from expertbank.review.comparison import Comparison
-from expertbank.review.plan import plan_review
+from expertbank.review.planning import plan_review
 from expertbank.settings import Settings
 from tests.support import shop, writer
 from tests.support.model_server import ModelServer

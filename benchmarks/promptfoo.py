@@ -18,7 +18,8 @@ from expertbank.files.tree import Folder
 from expertbank.llm.models import Endpoints
 from expertbank.prompts.locations import Patterns
 from expertbank.review.comparison import of_repository
-from expertbank.review.plan import Options, plan_review
+from expertbank.review.plan import Options
+from expertbank.review.planning import plan_review
 from expertbank.settings import Settings
 
 

@@ -151,7 +151,7 @@ def test_a_syntax_error_beside_a_harmless_edit_is_not_green(submit, broken):
 
 
 def test_more_edits_to_the_rules_than_are_checked_is_not_green(submit, monkeypatch):
-    monkeypatch.setattr("expertbank.review.rule_edits.MOST_EDITS", 1)
+    monkeypatch.setattr("expertbank.review.finding.rule_edits.MOST_EDITS", 1)
     ran, _ = submit({}, {"test-scenarios/a-tests.json": shop.scenarios(), "test-scenarios/b-tests.json": UNCLOSED})
     assert (ran.code, "b-tests.json" in ran.result["reason"]) == (3, True)
 

@@ -12,7 +12,8 @@ from expertbank.github.statuses import set_status
 from expertbank.prompts.locations import file_of
 from expertbank.results import Verdict
 from expertbank.review.comparison import of_pull_request
-from expertbank.review.plan import ReviewPlan, Settled, plan_review
+from expertbank.review.plan import ReviewPlan, Settled
+from expertbank.review.planning import plan_review
 from expertbank.review.shards import fingerprint
 
 

@@ -14,7 +14,8 @@ from expertbank.results import Verdict, read_results, result_files
 from expertbank.review.comparison import of_pull_request
 from expertbank.review.fixes.repair import DEFAULT_ITERATIONS
 from expertbank.review.job import review
-from expertbank.review.plan import Options, ReviewPlan, plan_review
+from expertbank.review.plan import Options, ReviewPlan
+from expertbank.review.planning import plan_review
 from expertbank.review.reports.report import markdown, save_exports
 from expertbank.review.result import ReviewResult
 from expertbank.review.shards import merge, parse_shard

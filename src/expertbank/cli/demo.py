@@ -16,7 +16,7 @@ from expertbank.llm.models import DEFAULT_MODEL, SMALL_LOCAL_MODEL, Endpoints, M
 from expertbank.results import Verdict
 from expertbank.review import job
 from expertbank.review.comparison import git, of_repository
-from expertbank.review.plan import plan_review
+from expertbank.review.planning import plan_review
 from expertbank.settings import Settings
 
 _AS_NOBODY = ("-c", "user.name=expertbank demo", "-c", "user.email=demo@example.com", "-c", "commit.gpgsign=false")

@@ -12,7 +12,8 @@ from expertbank.reflection.loop import MOST_ITERATIONS
 from expertbank.review.comparison import of_folder
 from expertbank.review.fixes import improve as job
 from expertbank.review.fixes.repair import DEFAULT_ITERATIONS
-from expertbank.review.plan import Options, plan_review
+from expertbank.review.plan import Options
+from expertbank.review.planning import plan_review
 from expertbank.review.reports import report, terminal
 from expertbank.settings import load_settings
 

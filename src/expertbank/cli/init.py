@@ -13,8 +13,8 @@ from expertbank.errors import UserError
 from expertbank.experts.library import Library
 from expertbank.files.paths import from_root, project_root
 from expertbank.files.tree import Folder, write_text
-from expertbank.review.changes import all_prompts
 from expertbank.review.derived.suite import suite_path
+from expertbank.review.finding.changes import all_prompts
 from expertbank.safety.escaping import counted, listed, log_text
 from expertbank.scenarios.files import SCENARIOS, suite_name
 from expertbank.settings import load_settings

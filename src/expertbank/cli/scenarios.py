@@ -24,7 +24,7 @@ from expertbank.review.derived.suite import (
 )
 from expertbank.review.logs import report as log_report
 from expertbank.review.logs.job import import_scenarios, plan_import
-from expertbank.review.plan import choose_models
+from expertbank.review.model_choice import choose_models
 from expertbank.review.reports import report, terminal
 from expertbank.review.result import ReviewResult
 from expertbank.review.run import Sampler

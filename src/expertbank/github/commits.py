@@ -14,7 +14,6 @@ from expertbank.github.api import GitHub
 from expertbank.github.failures import NotFound
 from expertbank.github.pulls import PullRequest
 
-MOST_IN_A_PULL = 3000
 MOST_IN_A_COMPARISON = 300
 READ = "contents: read"
 MOST_TREE_REQUESTS = 100

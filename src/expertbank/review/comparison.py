@@ -14,7 +14,7 @@ from expertbank.github.api import GitHub
 from expertbank.github.commits import Diff, base_branch, diff_of
 from expertbank.github.pulls import PullRequest
 from expertbank.prompts.locations import file_of
-from expertbank.review.repairs import with_repairs
+from expertbank.review.finding.repairs import with_repairs
 from expertbank.settings import load_settings
 
 WORKING_TREE = "working tree"

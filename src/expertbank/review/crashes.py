@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from expertbank.results import Verdict
-from expertbank.review.measures import IMPROVED
+from expertbank.review.growth.measures import IMPROVED
 from expertbank.review.result import Tally
 from expertbank.review.verdict import TargetVerdict
 from expertbank.safety.escaping import listed

@@ -14,7 +14,8 @@ from expertbank.llm.models import Endpoints
 from expertbank.prompts.locations import file_of
 from expertbank.review.comparison import Comparison, of_folder, of_pull_request
 from expertbank.review.fixes.repair import DEFAULT_ITERATIONS
-from expertbank.review.plan import Options, ReviewPlan, plan_review
+from expertbank.review.plan import Options, ReviewPlan
+from expertbank.review.planning import plan_review
 from expertbank.review.shards import parse_shard
 from expertbank.settings import load_settings
 

@@ -1,7 +1,7 @@
 """A review is one straight line, on which each stage returns a new value:
 
-changes.py    which targets changed
-plan.py       both versions of each, with its expert and scenarios. No model is called up to here.
+finding/      which targets changed
+planning.py   both versions of each, with its expert and scenarios. No model is called up to here.
 spending.py   the depth that the budget allows, and which targets can be finished
 run.py        trials, whose samples are transcripts with their scores
 verdict.py    what the trials showed; for a prompt with no scenarios, derived/ writes them first
@@ -36,8 +36,8 @@ from expertbank.review.derived.verdict import advice_in, derived_verdict
 from expertbank.review.estimate import estimate
 from expertbank.review.expectations import with_what_base_meets
 from expertbank.review.fixes.repair import find_fix
+from expertbank.review.growth.measuring import with_measures
 from expertbank.review.legacy import legacy_verdict
-from expertbank.review.measuring import with_measures
 from expertbank.review.plan import ReviewPlan, Settled, TargetPlan
 from expertbank.review.proposals import Proposals, run_proposals
 from expertbank.review.result import Blame, FileReview, Fix, Probe, ReviewResult, ScenarioReview, Shard

@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 
 from expertbank.github.failures import GitHubError
 from expertbank.results import Verdict
-from expertbank.review.plan import ReviewPlan, TargetPlan, scenarios_of
+from expertbank.review.plan import ReviewPlan, TargetPlan
+from expertbank.review.planning import scenarios_of
 from expertbank.review.result import Proposal
 from expertbank.review.run import Sampler, all_of
 from expertbank.review.verdict import TargetVerdict, tally

@@ -13,7 +13,7 @@ from expertbank.llm.models import Usage
 from expertbank.prompts.locations import file_of
 from expertbank.results import Verdict
 from expertbank.review.derived.verdict import advice_in
-from expertbank.review.measures import IMPROVED, account, joined
+from expertbank.review.growth.measures import IMPROVED, account, joined
 from expertbank.review.metrics import merged_metrics
 from expertbank.review.plan import ReviewPlan, TargetPlan
 from expertbank.review.result import FileReview, ReviewResult

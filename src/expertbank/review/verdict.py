@@ -10,7 +10,7 @@ from expertbank.llm.models import Model, ToolCall, ToolResult
 from expertbank.prompts.locations import file_of
 from expertbank.prompts.variables import as_text
 from expertbank.results import Verdict
-from expertbank.review.measures import moves_in
+from expertbank.review.growth.measures import moves_in
 from expertbank.review.metrics import metrics_of
 from expertbank.review.plan import TargetPlan, not_covered
 from expertbank.review.result import (

@@ -12,12 +12,13 @@ from expertbank.experts.library import Library
 from expertbank.files.tree import Folder
 from expertbank.llm.models import Endpoints, Model, Tokens
 from expertbank.prompts.locations import partner_of
-from expertbank.review.changes import all_prompts
 from expertbank.review.derived.instructions import MOST_SECTIONS, sections_of
 from expertbank.review.derived.sentences import Sentence, sentences_of, text_of
 from expertbank.review.estimate import ANSWER_TOKENS, INPUT_TOKENS, JUDGEMENT_TOKENS, SCENARIO_TOKENS, Calls, tokens_in
+from expertbank.review.finding.changes import all_prompts
 from expertbank.review.hosting import without_queries
-from expertbank.review.plan import choose_models, scenarios_of
+from expertbank.review.model_choice import choose_models
+from expertbank.review.planning import scenarios_of
 from expertbank.safety.escaping import counted, listed
 from expertbank.scenarios.scenario import Scenario, Suite
 from expertbank.settings import Settings

@@ -12,7 +12,7 @@ from expertbank.review.derived.intent import announcements
 from expertbank.review.derived.run import DerivedRun, run_derived
 from expertbank.review.derived.sentences import Sentence
 from expertbank.review.derived.suite import suite_path
-from expertbank.review.measuring import with_measures
+from expertbank.review.growth.measuring import with_measures
 from expertbank.review.plan import ReviewPlan, TargetPlan, not_covered
 from expertbank.review.result import Basis, Headline, InstructionReview, ScenarioReview
 from expertbank.review.run import Sampler

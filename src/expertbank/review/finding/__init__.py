@@ -1,1 +1,1 @@
-"""Which changed files are prompts or hold some, and which of head's go with which of base's."""
+"""From changed files to the targets and the rules that they change. Start at `scope.py`."""

@@ -24,7 +24,7 @@ from expertbank.prompts.strings.tools import may_define_tools
 from expertbank.review.comparison import Comparison
 from expertbank.review.finding.contents import Contents
 from expertbank.review.finding.holders import Wanted, changed_parts
-from expertbank.review.rule_edits import is_rule_file
+from expertbank.review.finding.rule_edits import is_rule_file
 from expertbank.settings import Settings, load_settings
 
 _HOLDERS = (*SOURCE_SUFFIXES, *DATA_SUFFIXES)

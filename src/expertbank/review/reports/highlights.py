@@ -5,7 +5,7 @@ from typing import get_args
 from expertbank.llm.models import Usage
 from expertbank.prompts.locations import file_of
 from expertbank.results import Verdict
-from expertbank.review import measures
+from expertbank.review.growth import measures
 from expertbank.review.result import (
     Blame,
     Estimate,

@@ -8,13 +8,13 @@ from expertbank.errors import UserError
 from expertbank.experts.library import Library
 from expertbank.files.tree import Change
 from expertbank.prompts.locations import Patterns
-from expertbank.review.changes import changed_targets
-from expertbank.review.companions import with_companions
 from expertbank.review.comparison import Comparison
-from expertbank.review.includes import is_in, with_includers
-from expertbank.review.repairs import Repaired
+from expertbank.review.finding.changes import changed_targets
+from expertbank.review.finding.companions import with_companions
+from expertbank.review.finding.includes import is_in, with_includers
+from expertbank.review.finding.repairs import Repaired
+from expertbank.review.finding.rule_edits import rule_gaps
 from expertbank.review.result import RuleEdit
-from expertbank.review.rule_edits import rule_gaps
 from expertbank.safety.escaping import listed
 from expertbank.settings import load_settings
 

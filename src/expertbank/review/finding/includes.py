@@ -22,9 +22,9 @@ from expertbank.prompts.locations import (
     file_of,
     partner_of,
 )
-from expertbank.review.changes import changed_targets
 from expertbank.review.comparison import Comparison, GitFailed, GitTree, git
-from expertbank.review.rule_edits import is_rule_file
+from expertbank.review.finding.changes import changed_targets
+from expertbank.review.finding.rule_edits import is_rule_file
 from expertbank.safety.escaping import counted, listed
 from expertbank.targets.kinds import read_target
 

@@ -8,9 +8,9 @@ from expertbank.files.tree import Change
 from expertbank.prompts import skills
 from expertbank.prompts.locations import SEPARATOR, Patterns, file_of
 from expertbank.prompts.part import TOOLS
-from expertbank.review.changes import changed_targets
 from expertbank.review.comparison import Comparison
-from expertbank.review.includes import is_in
+from expertbank.review.finding.changes import changed_targets
+from expertbank.review.finding.includes import is_in
 
 
 def with_companions(

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import get_args
 
 from expertbank.results import Verdict
-from expertbank.review.measures import IMPROVED, account, ruling
+from expertbank.review.growth.measures import IMPROVED, account, ruling
 from expertbank.review.pairing import Pairing
 from expertbank.review.plan import TargetPlan
 from expertbank.review.result import Headline, Measure

@@ -13,8 +13,8 @@ from expertbank.processes.checkout import version_of
 from expertbank.prompts.locations import SOURCE_SUFFIXES, Patterns, file_of
 from expertbank.prompts.prompt import source_of
 from expertbank.review.comparison import Comparison
-from expertbank.review.includes import is_in
-from expertbank.review.rule_edits import is_rule_file
+from expertbank.review.finding.includes import is_in
+from expertbank.review.finding.rule_edits import is_rule_file
 from expertbank.safety.escaping import listed
 from expertbank.scenarios.scenario import Suite
 from expertbank.settings import App

@@ -1,4 +1,4 @@
-"""A change of the model that prompts run on: asked for with --base-model, or made by an edit to the settings."""
+"""Which model each side runs on: the settings', the one that a prompt names, or both ends of a move to another."""
 
 import contextlib
 from collections.abc import Sequence
@@ -7,14 +7,15 @@ from dataclasses import dataclass, replace
 from expertbank.errors import UserError
 from expertbank.experts.library import Library
 from expertbank.files.tree import Change
-from expertbank.llm.models import Model
+from expertbank.llm.budget import price_of
+from expertbank.llm.models import Endpoints, Model
 from expertbank.prompts.locations import SEPARATOR, file_of
 from expertbank.prompts.parts import UNREAD
-from expertbank.review.changes import NoFiles, changed_targets
 from expertbank.review.comparison import Comparison
-from expertbank.review.includes import with_includers
-from expertbank.review.scope import Scope
-from expertbank.safety.escaping import counted
+from expertbank.review.finding.changes import NoFiles, changed_targets
+from expertbank.review.finding.includes import with_includers
+from expertbank.review.finding.scope import Scope
+from expertbank.safety.escaping import counted, listed
 from expertbank.settings import SETTINGS_PATHS, Settings, load_settings
 from expertbank.targets.target import Target
 
@@ -70,3 +71,48 @@ def with_every_prompt(scope: Scope, comparison: Comparison, library: Library, na
     known = {each.path for each in (*scope.changes, *scope.unexamined, *unread)}
     rest = [Change(each.path, "modified") for each in found if each.path not in known]
     return replace(scope, changes=scope.changes + rest, gaps=[*dict.fromkeys(scope.gaps + missed)])
+
+
+def choose_models(
+    base: Target | None, head: Target, settings: Settings, endpoints: Endpoints, fixed: bool
+) -> tuple[Target | None, Target, list[str]]:
+    """Both sides get the models that they name, or neither does: half of a model change is no fair test of it."""
+    default = Model.parse(settings.model)
+    names = dict.fromkeys(target.named_model for target in (base, head) if target and target.named_model)
+    obstacles = {name: why for name in names if (why := obstacle_to(name, default, endpoints, fixed))}
+
+    def with_model(target: Target) -> Target:
+        name = target.named_model
+        model = (None if obstacles or not name or default.answers_to(name) else Model.named(name)) or default
+        return replace(
+            target, model=model, chose_model=model != default, host_model=default, max_tokens=settings.max_tokens
+        )
+
+    notes = [f"Not tested on {name}, which the prompt names: {why}." for name, why in obstacles.items()]
+    if obstacles and base and base.named_model != head.named_model:
+        notes.append(f"The change of model was not tested: both sides get {default}.")
+    return with_model(base) if base else None, with_model(head), notes
+
+
+def obstacle_to(name: str, default: Model, endpoints: Endpoints, fixed: bool) -> str | None:
+    model = Model.named(name)
+    if default.answers_to(name) or name.lower() == "inherit":
+        return None
+    if fixed:
+        return f"{default} was asked for"
+    if model is None:
+        return "that is not a model id that expertbank can run"
+    # A pull request must not be able to start a download, or to slip past the budget.
+    if model.is_local:
+        return "a prompt cannot choose a local model"
+    if not endpoints.is_set_up(model) and model.provider != default.provider:
+        return "its provider's key is not set"
+    if price_of(model) is None:
+        return "its price is unknown, so the budget could not hold it"
+    return None
+
+
+def untested_settings(base: Target | None, head: Target) -> list[str]:
+    old = base or head
+    changed = sorted(name for name in {*old.unsent, *head.unsent} if old.settings.get(name) != head.settings.get(name))
+    return [f"The change to {listed(changed)} was not tested, since {head.model} is not sent that."] if changed else []
