@@ -1,5 +1,6 @@
 import json
 import os
+import tempfile
 from dataclasses import dataclass
 
 import pytest
@@ -18,6 +19,15 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 API_KEY = "stand-in-key-4f9c2b71"
+
+
+def pytest_configure():
+    """Thousands of small repositories are quicker in memory. A container's is often too small, or runs no script."""
+    memory = "/dev/shm"
+    if "TMPDIR" not in os.environ and os.access(memory, os.W_OK):
+        mount = os.statvfs(memory)
+        if mount.f_bavail * mount.f_frsize > 4 * 2**30 and not mount.f_flag & os.ST_NOEXEC:
+            os.environ["TMPDIR"] = tempfile.tempdir = memory
 
 
 def pytest_xdist_auto_num_workers():
