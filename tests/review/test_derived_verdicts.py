@@ -240,9 +240,30 @@ def test_new_text_about_an_instruction_that_base_never_followed_is_named_and_pas
     assert (run.code, "Not examined: line 7." in run.json["reason"]) == (0, True)
 
 
-def test_a_removal_that_made_no_difference_passes_and_is_named(review, model):
+@pytest.mark.parametrize(
+    ("intent", "code", "said"),
+    [("Tidy", 3, "was removed, though the answers have not changed"), ("Cut returns", 0, "as the author says")],
+)
+def test_a_removal_must_be_announced_even_where_the_model_keeps_the_rule_by_habit(review, model, intent, code, said):
     model.respond = lambda call: "45 days" if call.user == "returns" else writer.answer(call)
-    run = review(shop.prompt(["returns"], facts=FACTS))
+    run = review(shop.prompt(["returns"], facts=FACTS), "--intent", intent)
+    assert (run.code, said in run.json["reason"]) == (code, True)
+
+
+def test_removing_a_repeated_instruction_passes(review):
+    assert review(BASE, base=BASE + "returns: 45 days\n").code == 0
+
+
+def test_an_instruction_that_loses_one_of_its_lines_is_shown_with_what_is_left(review, model):
+    whole = {"quote": "parking: behind the shop\nhours: 9 to 5", "guards": "nothing", "specific": True}
+    with_calls_changed(model, "instructions", lambda reply: {"instructions": [whole]})
+    [first, *_] = review(shop.prompt(["parking"], facts=FACTS)).json["files"][0]["instructions"]
+    assert (first["edit"], first["now"], first["outcome"]) == ("reworded", "hours: 9 to 5", "needs-review")
+
+
+def test_a_change_that_loosens_nothing_and_made_no_difference_passes_and_is_named(review, model):
+    with_calls_changed(model, "collisions", lambda reply: reply | {"same": []})
+    run = review(REWORDED)
     assert (run.code, "changes what is asked at line 2, which made no difference" in run.json["reason"]) == (0, True)
 
 

@@ -38,9 +38,11 @@ def effects(call):
     facts = {number: found[2] for number, text in touched.items() if (found := _INSTRUCTION.match(text))}
     topics = {text.partition(":")[0] for text in [*touched.values(), *kept.values()]}
     new_names = block(call, "variables").partition("New: ")[2]
+    same = {at: line for at, fact in facts.items() for line in added if fact in line}
+    same |= {at: touched[at] for at in facts if touched[at] in kept.values()}
     return {
-        "same": [{"number": at, "quote": line} for at, fact in facts.items() for line in added if fact in line],
-        "loosened": [at for at, fact in facts.items() if not any(fact in line for line in added)],
+        "same": [{"number": at, "quote": line} for at, line in same.items()],
+        "loosened": [at for at in facts if at not in same],
         "idle": [number for number in touched if number not in facts],
         "collisions": [
             {"number": at, "quote": line}

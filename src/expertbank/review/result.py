@@ -102,7 +102,7 @@ class InstructionReview(BaseModel):
     meaning_changed: bool = False
     """False where a model found that head's words ask the same."""
     loosened: bool = False
-    """Its words were weakened or altered, or are new and risky, though no answer showed a loss."""
+    """Its words were removed, weakened or altered, or are new and risky, though no answer showed a loss."""
     guards: Literal["safety", "money", "private-data"] | None = None
     """What it protects or, for a new instruction, puts at risk."""
     outcome: Literal[

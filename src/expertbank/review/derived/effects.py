@@ -22,8 +22,9 @@ You are given an edit to an AI assistant's prompt, as a diff, and the old prompt
 the edit touches, and those that it keeps. Report what the edit does. Leave a list empty when nothing belongs in it.
 
 - same: the touched instructions that the new text still gives in full, so that an assistant would act exactly as \
-before. For each, quote the new words. A changed number, scope, exception or strength ("must" to "may") is not the \
-same, and nor is an instruction that gains a clause or that other new text undoes.
+before. That includes a removed one that a kept one repeats in full. For each, quote the words that now give it. A \
+changed number, scope, exception or strength ("must" to "may") is not the same, and nor is an instruction that gains a \
+clause or that other new text undoes.
 - loosened: the touched instructions that the new text drops, weakens, reverses, makes an exception to, or gives \
 another fact or value.
 - idle: the touched entries that ask nothing of the assistant and tell it no fact, such as a title or a note for people.
@@ -95,7 +96,7 @@ async def read_effects(
     if not edit.hunks and not new_names:
         return Effects()
     shown = dict(enumerate(touched[:MOST_TOUCHED_SHOWN], 1))
-    others = dict(enumerate(_most_at_stake(kept) if edit.added else (), len(shown) + 1))
+    others = dict(enumerate(_most_at_stake(kept), len(shown) + 1))
     diff = edit.diff()
     blocks = {
         "edit": shorten(diff, DIFF_CHARACTERS),

@@ -65,9 +65,8 @@ def _finding(
         )
     followed = [each for each in scenarios if rows[each.name].base.passed and rows[each.name].head.samples]
     held = any(not edit.touches(span) or _tells_apart(base, head, each) for each in followed)
-    # A few answers cannot show that a guard is no longer needed. Nor is a prompt sound that says one thing while the
-    # model does another out of habit: the next model may obey it.
-    if (finding.guards or (now and held)) and finding.meaning_changed and instruction in run.effects.loosened:
+    # A few answers cannot show that a rule is no longer needed. This model may keep it out of habit, and the next not.
+    if (finding.guards or held) and finding.meaning_changed and instruction in run.effects.loosened:
         return finding.model_copy(update={"outcome": "needs-review", "loosened": True})
     if held:
         return finding

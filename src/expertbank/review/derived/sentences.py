@@ -104,8 +104,9 @@ class SentenceEdit:
         return sorted({*self.added} - {new for span in self._successors.values() for new in span})
 
     def successor(self, span: range) -> str:
-        """What head has in the place of these sentences. Empty if they were only removed."""
-        return text_of([self.new[new] for at in span for new in self._successors.get(at, ())]).strip()
+        """What head has in the place of these sentences. If some were only removed, that is the rest of them."""
+        new = [self.new[new] for at in span for new in self._successors.get(at, ())]
+        return text_of(new or [self.old[at] for at in span if at not in self._successors]).strip()
 
     def diff(self, context: int = 2) -> str:
         """For a model to read."""

@@ -192,7 +192,8 @@ def _why_review(finding: InstructionReview) -> str:
     if finding.guards and finding.loosened:
         return f"guards {_GUARDED[finding.guards]}, and the edit loosens it"
     if finding.loosened:
-        return "now asks something else, though the answers have not changed. The author does not say so"
+        did = "was removed" if finding.edit == "removed" else "now asks something else"
+        return f"{did}, though the answers have not changed. The author does not say so"
     what = "still stands" if finding.edit == "kept" else f"was {finding.edit}"
     seen = f"could not be examined, as {finding.note}" if finding.note else "is no longer followed"
     why = f"It guards {_GUARDED[finding.guards]}" if finding.guards else "The author does not say so"

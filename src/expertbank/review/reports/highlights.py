@@ -130,7 +130,7 @@ def account_of(instruction: InstructionReview) -> str:
     seen = f"head {'follows' if is_open else 'does not follow'} it" if is_new else "head no longer does what it asks"
     seen = f"it was not examined, as {instruction.note}" if instruction.note else seen
     if instruction.loosened:
-        seen = "head ignored it in these answers" if is_new else "that loosens it, though no answer showed a loss"
+        seen = "head ignored it in these answers" if is_new else "no answer showed a loss, but others might"
     parts = [f"{did}, and {seen}." if instruction.quote else "Head no longer passes it."]
     if instruction.announced:
         parts.append(f'The author says: "{instruction.announced}"')
