@@ -1,6 +1,6 @@
 """Redraws docs/images/comment.png from a review's result.json, such as the one that the tutorial leaves.
 
-The page is drawn with GitHub's Markdown parser and a copy of its styles, not by GitHub.
+The page is drawn with GitHub's Markdown parser and a copy of its styles, not by GitHub. It needs an emoji font.
 """
 
 import shutil
