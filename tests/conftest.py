@@ -32,7 +32,7 @@ def pytest_configure():
 
 def pytest_xdist_auto_num_workers():
     """More than there are cores, since a test that drives a browser spends half its time waiting for the page."""
-    return (os.cpu_count() or 1) + 2
+    return (os.cpu_count() or 1) + 4
 
 
 @pytest.fixture
