@@ -10,8 +10,8 @@ from tests.support.action_runner import action  # noqa: F401
 
 WHOLE, HARMED = shop.prompt(), shop.prompt(without=["returns"])
 QUICK = {shop.SETTINGS: "blame: false\nprobes: false\n"}
-SYSTEM, POLICY = "prompts/support/system.j2", "prompts/shared/policy.j2"
-INCLUDING = {SYSTEM: '{% include "../shared/policy.j2" %}', POLICY: WHOLE}
+SYSTEM, POLICY = "prompts/support/system.j2", "prompts/partials/policy.j2"
+INCLUDING = {SYSTEM: '{% include "../partials/policy.j2" %}', POLICY: WHOLE}
 DESK = '{{role "system"}}\n{{>rules}}\n'
 
 
@@ -56,7 +56,7 @@ def submit(action, github, model):  # noqa: F811
     ("prompt", "files", "piece"),
     [
         (SYSTEM, INCLUDING, POLICY),
-        (SYSTEM, INCLUDING | {POLICY: '{% include "./deep/facts.j2" %}'}, "prompts/shared/deep/facts.j2"),
+        (SYSTEM, INCLUDING | {POLICY: '{% include "./deep/facts.j2" %}'}, "prompts/partials/deep/facts.j2"),
         (SYSTEM, {SYSTEM: '{% extends "layouts/base.j2" %}'}, "layouts/base.j2"),
         (SYSTEM, {SYSTEM: '{% include "facts.html" %}'}, "lib/text/facts.html"),
         ("prompts/loans/desk.prompt", {"prompts/loans/desk.prompt": DESK}, "prompts/_rules.prompt"),
@@ -85,8 +85,8 @@ def test_edits_in_many_folders_hide_nothing_on_github(submit, github):
 @pytest.mark.parametrize(
     ("source", "given"),
     [
-        ('{% if vip %}{% include "../shared/policy.j2" %}{% endif %}', {"vip": True}),
-        ('{% include "shared/" ~ topic ~ ".j2" ignore missing %}', {"topic": "policy"}),
+        ('{% if vip %}{% include "../partials/policy.j2" %}{% endif %}', {"vip": True}),
+        ('{% include "partials/" ~ topic ~ ".j2" ignore missing %}', {"topic": "policy"}),
     ],
 )
 def test_an_include_that_depends_on_a_variable_is_followed(review, source, given):
@@ -102,7 +102,7 @@ def test_an_include_in_a_prompt_of_a_promptfoo_config_is_followed(review, model,
     assert list(verdicts(review(files, {"qa/rules.md": HARMED})).values()) == ["fail"]
 
 
-@pytest.mark.parametrize("files", [INCLUDING, {"prompts/a.json": chat("file://shared/policy.j2"), POLICY: WHOLE}])
+@pytest.mark.parametrize("files", [INCLUDING, {"prompts/a.json": chat("file://partials/policy.j2"), POLICY: WHOLE}])
 def test_deleting_a_fragment_that_is_still_used_is_no_pass(review, files):
     result = review(files, {POLICY: None})
     assert (result["verdict"], "policy.j2" in result["reason"]) == ("inconclusive", True)
@@ -145,7 +145,7 @@ def test_a_new_includer_does_not_free_a_prompt_from_its_base(review):
     assert verdicts(result)[POLICY] == "fail"
 
 
-@pytest.mark.parametrize(("named", "reviewed"), [("prompts/shared", SYSTEM), (POLICY, POLICY)])
+@pytest.mark.parametrize(("named", "reviewed"), [("prompts/partials", SYSTEM), (POLICY, POLICY)])
 def test_a_named_folder_reaches_the_includer_and_a_named_file_is_itself(review, named, reviewed):
     assert verdicts(review(INCLUDING | suite("prompts/**"), {POLICY: HARMED}, named)) == {reviewed: "fail"}
 
