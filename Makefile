@@ -24,7 +24,7 @@ demo-grade: $(INSTALLED) browser  ## Grade an example app in a real browser, wit
 test: $(INSTALLED) browser  ## Run all the tests that need no key
 	$(BIN)/pytest -q -n auto
 
-test-quick: $(INSTALLED)  ## Run most of them, with no browser
+test-quick: $(INSTALLED)  ## Run half of them, with no browser
 	$(BIN)/pytest -q -n auto -m 'not (browser or slow or live)'
 
 test-live: $(INSTALLED)  ## Run a few tests against a real provider, which costs money: MODEL=PROVIDER:ID, else Claude

@@ -20,8 +20,9 @@ def pytest_collection_modifyitems(items):
         fixtures = set(item.fixturenames)
         if any(fixtures >= each for each in _BROWSING):
             item.add_marker("browser")
-        # The later cases of such a test cost as much as the first, and mostly run the same code.
-        repeated = fixtures & _END_TO_END and item.function in seen
-        if repeated or item.originalname in _SLOW_AND_PUBLIC:
+        # A file's later tests of that kind cost as much as its first, and mostly run the same code.
+        end_to_end = bool(fixtures & _END_TO_END)
+        if (end_to_end and item.path in seen) or item.originalname in _SLOW_AND_PUBLIC:
             item.add_marker("slow")
-        seen.add(item.function)
+        if end_to_end:
+            seen.add(item.path)
